@@ -1,0 +1,44 @@
+/* Fitted models. A model is immutable and reference-counted. What it keeps on the device is a cache, which
+ * the engine evicts when memory is short and any call rebuilds on demand. */
+#pragma once
+
+#include "gp/engine.h"
+#include "gp/spec.h"
+
+/* Everything here but `rows` in the data is what a store must keep. */
+struct gp_model {
+    struct gp_spec spec; /* as asked for, completed, with every parameter's value */
+    struct gp_data data;
+    enum gp_method method;                  /* exact or Vecchia */
+    char method_reason[160];                /* why */
+    size_t neighbors, prediction_neighbors; /* 0 when exact */
+    double jitter;
+    double log_marginal_likelihood;
+    double *output_variance;   /* p */
+    double *mean_coefficients; /* gp_mean_terms() x p; NULL for a known mean */
+    size_t evaluations;        /* 0 when nothing was learned */
+    bool converged;
+    struct warnings warnings;
+};
+
+/* Any thread. An empty model with one reference, for a store to fill with heap arrays and then check. */
+struct gp_model *gp_model_new(struct error *err);
+bool gp_model_check(struct gp_model *model, struct error *err);
+struct gp_model *gp_model_retain(struct gp_model *model);
+void gp_model_release(struct gp_model *model);
+
+/* Any thread, and best not the device's holder: compiles what a completed spec needs for n rows, which takes
+ * seconds for a new shape of kernel and microseconds after that. Calls compile for themselves otherwise. */
+bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err);
+
+/* Any thread. Rough device seconds, for telling short work from long; rebuilding is included. */
+double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data);
+double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance);
+
+/* On success the model has taken over the arrays of `spec` and `data`, which are left zeroed. On failure
+ * both are still the caller's, fit for another try. */
+struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_data *data);
+
+/* A new model with `more` after the old one's rows. `refit` learns again what was learned before. */
+struct gp_model *gp_append(struct gp_call *call, struct gp_model *model, const struct gp_data *more,
+                           bool refit);

@@ -1,0 +1,37 @@
+/* A solver joined to a mean: generalised least squares, the likelihood and its gradient. Learning evaluates
+ * one at many parameters; a model keeps one, at its own, to predict from. */
+#pragma once
+
+#include "gp/solver.h"
+
+struct gp_posterior;
+
+/* `spec` (completed) and `data` must outlive it; the values in `spec` are not used. `method` is exact or
+ * Vecchia, and 0 neighbours takes the default. Fails when the data cannot determine the mean's terms. */
+struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec *spec,
+                                       const struct gp_data *data, enum gp_method method, size_t neighbors,
+                                       size_t prediction_neighbors);
+/* Any thread; NULL is fine. */
+void gp_posterior_close(struct gp_posterior *posterior);
+
+struct gp_evaluation {
+    const double *values; /* the flat parameters, the noise last */
+    bool restricted;      /* integrate an estimated mean out, rather than take its best value */
+    bool profile_outputs; /* set each output's multiplier to its best value */
+    bool find_jitter;     /* raise `jitter` to the least that works, up to 1e-6 of the prior variance */
+    bool keep_factor;     /* for predictions; otherwise a gradient may take its memory */
+
+    double jitter;           /* in and out */
+    double *output_variance; /* p: in, or out when profiled; NULL is all 1 */
+    double *gradient;        /* out: of `objective` by the logarithm of each value; NULL is not wanted */
+
+    bool definite;         /* out; when false, which is not an error, the other results are not set */
+    double log_likelihood; /* out: log N(y | m, K) at the known or estimated mean */
+    double objective;      /* out: the same, or up to a constant the restricted likelihood */
+};
+
+bool gp_posterior_evaluate(struct gp_posterior *posterior, struct dev_run *run,
+                           struct gp_evaluation *evaluation);
+
+/* Under Vecchia, chooses neighbours anew for these parameters, which changes the objective a little. */
+bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values);

@@ -1,0 +1,38 @@
+/* The posterior of a fitted model. Results are row-major heap arrays whose last axis is the p outputs;
+ * what was not asked for is NULL. Clear a result whether or not its call succeeded. */
+#pragma once
+
+#include "gp/model.h"
+
+struct gp_query {
+    size_t m;
+    const double *x; /* m x d, finite */
+    bool variance;
+    bool include_noise;
+    const double *noise; /* m variances to include in place of the model's, or NULL */
+    double interval;     /* a probability, or 0 */
+    bool covariance;
+    size_t samples;
+    uint64_t seed;
+    bool gradient;
+};
+
+struct gp_prediction {
+    double *mean, *variance, *lower, *upper;   /* m x p */
+    double *covariance;                        /* m x m x p */
+    double *samples;                           /* samples x m x p */
+    double *mean_gradient, *variance_gradient; /* m x d x p; the second only with the variance */
+};
+
+bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_query *query,
+                struct gp_prediction *out);
+void gp_prediction_clear(struct gp_prediction *prediction);
+
+/* Each row predicted from all the others, noise included. */
+struct gp_loo {
+    double *mean, *variance;          /* n x p */
+    double *rmse, *nlpd, *coverage95; /* p */
+};
+
+bool gp_leave_one_out(struct gp_call *call, struct gp_model *model, struct gp_loo *out);
+void gp_loo_clear(struct gp_loo *loo);

@@ -1,0 +1,173 @@
+#include "gp/spec.h"
+
+#include "base/util.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const gp_mean_names[GP_MEAN_KNOWN] = {"constant", "linear", "quadratic"};
+const char *const gp_method_names[GP_METHODS] = {"auto", "exact", "vecchia"};
+const char *const gp_objective_names[GP_OBJECTIVES] = {"map", "ml"};
+
+size_t gp_mean_terms(enum gp_mean mean, size_t d) {
+    return mean == GP_MEAN_KNOWN      ? 0
+           : mean == GP_MEAN_CONSTANT ? 1
+           : mean == GP_MEAN_LINEAR   ? 1 + d
+                                      : (d + 1) * (d + 2) / 2;
+}
+
+bool gp_values_check(const double *values, size_t count, const char *field, struct error *err) {
+    for (size_t i = 0; i < count; i++) {
+        if (!(fabs(values[i]) <= GP_MAX_MAGNITUDE))
+            return fail(err, ERROR_INVALID, "out_of_range", field,
+                        "%s holds %g, but numbers must be within %g of 0; use larger units", field, values[i],
+                        GP_MAX_MAGNITUDE);
+    }
+    return true;
+}
+
+bool gp_noise_check(const double *noise, size_t count, struct error *err) {
+    for (size_t i = 0; noise && i < count; i++) {
+        if (!(noise[i] >= 0 && noise[i] <= GP_MAX_MAGNITUDE * GP_MAX_MAGNITUDE))
+            return fail(err, ERROR_INVALID, "out_of_range", "noise_variance",
+                        "noise_variance holds %g, but variances run from 0 to %g", noise[i],
+                        GP_MAX_MAGNITUDE * GP_MAX_MAGNITUDE);
+    }
+    return true;
+}
+
+static bool check_data(const struct gp_data *data, struct error *err) {
+    if (data->n == 0 || data->d == 0 || data->p == 0)
+        return fail(err, ERROR_INVALID, "empty", data->n && data->d ? "y" : "x",
+                    "a fit needs at least one complete row, with an input and a target");
+    if (data->d > GP_MAX_INPUTS || data->p > GP_MAX_OUTPUTS)
+        return fail(err, ERROR_TOO_LARGE, "too_many_columns", data->d > GP_MAX_INPUTS ? "x" : "y",
+                    "a model may have %d inputs and %d outputs; no setting raises these limits",
+                    GP_MAX_INPUTS, GP_MAX_OUTPUTS);
+    return gp_values_check(data->x, data->n * data->d, "x", err) &&
+           gp_values_check(data->y, data->n * data->p, "y", err) && gp_noise_check(data->noise, data->n, err);
+}
+
+bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t n, size_t d,
+                        struct error *err) {
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    for (size_t l = gp_kernel_leaves(kernel, leaves); l-- > 0;) {
+        for (size_t i = 0; leaves[l]->geographic && i < n; i++) {
+            size_t input = gp_leaf_input(leaves[l], 1);
+            if (fabs(x[i * d + input]) > 90)
+                return fail(
+                    err, ERROR_INVALID, "out_of_range", "x",
+                    "input %zu holds %g, which is no latitude; geographic distance reads longitude, then "
+                    "latitude, in degrees",
+                    input, x[i * d + input]);
+        }
+    }
+    return true;
+}
+
+static bool check_mean(const struct gp_spec *spec, size_t d, struct error *err) {
+    size_t terms = gp_mean_terms(spec->mean, d);
+    if (terms > GP_MAX_TREND_TERMS)
+        return fail(err, ERROR_TOO_LARGE, "mean_too_large", "mean",
+                    "a quadratic mean of %zu inputs has %zu terms, and the limit is %d; use \"linear\"", d,
+                    terms, GP_MAX_TREND_TERMS);
+    return gp_values_check(&spec->known_mean, 1, "mean", err);
+}
+
+static bool check_lists(const struct gp_spec *spec, const struct gp_data *data, struct error *err) {
+    for (size_t j = 0; spec->bounds && j < data->d; j++) {
+        if (!gp_values_check(spec->bounds + 2 * j, 2, "bounds", err))
+            return false;
+        if (spec->bounds[2 * j] > spec->bounds[2 * j + 1])
+            return fail(err, ERROR_INVALID, "out_of_range", "bounds", "bounds[%zu] must be [low, high]", j);
+    }
+    for (size_t k = 0; spec->output_variance && k < data->p; k++) {
+        struct gp_parameter multiplier = {.fixed = true, .value = spec->output_variance[k]};
+        if (!gp_parameter_check(&multiplier, "output_variance", false, err))
+            return false;
+    }
+    return true;
+}
+
+static bool check_choices(const struct gp_spec *spec, struct error *err) {
+    if ((size_t)spec->mean >= GP_MEANS || (size_t)spec->method >= GP_METHODS ||
+        (size_t)spec->optimize.objective >= GP_OBJECTIVES)
+        return fail(err, ERROR_INVALID, "out_of_range", NULL, "unknown mean, method or objective");
+    if (!(spec->optimize.max_seconds >= 0))
+        return fail(err, ERROR_INVALID, "out_of_range", "optimize.max_seconds",
+                    "optimize.max_seconds must be positive");
+    if (spec->neighbors > GP_MAX_NEIGHBORS)
+        return fail(err, ERROR_TOO_LARGE, "too_many_neighbors", "neighbors",
+                    "neighbors is %zu, and the limit is %d; no setting raises it", spec->neighbors,
+                    GP_MAX_NEIGHBORS);
+    return spec->neighbors == 0 || spec->method != GP_METHOD_EXACT ||
+           fail(err, ERROR_INVALID, "conflicting_fields", "neighbors", "the exact method takes no neighbors");
+}
+
+bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct error *err) {
+    if (data->noise)
+        spec->noise = (struct gp_parameter){.fixed = true};
+    return check_data(data, err) && check_choices(spec, err) &&
+           gp_kernel_complete(&spec->kernel, data->d, err) &&
+           gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) &&
+           gp_parameter_check(&spec->noise, "noise_variance", true, err) && check_mean(spec, data->d, err) &&
+           check_lists(spec, data, err);
+}
+
+size_t gp_spec_parameter_count(const struct gp_spec *spec) {
+    return gp_kernel_parameter_count(&spec->kernel) + 1;
+}
+
+struct gp_parameter *gp_spec_parameter(const struct gp_spec *spec, size_t index) {
+    return index < gp_kernel_parameter_count(&spec->kernel) ? gp_kernel_parameter(&spec->kernel, index)
+                                                            : (struct gp_parameter *)&spec->noise;
+}
+
+bool gp_spec_learns(const struct gp_spec *spec) {
+    for (size_t i = gp_spec_parameter_count(spec); i-- > 0;) {
+        if (!gp_spec_parameter(spec, i)->fixed)
+            return true;
+    }
+    return false;
+}
+
+bool gp_spec_learns_outputs(const struct gp_spec *spec, const struct gp_data *data) {
+    if (data->p == 1 || spec->output_variance || data->noise || (spec->noise.fixed && spec->noise.value > 0))
+        return false;
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    bool free_variance = false;
+    for (size_t l = gp_kernel_leaves(&spec->kernel, leaves); l-- > 0;) {
+        if (leaves[l]->variance.fixed && leaves[l]->variance_given)
+            return false;
+        free_variance |= !leaves[l]->variance.fixed;
+    }
+    return free_variance;
+}
+
+bool gp_spec_copy(struct gp_spec *to, const struct gp_spec *from, const struct gp_data *data,
+                  struct error *err) {
+    *to = *from;
+    if (from->output_variance)
+        to->output_variance = duplicate(from->output_variance, data->p * sizeof(double));
+    if (from->bounds)
+        to->bounds = duplicate(from->bounds, 2 * data->d * sizeof(double));
+    if (!gp_kernel_copy(&to->kernel, &from->kernel, err))
+        return false;
+    return (!to->output_variance == !from->output_variance && !to->bounds == !from->bounds) ||
+           fail_memory(err);
+}
+
+void gp_spec_clear(struct gp_spec *spec) {
+    gp_kernel_clear(&spec->kernel);
+    free(spec->output_variance);
+    free(spec->bounds);
+    *spec = (struct gp_spec){0};
+}
+
+void gp_data_clear(struct gp_data *data) {
+    free(data->x);
+    free(data->y);
+    free(data->noise);
+    free(data->rows);
+    *data = (struct gp_data){0};
+}

@@ -1,0 +1,76 @@
+/* What a fit is given: the data, and the model to put on it. Any thread. */
+#pragma once
+
+#include "gp/kernel.h"
+
+#include <stdint.h>
+
+enum { GP_MAX_OUTPUTS = 1024, GP_MAX_TREND_TERMS = 1025, GP_MAX_NEIGHBORS = 512 };
+
+/* Of any number in the data, so that its square is far from overflowing. */
+#define GP_MAX_MAGNITUDE 1e90
+
+/* Finite numbers only, row after row, on the heap. */
+struct gp_data {
+    size_t n, d, p;
+    double *x;     /* n x d */
+    double *y;     /* n x p */
+    double *noise; /* n variances, or NULL */
+    size_t *rows;  /* what messages call each row, when some were left out; NULL counts from 0 */
+};
+
+enum gp_mean { GP_MEAN_CONSTANT, GP_MEAN_LINEAR, GP_MEAN_QUADRATIC, GP_MEAN_KNOWN, GP_MEANS };
+enum gp_method { GP_METHOD_AUTO, GP_METHOD_EXACT, GP_METHOD_VECCHIA, GP_METHODS };
+enum gp_objective { GP_OBJECTIVE_MAP, GP_OBJECTIVE_ML, GP_OBJECTIVES };
+
+extern const char *const gp_mean_names[GP_MEAN_KNOWN];
+extern const char *const gp_method_names[GP_METHODS];
+extern const char *const gp_objective_names[GP_OBJECTIVES];
+
+struct gp_optimize {
+    enum gp_objective objective;
+    size_t restarts;        /* seeded random starts, besides the default ones */
+    size_t max_evaluations; /* 0 takes the default */
+    double max_seconds;     /* 0 is no limit */
+    uint64_t seed;
+};
+
+/* All zeros is the default of every field. */
+struct gp_spec {
+    struct gp_kernel kernel;
+    struct gp_parameter noise; /* held at 0 when the data has its own */
+    enum gp_mean mean;
+    double known_mean;
+    double *output_variance; /* p multipliers to hold fixed, or NULL */
+    double *bounds;          /* d x {low, high}, or NULL */
+    struct gp_optimize optimize;
+    enum gp_method method;
+    size_t neighbors; /* 0 takes the defaults */
+    bool gradient;
+};
+
+/* Checks a spec against its data and completes it. Doing it twice changes nothing. */
+bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct error *err);
+
+/* Parts of that check, for the points of a prediction. `noise` may be NULL. */
+bool gp_values_check(const double *values, size_t count, const char *field, struct error *err);
+bool gp_noise_check(const double *noise, size_t count, struct error *err);
+bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t n, size_t d,
+                        struct error *err);
+
+/* The flat vector of parameters: the kernel's, then the noise. */
+size_t gp_spec_parameter_count(const struct gp_spec *spec);
+struct gp_parameter *gp_spec_parameter(const struct gp_spec *spec, size_t index);
+
+/* Whether a fit has parameters to learn, and whether it learns a multiplier for each output. */
+bool gp_spec_learns(const struct gp_spec *spec);
+bool gp_spec_learns_outputs(const struct gp_spec *spec, const struct gp_data *data);
+
+/* Coefficients of an estimated mean for each output: 1; then x[0..d); then x[i] x[j] for i <= j. */
+size_t gp_mean_terms(enum gp_mean mean, size_t d);
+
+/* `to` can be cleared whether or not the copy succeeds. */
+bool gp_spec_copy(struct gp_spec *to, const struct gp_spec *from, const struct gp_data *data,
+                  struct error *err);
+void gp_spec_clear(struct gp_spec *spec);
+void gp_data_clear(struct gp_data *data);
