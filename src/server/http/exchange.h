@@ -1,0 +1,52 @@
+/* One request and its answer. Each connection has its own thread, so a handler is plain blocking code: it
+ * may wait for the disk, a compiler or the device without holding up anyone else. */
+#pragma once
+
+#include "server/format/answer.h"
+#include "server/schedule/budget.h"
+#include "server/schedule/scheduler.h"
+#include "server/service/services.h"
+
+enum { MAX_ANSWER_HEADERS = 4, MAX_HEADER_VALUE = 320 };
+
+struct answer_header {
+    const char *name;
+    char value[MAX_HEADER_VALUE];
+};
+
+struct exchange {
+    const struct services *services;
+    char name[MODEL_NAME_SIZE]; /* the path's {name} or {id}; else the model that the request turned out to
+                                   use */
+    struct request_body body;   /* ready for a decoder */
+    double started;             /* clock_seconds() when the body was complete */
+    struct claim claim;         /* host memory held until the answer is sent */
+    struct watcher watcher;     /* cancels device work when the client hangs up */
+
+    unsigned status;      /* starts as 200 */
+    struct answer answer; /* freed after it is sent, unless it is static */
+    bool answer_is_static;
+    struct error error; /* sent in its place when the handler returns false */
+
+    /* The rest belongs to this folder. */
+    struct MHD_Connection *connection;
+    struct answer_header headers[MAX_ANSWER_HEADERS];
+    size_t header_count;
+};
+
+/* A header of the request, or NULL. */
+const char *exchange_header(const struct exchange *exchange, const char *name);
+
+/* Adds a header to the answer; `name` is a string literal. */
+void exchange_add_header(struct exchange *exchange, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Each sets the answer, so that `return exchange_...(...)` ends a handler. */
+bool exchange_json(struct exchange *exchange, json_t *value); /* takes over `value`; NULL is out of memory */
+bool exchange_static(struct exchange *exchange, const char *text, const char *content_type);
+
+/* A reference to the model that the path names. */
+struct model *exchange_model(struct exchange *exchange);
+
+/* Counts `bytes` against --request-memory until the answer is sent. */
+bool exchange_reserve(struct exchange *exchange, size_t bytes);

@@ -1,0 +1,47 @@
+/* The calls of the interface. To add one, write a handler and give it a row in routes.c. */
+#pragma once
+
+#include "server/http/exchange.h"
+
+enum route_flags {
+    ROUTE_PUBLIC = 1, /* needs no token */
+    ROUTE_QUERY = 2,  /* reads the query string; other routes refuse one */
+    ROUTE_DRAINS = 4, /* still answers while the daemon is stopping */
+};
+
+struct route {
+    const char *method; /* GET serves HEAD too; only POST and PUT have a body */
+    const char *path;   /* a segment in braces matches any, and becomes the exchange's `name` */
+    bool (*handle)(struct exchange *exchange);
+    unsigned flags;
+};
+
+extern const struct route routes[];
+extern const size_t route_count;
+
+/* The route for a request, or NULL with the exchange's error set. */
+const struct route *route_find(struct exchange *exchange, const char *method, const char *path);
+
+bool route_health(struct exchange *exchange);
+bool route_metrics(struct exchange *exchange);
+
+bool route_fit(struct exchange *exchange);
+bool route_append(struct exchange *exchange);
+bool route_predict(struct exchange *exchange);
+bool route_loo(struct exchange *exchange);
+
+bool route_list_models(struct exchange *exchange);
+bool route_describe_model(struct exchange *exchange);
+bool route_delete_model(struct exchange *exchange);
+bool route_export_model(struct exchange *exchange);
+bool route_import_model(struct exchange *exchange);
+
+bool route_list_jobs(struct exchange *exchange);
+bool route_describe_job(struct exchange *exchange);
+bool route_cancel_job(struct exchange *exchange);
+
+/* For handlers: these reserve memory for the results and their encoding, wait their turn and run on the
+ * device. `out` starts zeroed; clear it whether or not they succeed. */
+bool compute_prediction(struct exchange *exchange, struct model *model, const struct gp_query *query,
+                        struct gp_prediction *out);
+bool compute_loo(struct exchange *exchange, struct model *model, struct gp_loo *out);
