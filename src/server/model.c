@@ -53,9 +53,12 @@ static bool copy_names(char ***to, char *const *from, size_t count) {
 }
 
 bool columns_copy(struct columns *to, const struct columns *from, struct error *err) {
-    *to = (struct columns){.d = from->d, .p = from->p, .y_rows = from->y_rows};
+    *to = (struct columns){.d = from->d, .p = from->p, .y_rows = from->y_rows, .width = from->width};
     to->dates = from->dates ? duplicate(from->dates, from->d * sizeof(bool)) : NULL;
-    bool ok = (to->dates || !from->dates) && copy_names(&to->inputs, from->inputs, from->d) &&
+    if (from->positions)
+        to->positions = duplicate(from->positions, (from->d + from->p + 1) * sizeof(size_t));
+    bool ok = (to->dates || !from->dates) && (to->positions || !from->positions) &&
+              copy_names(&to->inputs, from->inputs, from->d) &&
               copy_names(&to->targets, from->targets, from->p) && copy_text(&to->noise, from->noise) &&
               copy_text(&to->date_format, from->date_format) && copy_text(&to->missing, from->missing);
     return ok || fail_memory(err);
@@ -74,5 +77,6 @@ void columns_clear(struct columns *columns) {
     free(columns->dates);
     free(columns->date_format);
     free(columns->missing);
+    free(columns->positions);
     *columns = (struct columns){0};
 }

@@ -18,6 +18,8 @@ struct columns {
     char *date_format; /* the strptime format that the fit was given, or that settled day and month */
     char *missing;     /* the `missing` option that the fit was given */
     bool y_rows;       /* y came as rows, so results keep a last axis even when p is 1 */
+    size_t width;      /* of the table, or 0 */
+    size_t *positions; /* d + p + 1 columns of that table: inputs, targets, then noise (0 when it had none) */
 };
 
 struct model {
