@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,23 @@ void model_release(struct model *model) {
     gp_model_release(model->gp);
     columns_clear(&model->columns);
     free(model);
+}
+
+static size_t names_bytes(char *const *names, size_t count) {
+    size_t bytes = 0;
+    for (size_t i = 0; names && i < count; i++)
+        bytes += sizeof *names + (names[i] ? strlen(names[i]) + 1 : 0);
+    return bytes;
+}
+
+size_t model_bytes(const struct model *model) {
+    const struct gp_model *gp = model->gp;
+    const struct gp_data *data = &gp->data;
+    size_t numbers = data->n * (data->d + data->p + (data->noise != NULL) + (data->rows != NULL)) +
+                     gp_mean_terms(gp->spec.mean, data->d) * data->p;
+    return sizeof *model + sizeof *gp + numbers * sizeof(double) +
+           gp_spec_parameter_count(&gp->spec) * sizeof(struct gp_parameter) +
+           names_bytes(model->columns.inputs, data->d) + names_bytes(model->columns.targets, data->p);
 }
 
 static bool copy_text(char **to, const char *from) {

@@ -22,6 +22,12 @@ struct columns {
     size_t *positions; /* d + p + 1 columns of that table: inputs, targets, then noise (0 when it had none) */
 };
 
+/* Tells one version of a stored file from another. All zeros is no file. */
+struct model_stamp {
+    uint64_t inode, size, modified_ns;
+    uint64_t checksum; /* read only where the file system's times are too coarse */
+};
+
 struct model {
     atomic_size_t references;
     char name[MODEL_NAME_SIZE];
@@ -31,6 +37,7 @@ struct model {
     struct warnings warnings; /* about the table; those about the fit are in `gp` */
     bool persist;
     double parse_ms, compute_ms; /* of the request that made it */
+    struct model_stamp stamp;    /* the registry's to set */
 };
 
 bool model_name_is_valid(const char *name);
@@ -40,6 +47,9 @@ struct model *model_new(const char *name, struct gp_model *gp, struct error *err
 struct model *model_retain(struct model *model);
 /* NULL is fine. */
 void model_release(struct model *model);
+
+/* Host memory that the model holds, apart from the engine's cache. */
+size_t model_bytes(const struct model *model);
 
 /* `to` can be cleared whether or not the copy succeeds. */
 bool columns_copy(struct columns *to, const struct columns *from, struct error *err);

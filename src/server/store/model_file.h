@@ -1,10 +1,44 @@
-/* The versioned, checksummed bytes of a stored model. Any thread. */
+/* The versioned, checksummed bytes of a stored model, as docs/storage.md lays them out. Any thread. */
 #pragma once
 
 #include "server/model.h"
+
+#include <sys/uio.h>
+
+enum { MODEL_FILE_VERSION = 1 };
 
 /* Bytes for free(). */
 char *model_file_encode(const struct model *model, size_t *size, struct error *err);
 
 /* Trusts nothing in `bytes`. The model is called `name` and persists. */
 struct model *model_file_decode(const char *bytes, size_t size, const char *name, struct error *err);
+
+/* The rest is for the store itself. */
+
+struct model_file_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t checksum; /* CRC-32 of every byte after it */
+    uint64_t size;     /* of the file */
+    uint64_t n, d, p;
+    uint32_t method;
+    uint32_t has_noise; /* for each row */
+};
+
+/* Checks all that a header says about a file of `size` bytes, but the checksum. */
+bool model_file_check_header(const struct model_file_header *header, size_t size, struct error *err);
+
+/* The checksum that belongs in a file of at least a header's size. */
+uint32_t model_file_checksum(const char *bytes, size_t size);
+
+enum { PART_HEADER, PART_X, PART_Y, PART_NOISE, PART_FIELDS, MODEL_FILE_PARTS };
+
+/* A file in pieces, which point into itself and into the model, so that the rows are not copied. */
+struct model_file {
+    struct model_file_header header;
+    struct iovec parts[MODEL_FILE_PARTS];
+};
+
+/* Clear `file` whether or not this succeeds. */
+bool model_file_lay_out(struct model_file *file, const struct model *model, struct error *err);
+void model_file_clear(struct model_file *file);

@@ -20,15 +20,21 @@ void registry_close(struct registry *registry);
 /* A reference to the current version, loaded if need be. */
 struct model *registry_find(struct registry *registry, const char *name, struct error *err);
 
+/* Whether a model of this name would be within `max_models` now, so that a fit can be refused before it runs.
+ * A commit checks again. */
+bool registry_has_room(struct registry *registry, const char *name, struct error *err);
+
 enum commit_result { COMMIT_DONE, COMMIT_STALE, COMMIT_FAILED };
 
 /* Makes `model` the current version of its name, durably first if it persists; the registry takes its own
- * reference. With a `parent` (an append), does nothing and says COMMIT_STALE unless that is still current. */
+ * reference. With a `parent` (an append), does nothing and says COMMIT_STALE unless that is still current.
+ * A model that does not persist removes the stored one that it replaces. */
 enum commit_result registry_commit(struct registry *registry, struct model *model, const struct model *parent,
                                    struct error *err);
 bool registry_delete(struct registry *registry, const char *name, struct error *err);
 
-/* A new array with a short entry for each model, by name, damaged files included. */
+/* A new array with an entry for each model, by name: "model", "n", "d", "method" and "persist", or for a
+ * damaged file "model" and "error". */
 json_t *registry_list(struct registry *registry, struct error *err);
 
 struct registry_counts {

@@ -1,0 +1,127 @@
+#include "server/store/model_file.h"
+
+#include "server/store/model_fields.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+/* The high bit, the line ends and ^Z show a file that was copied as text. */
+#define MAGIC "\x89GPR\r\n\x1a\n"
+
+enum { CHECKED_FROM = offsetof(struct model_file_header, size) };
+
+_Static_assert(sizeof(struct model_file_header) == 56, "the header has no padding");
+
+#define fail_file(err, ...) fail(err, ERROR_INVALID, "invalid_model_file", NULL, __VA_ARGS__)
+
+static bool fail_codec(const struct codec *codec, struct error *err) {
+    return codec->state == CODEC_NO_MEMORY
+               ? fail_memory(err)
+               : fail_file(err, "the model file is malformed near byte %zu", codec->at);
+}
+
+uint32_t model_file_checksum(const char *bytes, size_t size) {
+    return crc32_z(0, (const Bytef *)bytes + CHECKED_FROM, size - CHECKED_FROM);
+}
+
+bool model_file_lay_out(struct model_file *file, const struct model *model, struct error *err) {
+    const struct gp_data *data = &model->gp->data;
+    struct codec fields = {0};
+    model_fields(&fields, (struct model *)model);
+    size_t column = data->n * sizeof(double);
+    *file = (struct model_file){
+        .header = {MAGIC, MODEL_FILE_VERSION, .n = data->n, .d = data->d, .p = data->p,
+                   .method = model->gp->method, .has_noise = data->noise != NULL},
+        .parts = {[PART_HEADER] = {&file->header, sizeof file->header},
+                  [PART_X] = {data->x, column * data->d},
+                  [PART_Y] = {data->y, column * data->p},
+                  [PART_NOISE] = {data->noise, data->noise ? column : 0},
+                  [PART_FIELDS] = {fields.out, fields.at}},
+    };
+    if (fields.state != CODEC_OK)
+        return fail_codec(&fields, err);
+    for (size_t i = 0; i < MODEL_FILE_PARTS; i++)
+        file->header.size += file->parts[i].iov_len;
+    uint32_t checksum = model_file_checksum((const char *)&file->header, sizeof file->header);
+    for (size_t i = PART_X; i < MODEL_FILE_PARTS; i++) {
+        if (file->parts[i].iov_len)
+            checksum = crc32_z(checksum, file->parts[i].iov_base, file->parts[i].iov_len);
+    }
+    file->header.checksum = checksum;
+    return true;
+}
+
+void model_file_clear(struct model_file *file) {
+    free(file->parts[PART_FIELDS].iov_base);
+}
+
+char *model_file_encode(const struct model *model, size_t *size, struct error *err) {
+    struct model_file file;
+    char *bytes = NULL;
+    if (model_file_lay_out(&file, model, err) && ((bytes = malloc(file.header.size)) || fail_memory(err))) {
+        *size = 0;
+        for (size_t i = 0; i < MODEL_FILE_PARTS; *size += file.parts[i++].iov_len) {
+            if (file.parts[i].iov_len)
+                memcpy(bytes + *size, file.parts[i].iov_base, file.parts[i].iov_len);
+        }
+    }
+    model_file_clear(&file);
+    return bytes;
+}
+
+bool model_file_check_header(const struct model_file_header *header, size_t size, struct error *err) {
+    if (size < sizeof *header || memcmp(header->magic, MAGIC, sizeof header->magic) != 0)
+        return fail_file(err, "the file does not begin as a model file does; with curl, send one by "
+                              "--upload-file or --data-binary");
+    if (header->version == 0 || header->version > MODEL_FILE_VERSION)
+        return fail(err, ERROR_INVALID, "unsupported_version", NULL,
+                    "the model file has format version %u, and this gprd reads versions up to %d",
+                    header->version, MODEL_FILE_VERSION);
+    if (header->size != size)
+        return fail_file(err, "the model file has %zu bytes, but was written with %zu", size,
+                         (size_t)header->size);
+    bool sound = header->d >= 1 && header->d <= GP_MAX_INPUTS && header->p >= 1 &&
+                 header->p <= GP_MAX_OUTPUTS && header->has_noise <= 1 && header->n >= 1 &&
+                 header->n <= size / sizeof(double) / (header->d + header->p) &&
+                 (header->method == GP_METHOD_EXACT || header->method == GP_METHOD_VECCHIA);
+    return sound || fail_file(err, "the model file's header is malformed");
+}
+
+static bool read_body(struct codec *codec, const struct model_file_header *header, struct model *model,
+                      struct error *err) {
+    struct gp_data *data = &model->gp->data;
+    *data = (struct gp_data){.n = header->n, .d = header->d, .p = header->p};
+    model->gp->method = header->method;
+    model->persist = true;
+    codec_doubles(codec, &data->x, data->n * data->d);
+    codec_doubles(codec, &data->y, data->n * data->p);
+    if (header->has_noise)
+        codec_doubles(codec, &data->noise, data->n);
+    model_fields(codec, model);
+    if (!codec_require(codec, codec->at == codec->size))
+        return fail_codec(codec, err);
+    if (gp_model_check(model->gp, err))
+        return true;
+    return err->kind != ERROR_BUSY &&
+           fail_file(err, "the model file holds an invalid model: %s", err->message);
+}
+
+static bool check_file(const char *bytes, size_t size, struct model_file_header *header, struct error *err) {
+    if (size >= sizeof *header)
+        memcpy(header, bytes, sizeof *header);
+    return model_file_check_header(header, size, err) &&
+           (header->checksum == model_file_checksum(bytes, size) ||
+            fail_file(err, "the model file does not match its checksum"));
+}
+
+struct model *model_file_decode(const char *bytes, size_t size, const char *name, struct error *err) {
+    struct model_file_header header = {0};
+    struct gp_model *gp = check_file(bytes, size, &header, err) ? gp_model_new(err) : NULL;
+    struct model *model = gp ? model_new(name, gp, err) : NULL;
+    struct codec codec = {.in = bytes, .size = size, .at = sizeof header};
+    if (!model || read_body(&codec, &header, model, err))
+        return model;
+    model_release(model);
+    return NULL;
+}

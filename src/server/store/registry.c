@@ -1,0 +1,242 @@
+/* The disk is the truth, and the cache holds what was last seen of it. A cached model is current while its
+ * stamp is the file's; one that does not persist has the stamp of no file, so the same test serves it. */
+#include "server/store/registry.h"
+
+#include "base/util.h"
+#include "server/store/listing.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* How long the count of models may miss what other replicas did. */
+static const double CENSUS_SECONDS = 1;
+
+struct registry {
+    struct disk disk;
+    struct cache *cache;
+    size_t max_models;
+
+    pthread_mutex_t mutex; /* of the census */
+    size_t models;         /* at the last count, with this process's changes since */
+    size_t arriving;       /* new names in the middle of a commit */
+    double counted_at;
+};
+
+static bool count_one(void *count, const char *name, struct error *err) {
+    (void)name, (void)err;
+    ++*(size_t *)count;
+    return true;
+}
+
+static bool take_census(struct registry *registry, struct error *err) {
+    size_t count = cache_count(registry->cache).unstored;
+    if (!disk_scan(&registry->disk, count_one, &count, err))
+        return false;
+    registry->models = count;
+    registry->counted_at = clock_seconds();
+    return true;
+}
+
+/* A refusal always rests on a fresh count. With `hold`, the place is kept until settle(). */
+static bool admit(struct registry *registry, bool hold, struct error *err) {
+    pthread_mutex_lock(&registry->mutex);
+    bool sure = registry->models + registry->arriving < registry->max_models &&
+                clock_seconds() - registry->counted_at < CENSUS_SECONDS;
+    bool ok = (sure || take_census(registry, err)) &&
+              (registry->models + registry->arriving < registry->max_models ||
+               fail(err, ERROR_TOO_LARGE, "too_many_models", "model",
+                    "the limit is %zu models; delete some, or raise --max-models", registry->max_models));
+    registry->arriving += ok && hold;
+    pthread_mutex_unlock(&registry->mutex);
+    return ok;
+}
+
+static void settle(struct registry *registry, bool arrived) {
+    pthread_mutex_lock(&registry->mutex);
+    registry->arriving--;
+    registry->models += arrived;
+    pthread_mutex_unlock(&registry->mutex);
+}
+
+struct registry *registry_open(const struct registry_options *options, struct error *err) {
+    struct disk disk;
+    if (!disk_open(&disk, options->directory, err))
+        return NULL;
+    struct registry *registry = calloc(1, sizeof *registry);
+    if (!registry) {
+        disk_close(&disk);
+        (void)fail_memory(err);
+        return NULL;
+    }
+    registry->disk = disk;
+    registry->max_models = options->max_models;
+    pthread_mutex_init(&registry->mutex, NULL);
+    if (((registry->cache = cache_new(options->memory)) || fail_memory(err)) && take_census(registry, err))
+        return registry;
+    registry_close(registry);
+    return NULL;
+}
+
+void registry_close(struct registry *registry) {
+    if (!registry)
+        return;
+    cache_free(registry->cache);
+    disk_close(&registry->disk);
+    pthread_mutex_destroy(&registry->mutex);
+    free(registry);
+}
+
+static struct model *load(struct registry *registry, const char *name, struct error *err) {
+    struct model_stamp stamp;
+    char *bytes = disk_read(&registry->disk, name, SIZE_MAX, &stamp, err);
+    if (!bytes)
+        return NULL;
+    struct model *model = model_file_decode(bytes, stamp.size, name, err);
+    free(bytes);
+    if (model) {
+        model->stamp = stamp;
+        struct cache_entry *entry = cache_prepare(registry->cache, model, err);
+        if (entry)
+            cache_publish(registry->cache, entry);
+    } else if (err->kind == ERROR_INVALID) {
+        blame_stored_file(name, err);
+        cache_note_damage(registry->cache, name, &stamp, err);
+    }
+    return model;
+}
+
+/* Under the name's lock, so that many requests load a model once, and none overtakes a commit. */
+static struct model *refresh(struct registry *registry, const char *name, struct error *err) {
+    struct model_stamp stamp;
+    if (!disk_stamp(&registry->disk, name, &stamp, err))
+        return NULL;
+    struct model *model = cache_find(registry->cache, name, &stamp);
+    if (model || cache_knows_damage(registry->cache, name, &stamp, err))
+        return model;
+    cache_remove(registry->cache, name);
+    return load(registry, name, err);
+}
+
+static bool may_exist(const char *name, struct error *err) {
+    return model_name_is_valid(name) || fail_unknown_model(name, err);
+}
+
+struct model *registry_find(struct registry *registry, const char *name, struct error *err) {
+    struct model_stamp stamp;
+    if (!may_exist(name, err) || !disk_stamp(&registry->disk, name, &stamp, err))
+        return NULL;
+    struct model *model = cache_find(registry->cache, name, &stamp);
+    int lock = model ? -1 : disk_lock(&registry->disk, name, err);
+    if (lock >= 0) {
+        model = refresh(registry, name, err);
+        disk_unlock(lock);
+    }
+    return model;
+}
+
+/* What a name stands for at one moment. */
+struct version {
+    struct model_stamp stamp;
+    const struct model *unstored; /* only to compare with */
+};
+
+static bool version_of(struct registry *registry, const char *name, struct version *version,
+                       struct error *err) {
+    if (!disk_stamp(&registry->disk, name, &version->stamp, err))
+        return false;
+    struct model *unstored =
+        stamp_exists(&version->stamp) ? NULL : cache_find(registry->cache, name, &version->stamp);
+    version->unstored = unstored;
+    model_release(unstored);
+    return true;
+}
+
+static bool version_exists(const struct version *version) {
+    return version->unstored || stamp_exists(&version->stamp);
+}
+
+static bool version_is(const struct version *version, const struct model *model) {
+    return model->persist ? stamps_equal(&version->stamp, &model->stamp) : version->unstored == model;
+}
+
+static bool check_name(const char *name, struct error *err) {
+    return model_name_is_valid(name) ||
+           fail(err, ERROR_INVALID, "invalid_name", "model",
+                "a model's name is a letter or digit, then up to 127 letters, digits, '.', '_' or '-'");
+}
+
+bool registry_has_room(struct registry *registry, const char *name, struct error *err) {
+    struct version version;
+    return check_name(name, err) && version_of(registry, name, &version, err) &&
+           (version_exists(&version) || admit(registry, false, err));
+}
+
+static bool replace(struct registry *registry, const struct version *old, struct model *model,
+                    struct draft *draft, struct error *err) {
+    model->stamp = draft->stamp;
+    struct cache_entry *entry = cache_prepare(registry->cache, model, err);
+    if (!entry)
+        return false;
+    bool ok = model->persist ? disk_install(&registry->disk, draft, model->name, err)
+                             : !stamp_exists(&old->stamp) || disk_remove(&registry->disk, model->name, err);
+    if (ok)
+        cache_publish(registry->cache, entry);
+    else
+        cache_abandon(registry->cache, entry);
+    return ok;
+}
+
+static enum commit_result commit_locked(struct registry *registry, struct model *model,
+                                        const struct model *parent, struct draft *draft, struct error *err) {
+    struct version old;
+    if (!version_of(registry, model->name, &old, err))
+        return COMMIT_FAILED;
+    if (parent && !version_is(&old, parent))
+        return COMMIT_STALE;
+    bool is_new = !version_exists(&old);
+    if (is_new && !admit(registry, true, err))
+        return COMMIT_FAILED;
+    bool ok = replace(registry, &old, model, draft, err);
+    if (is_new)
+        settle(registry, ok);
+    return ok ? COMMIT_DONE : COMMIT_FAILED;
+}
+
+/* The long write comes before the lock, which then covers only a rename and the directory's fsync. */
+enum commit_result registry_commit(struct registry *registry, struct model *model, const struct model *parent,
+                                   struct error *err) {
+    struct draft draft = {.lock = -1};
+    enum commit_result result = COMMIT_FAILED;
+    bool ready =
+        check_name(model->name, err) && (!model->persist || disk_write(&registry->disk, model, &draft, err));
+    int lock = ready ? disk_lock(&registry->disk, model->name, err) : -1;
+    if (lock >= 0) {
+        result = commit_locked(registry, model, parent, &draft, err);
+        disk_unlock(lock);
+    }
+    disk_discard(&registry->disk, &draft);
+    return result;
+}
+
+bool registry_delete(struct registry *registry, const char *name, struct error *err) {
+    int lock = may_exist(name, err) ? disk_lock(&registry->disk, name, err) : -1;
+    if (lock < 0)
+        return false;
+    struct version old;
+    bool ok = version_of(registry, name, &old, err) &&
+              (version_exists(&old) || fail_unknown_model(name, err)) &&
+              (old.unstored || disk_remove(&registry->disk, name, err));
+    if (ok || err->kind == ERROR_NOT_FOUND)
+        cache_remove(registry->cache, name);
+    disk_unlock(lock);
+    return ok;
+}
+
+json_t *registry_list(struct registry *registry, struct error *err) {
+    return list_models(&registry->disk, registry->cache, err);
+}
+
+struct registry_counts registry_count(struct registry *registry) {
+    struct cache_counts counts = cache_count(registry->cache);
+    return (struct registry_counts){.loaded = counts.models, .loaded_bytes = counts.bytes};
+}
