@@ -1,0 +1,26 @@
+/* The sizes of the data, to which priors, bounds and starts are scaled. Any thread. */
+#pragma once
+
+#include "gp/spec.h"
+
+struct learn_column {
+    double low, range;
+    double mean, variance;
+};
+
+/* One column of `values`, which has n rows of `width`. */
+struct learn_column learn_measure_column(const double *values, size_t n, size_t width);
+
+/* The d inputs, on the heap; NULL is out of memory. `bounds`, if given, replace the ranges. One row has no
+ * range, and takes its own size for it. */
+struct learn_column *learn_measure_inputs(const struct gp_data *data, const double *bounds);
+
+/* The extent of a geographic leaf's region, in km. */
+double learn_measure_kilometres(const struct gp_kernel *leaf, const struct gp_data *data,
+                                const struct learn_column *columns);
+
+/* The variance of y about a constant or known mean, in the kernel's units; 0 when y is constant. */
+double learn_measure_spread(const struct gp_spec *spec, const struct gp_data *data);
+
+/* What stands in for a spread of 0. */
+double learn_fallback_spread(const struct gp_spec *spec, const struct gp_data *data);

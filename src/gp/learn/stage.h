@@ -1,0 +1,37 @@
+/* The ladder of ever larger subsets that ends at the model's own data and method. For the device's holder. */
+#pragma once
+
+#include "gp/model.h"
+#include "gp/posterior.h"
+
+enum { LEARN_MAX_STAGES = 32 };
+
+struct learn_ladder {
+    const struct gp_model *model;
+    float *keys;
+    size_t count;
+    struct learn_rung {
+        size_t rows;
+        enum gp_method method;
+    } rungs[LEARN_MAX_STAGES]; /* largest first */
+};
+
+/* Clear the ladder whether or not this succeeds. */
+bool learn_ladder_plan(struct learn_ladder *ladder, const struct gp_model *model, struct error *err);
+void learn_ladder_clear(struct learn_ladder *ladder);
+
+struct learn_stage {
+    struct gp_data subset; /* empty when the stage has all the rows */
+    size_t rows;
+    struct gp_posterior *posterior;
+};
+
+/* False with no error in `run` when the rung's subset is of no use. Close the stage either way, and do not
+ * move it. */
+bool learn_stage_open(struct learn_stage *stage, const struct learn_ladder *ladder, size_t rung,
+                      struct dev_run *run);
+void learn_stage_close(struct learn_stage *stage);
+
+/* The variance of y about its least-squares trend, on the lowest rung that determines one, given `spread`,
+ * its variance about a constant. 0 when the trend leaves only rounding. */
+double learn_trend_spread(const struct learn_ladder *ladder, struct dev_run *run, double spread);

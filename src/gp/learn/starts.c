@@ -1,0 +1,154 @@
+#include "gp/learn/starts.h"
+
+#include "base/random.h"
+#include "base/util.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { DEEPEST_LEVEL = 10, SHUFFLED_STARTS = 8, PERIOD_STEPS = 20 };
+
+/* A leaf at level i has length scales of 4^-i times its inputs' extent. */
+struct design {
+    double levels[GP_MAX_LEAVES];
+    double noise; /* as a share of the spread */
+};
+
+struct screen {
+    struct learn_objective *objective;
+    double *best, *trial;
+    double value;
+};
+
+static size_t ranked_leaves(const struct learn_space *space) {
+    size_t count = 0;
+    for (size_t l = 0; l < space->leaf_count; l++)
+        count += space->leaves[l].ranked;
+    return count;
+}
+
+static bool all_started(const struct learn_space *space) {
+    for (size_t a = 0; a < space->count; a++) {
+        if (!space->axes[a].started)
+            return false;
+    }
+    return true;
+}
+
+/* Little noise and much; then, for several leaves, their order reversed and twice shuffled. */
+static size_t default_families(const struct learn_space *space) {
+    return all_started(space) ? 1 : ranked_leaves(space) > 1 ? 5 : 2;
+}
+
+size_t learn_start_families(const struct learn_objective *objective) {
+    return default_families(objective->space) + min_size(objective->spec->optimize.restarts, SIZE_MAX / 2);
+}
+
+/* The shortest length scale worth trying is about half the spacing of the points. */
+static double deepest_level(const struct learn_space *space, size_t n) {
+    double dimensions = INFINITY;
+    for (size_t l = 0; l < space->leaf_count; l++) {
+        if (space->leaves[l].ranked)
+            dimensions = fmin(dimensions, space->leaves[l].dimensions);
+    }
+    return isinf(dimensions) ? 0 : fmin(fmax(floor(0.5 + log2(n) / (2 * dimensions)), 1), DEEPEST_LEVEL);
+}
+
+/* In a sum, the shorter a term's scale, the smaller it starts. */
+static void lay_out(const struct learn_space *space, const struct design *design, double *u) {
+    double top = INFINITY;
+    for (size_t l = 0; l < space->leaf_count; l++)
+        top = space->leaves[l].ranked ? fmin(top, design->levels[l]) : top;
+    for (size_t a = 0; a < space->count; a++) {
+        const struct learn_axis *axis = &space->axes[a];
+        const struct learn_leaf *leaf = &space->leaves[axis->leaf];
+        double level = leaf->ranked ? design->levels[axis->leaf] : 0, wanted = 0;
+        if (axis->role == LEARN_NOISE)
+            wanted = log(design->noise * space->spread / axis->centre);
+        else if (axis->role == LEARN_SCALE && leaf->cycles == 0)
+            wanted = (1 - level) * log(4);
+        else if (axis->role == LEARN_VARIANCE && leaf->summed)
+            wanted = leaf->ranked ? (top - level) * log(6) : -1;
+        u[a] = axis->started ? axis->start : learn_axis_clamp(axis, wanted);
+    }
+}
+
+static void try_trial(struct screen *screen) {
+    size_t bytes = screen->objective->space->count * sizeof(double);
+    if (isfinite(screen->value) && memcmp(screen->best, screen->trial, bytes) == 0)
+        return;
+    double value = learn_evaluate(screen->objective, screen->trial, NULL);
+    if (value < screen->value) {
+        screen->value = value;
+        memcpy(screen->best, screen->trial, bytes);
+    }
+}
+
+/* Every depth of a ladder of levels on which the leaves stand apart, in order or reversed. */
+static void screen_ladders(struct screen *screen, double noise, bool reversed, double deepest) {
+    const struct learn_space *space = screen->objective->space;
+    size_t ranked = ranked_leaves(space);
+    for (int depth = ranked > 1; depth <= deepest; depth++) {
+        struct design design = {.noise = noise};
+        for (size_t l = 0, rank = 0; l < space->leaf_count; rank += space->leaves[l++].ranked) {
+            double place = ranked > 1 ? (double)rank / (double)(ranked - 1) : 1;
+            design.levels[l] = depth * (reversed ? 1 - place : place);
+        }
+        lay_out(space, &design, screen->trial);
+        try_trial(screen);
+    }
+}
+
+static void screen_shuffled(struct screen *screen, struct random *random, size_t count, double deepest) {
+    const struct learn_space *space = screen->objective->space;
+    for (size_t i = 0; i < count; i++) {
+        struct design design = {.noise = pow(10, -0.5 - 3.5 * random_uniform(random))};
+        for (size_t l = 0; l < space->leaf_count; l++)
+            design.levels[l] = deepest * random_uniform(random);
+        lay_out(space, &design, screen->trial);
+        try_trial(screen);
+    }
+}
+
+/* The likelihood has a peak about 1 / cycles wide at the right period, which a start can easily miss. */
+static void screen_period(struct screen *screen, size_t a) {
+    const struct learn_space *space = screen->objective->space;
+    const struct learn_axis *axis = &space->axes[a];
+    double step = 0.25 / space->leaves[axis->leaf].cycles, from = screen->best[a];
+    for (int i = 1; i <= PERIOD_STEPS && i * step <= 0.25; i++) {
+        for (int sign = -1; sign <= 1; sign += 2) {
+            memcpy(screen->trial, screen->best, space->count * sizeof(double));
+            screen->trial[a] = learn_axis_clamp(axis, from + sign * i * step);
+            try_trial(screen);
+        }
+    }
+}
+
+static void scatter(const struct learn_space *space, struct random *random, double *u) {
+    for (size_t a = 0; a < space->count; a++) {
+        double deviation = space->axes[a].role == LEARN_PERIOD ? 0.1 : 1;
+        u[a] = learn_axis_clamp(&space->axes[a], u[a] + deviation * random_normal(random));
+    }
+}
+
+bool learn_start(struct learn_objective *objective, size_t family, size_t n, double *u, double *trial) {
+    const struct learn_space *space = objective->space;
+    struct screen screen = {.objective = objective, .best = u, .trial = trial, .value = INFINITY};
+    struct random random = {objective->spec->optimize.seed};
+    random.state = random_bits(&random) + family;
+    double deepest = deepest_level(space, n);
+    bool restart = family >= default_families(space);
+    if (restart || family > 2)
+        screen_shuffled(&screen, &random, restart ? 1 : SHUFFLED_STARTS, deepest);
+    else
+        screen_ladders(&screen, family == 1 ? 0.3 : 0.001, family == 2, deepest);
+    if (!isfinite(screen.value))
+        return false;
+    if (restart)
+        scatter(space, &random, u);
+    for (size_t a = 0; a < space->count; a++) {
+        if (space->axes[a].role == LEARN_PERIOD)
+            screen_period(&screen, a);
+    }
+    return true;
+}

@@ -1,0 +1,13 @@
+/* Where descents begin. Starts come in families, and the best of each by value alone is worth a descent. A
+ * start that the user gave a parameter is in every family but the random restarts. For the device's holder.
+ */
+#pragma once
+
+#include "gp/learn/objective.h"
+
+/* The default families, then one for each restart. */
+size_t learn_start_families(const struct learn_objective *objective);
+
+/* Sets `u` to the best of a family, for data of n rows in all. False when none of it can be evaluated.
+ * `trial` has room for a point. */
+bool learn_start(struct learn_objective *objective, size_t family, size_t n, double *u, double *trial);
