@@ -23,6 +23,9 @@ static inline bool dev_ok(const struct dev_run *run) {
     return run->error.kind == ERROR_NONE;
 }
 
+/* new_doubles() that fails the run when memory is out, and gives NULL once the run has failed. */
+double *dev_host_doubles(struct dev_run *run, size_t count);
+
 /* Notes that work worth `flops` at the device's nominal rate was queued, and pauses once that adds up to a
  * step. Split long work into launches of at most dev_step_flops(), and call this after each. */
 bool dev_account(struct dev_run *run, double flops);
@@ -48,6 +51,9 @@ struct dev_buffer *dev_upload(struct dev_run *run, const void *from, size_t byte
 void dev_fill(struct dev_run *run, struct dev_buffer *to, size_t offset, uint8_t byte, size_t bytes);
 void dev_copy(struct dev_run *run, struct dev_buffer *to, size_t to_offset, const struct dev_buffer *from,
               size_t from_offset, size_t bytes);
+/* The bytes arrive by the end of the next dev_read() or dev_wait(), which must follow even after an error. */
+void dev_read_later(struct dev_run *run, void *to, const struct dev_buffer *from, size_t offset,
+                    size_t bytes);
 /* Waits for the bytes. */
 bool dev_read(struct dev_run *run, void *to, const struct dev_buffer *from, size_t offset, size_t bytes);
 

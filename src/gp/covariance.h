@@ -41,8 +41,10 @@ void gp_covariance_fold_slots(const struct gp_covariance *covariance, const doub
 void gp_covariance_fold_features(const struct gp_covariance *covariance, const double *x,
                                  const double *by_feature, double *by_input, size_t stride);
 
-/* k(x, x). */
+/* k(x, x), and its derivative by one input. */
 double gp_covariance_prior(const struct gp_covariance *covariance, const double *values, const double *x);
+double gp_covariance_prior_slope(const struct gp_covariance *covariance, const double *values,
+                                 const double *x, size_t input);
 
 /* OpenCL source of the covariance functions for this tree, on the heap. No text of the user's is in it. */
 char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err);

@@ -1,0 +1,59 @@
+// Work-groups draw numbered tasks from a counter, the first word of the board. The words after it hold how far
+// each row of tiles is finished. A task waits only for tasks with lower numbers, which running groups hold, so
+// waiting cannot deadlock. Only the tensor path waits; elsewhere the tasks of one launch are independent.
+
+#define TILE (EDGE * EDGE)
+#define TASK_ARGUMENTS __global ulong *board, uint first_ticket, int tasks
+
+// What tile_multiply() may leave out.
+enum { WHOLE, LOWER_RESULT, LOWER_OPERAND };
+
+// The compiler does better when it knows the edge.
+INLINE int4 known(int4 shape) {
+    EDGE_OF(shape) = EDGE;
+    return shape;
+}
+
+INLINE int draw_task(TASK_ARGUMENTS, __local int *shared) {
+    GROUP_SYNC();
+    if (ITEM == 0)
+        *shared = tasks ? atomic_inc((__global uint *)board) - first_ticket : 0;
+    GROUP_SYNC();
+    return *shared;
+}
+
+#define EACH_TASK(task, shared) for (int task; (task = draw_task(board, first_ticket, tasks, shared)) < tasks;)
+
+// Waits until rows a and b both have more than `done` finished tiles, and returns how many both have, up to
+// `wanted`. Tiles left of `settled` were finished by earlier launches. Rows count from `epoch` in this one.
+INLINE int await_rows(__global ulong *board, ulong epoch, int a, int b, int settled, int done, int wanted,
+                      __local int *shared) {
+#if PATH_TENSOR
+    if (wanted <= settled)
+        return wanted;
+    GROUP_SYNC();
+    if (ITEM == 0) {
+        long reached;
+        do {
+            ulong in_a, in_b;
+            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(in_a) : "l"(board + 1 + a) : "memory");
+            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(in_b) : "l"(board + 1 + b) : "memory");
+            reached = max((long)(min(in_a, in_b) - epoch), (long)settled);
+        } while (reached <= done);
+        asm volatile("fence.acq_rel.gpu;" ::: "memory");
+        *shared = min((int)reached, wanted);
+    }
+    GROUP_SYNC();
+    return *shared;
+#else
+    return wanted;
+#endif
+}
+
+INLINE void publish_row(__global ulong *board, ulong epoch, int row, int finished) {
+    GROUP_SYNC();
+#if PATH_TENSOR
+    if (ITEM == 0)
+        asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(board + 1 + row), "l"(epoch + finished) : "memory");
+#endif
+}

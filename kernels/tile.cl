@@ -1,0 +1,35 @@
+// Moving tiles between memory and a work-group's accumulator, which each path spreads over its work-items as
+// PIECES short vectors, each within one column. A path defines
+//
+//   GROUP, PIECES, piece_t, PIECE_ROWS, piece_row(i), piece_column(i), EACH_PIECE
+//   struct workspace, WORKSPACE(name)     declares and readies what a group's tile operations share
+//   tile_multiply(work, sum, a, b, tiles, rows, hint)
+//                                         sum += a b', over `tiles` consecutive tiles of each. Rows of `a`
+//                                         from `rows` on are zeros. It sees what the group stored before.
+//   tile_factor(work, sum, rows, lower, inverse, pivots)
+//                                         stores the Cholesky factor of -sum, its inverse and its pivots
+
+#define PIECE(tile, i) (*(__global piece_t *)((tile) + tile_index(EDGE, piece_row(i), piece_column(i))))
+
+INLINE void tile_load(piece_t *sum, __global const double *tile, double sign) {
+    EACH_PIECE(i) sum[i] = sign * PIECE(tile, i);
+}
+
+INLINE void tile_store(__global double *tile, const piece_t *sum, double sign) {
+    EACH_PIECE(i) PIECE(tile, i) = sign * sum[i];
+}
+
+// sum = diagonal * identity
+INLINE void tile_set(piece_t *sum, double diagonal) {
+    EACH_PIECE(i) sum[i] = PIECE_ROWS == (long)(piece_column(i) - piece_row(i)) ? (piece_t)diagonal : (piece_t)0;
+}
+
+// Stores `give` * sum, and replaces sum by `take` * what the tile held.
+INLINE void tile_exchange(__global double *tile, piece_t *sum, double give, double take) {
+    GROUP_SYNC();
+    EACH_PIECE(i) {
+        piece_t held = PIECE(tile, i);
+        PIECE(tile, i) = give * sum[i];
+        sum[i] = take * held;
+    }
+}

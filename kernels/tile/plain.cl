@@ -1,0 +1,118 @@
+// What the cpu and portable paths share. A work-item holds OWN_OCTETS octets of each of OWN_COLUMNS columns,
+// from (FIRST_ROW, FIRST_COLUMN) on.
+
+typedef double8 piece_t;
+#define PIECES (OWN_OCTETS * OWN_COLUMNS)
+#define PIECE_ROWS OCTET_ROWS
+#define EACH_PIECE(i) UNROLL_OWN for (int i = 0; i < PIECES; i++)
+
+INLINE int piece_row(uint i) {
+    return FIRST_ROW + i / OWN_COLUMNS * 8;
+}
+
+INLINE int piece_column(uint i) {
+    return FIRST_COLUMN + i % OWN_COLUMNS;
+}
+
+// Eliminates column after column, without scaling. The same steps turn the identity into the transposed
+// inverse, which grows in the space above the diagonal: row k joins it at step k, as (1, 0, 0, ...).
+INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global double *lower,
+                        __global double *inverse, __global double *pivots) {
+    EACH_PIECE(i) sum[i] = -sum[i];
+    GROUP_SYNC();
+    for (int k = 0; k < EDGE; k++) {
+        __local double8 *octets = work->room + k % 2 * EDGE / 8;
+        __local double *pivot_column = (__local double *)octets;
+        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) UNROLL_OWN for (int j = OWN_FROM(k); j < OWN_FROM(k + 1) || (!PATH_CPU && j < OWN_COLUMNS); j++) {
+            if (FIRST_COLUMN + j == k)
+                octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
+        }
+        GROUP_SYNC();
+        double pivot = pivot_column[k], reciprocal = 1 / pivot;
+        if (ITEM == 0)
+            pivots[k] = pivot;
+        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) {
+            int row = FIRST_ROW + 8 * o;
+            long8 is_pivot = OCTET_ROWS == (long)(k - row);
+            double8 keep = is_pivot ? (double8)0 : (double8)1;
+            double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * reciprocal;
+            int end = row >= rows ? 0 : row > k ? row + 8 : rows;
+            UNROLL_OWN for (int j = OWN_FROM(k + 1); j < (PATH_CPU ? end : OWN_COLUMNS); j++) {
+                if (FIRST_COLUMN + j > k)
+                    sum[o * OWN_COLUMNS + j] = sum[o * OWN_COLUMNS + j] * keep - by * pivot_column[FIRST_COLUMN + j];
+            }
+        }
+    }
+    GROUP_SYNC();
+    __local double *scales = (__local double *)work->room;
+    for (int k = ITEM; k < EDGE; k += GROUP)
+        scales[k] = 1 / sqrt(pivots[k]);
+    GROUP_SYNC();
+    EACH_PIECE(i) {
+        int row = piece_row(i), column = piece_column(i);
+        long8 below = OCTET_ROWS - (long)(column - row);
+        double8 scaled = sum[i] * scales[column];
+        *(__global double8 *)(lower + tile_index(EDGE, row, column)) = below >= 0 ? scaled : (double8)0;
+        double upper[8];
+        vstore8(below < 0 ? scaled : below == 0 ? (double8)scales[column] : (double8)0, 0, upper);
+        UNROLL for (int r = 0; r < 8; r++) inverse[tile_index(EDGE, column, row + r)] = upper[r];
+    }
+}
+
+// Strips: a work-item holds PARTS consecutive octets of a block.
+
+typedef double8 part_t;
+#define PARTS (EDGE / STRIP_GROUP)
+#define EACH_PART(i) UNROLL_OWN for (int i = 0; i < PARTS; i++)
+
+struct strip_workspace {
+    __local double8 *operand;
+};
+
+#define STRIP_WORKSPACE(name) \
+    __local double8 operand[EDGE]; \
+    struct strip_workspace name = {operand}
+
+INLINE int part_offset(int i) {
+    return (ITEM * PARTS + i) * 8;
+}
+
+INLINE void strip_prepare(struct strip_workspace *work, __global const double *first, __global const double *inverse,
+                          bool backward) {
+}
+
+INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {
+    GROUP_SYNC();
+    EACH_PART(i) work->operand[ITEM * PARTS + i] = parts[i];
+    GROUP_SYNC();
+}
+
+INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global const double *tile,
+                           __global const double *next, bool backward) {
+    for (int first = 0; first < PARTS; first += STRIP_BATCH) {
+        int row = ITEM * PARTS + first;
+        __global const double *line = tile + (backward ? tile_index(EDGE, 0, row) : tile_index(EDGE, row, 0));
+        double8 batch[STRIP_BATCH];
+        UNROLL for (int i = 0; i < STRIP_BATCH; i++) batch[i] = sum[first + i];
+        for (int k = 0; k < EDGE; k += 8) {
+            UNROLL for (int h = 0; h < 8; h++) {
+                PREFETCH((next ? next : tile) + first * EDGE + (k + h) * STRIP_BATCH);
+                UNROLL for (int i = 0; i < STRIP_BATCH; i++)
+                    batch[i] += work->operand[k + h] * line[backward ? k * EDGE + 8 * i + h : 8 * (k + h) + i];
+            }
+        }
+        UNROLL for (int i = 0; i < STRIP_BATCH; i++) sum[first + i] = batch[i];
+    }
+}
+
+INLINE void strip_divide(struct strip_workspace *work, double8 *sum, __global const double *inverse, bool backward) {
+    strip_multiply(work, sum, inverse, 0, backward);
+}
+
+// Finished blocks come from an earlier launch or from this work-item, so they are simply in place.
+INLINE void strip_send(__global double *mail, const double8 *parts) {
+}
+
+INLINE void strip_receive(double8 *parts, __global const double *mail, __global const double *block) {
+    EACH_PART(i) parts[i] = *(__global const double8 *)(block + part_offset(i));
+}

@@ -1,0 +1,264 @@
+/* The blocked algorithms, as sequences of launches over rectangles of tiles.
+ *
+ * Factoring, solving and inverting are one algorithm, X <- X L^-T, with X being L itself, full or the
+ * identity. It goes through panels of columns: `sweep` finishes a panel, left-looking, and `product`
+ * subtracts it from all that lies to its right. On the tensor path tiles wait for one another inside a
+ * launch; the other paths launch a wave of independent tiles for each column. */
+#include "base/util.h"
+#include "cl/internal.h"
+#include "cl/matrix.h"
+
+struct range {
+    size_t from, to;
+};
+
+static size_t length_of(struct range range) {
+    return range.to > range.from ? range.to - range.from : 0;
+}
+
+static struct dev_argument two_ranges(struct range a, struct range b) {
+    return (struct dev_argument){.size = sizeof(cl_int4),
+                                 .ints = {(int32_t)a.from, (int32_t)a.to, (int32_t)b.from, (int32_t)b.to}};
+}
+
+static size_t tiles_down(const struct dev_matrix *matrix) {
+    return divide_up(matrix->rows, matrix->tiling->edge);
+}
+
+static size_t tiles_across(const struct dev_matrix *matrix) {
+    return divide_up(matrix->columns, matrix->tiling->edge);
+}
+
+/* The rows, from `first` on, that have a tile in any of `columns`. */
+static struct range rows_with(const struct dev_matrix *matrix, struct range columns, size_t first) {
+    return (struct range){max_size(first, matrix->shape == DEV_LOWER ? columns.from : 0),
+                          matrix->shape == DEV_UPPER ? columns.to : tiles_down(matrix)};
+}
+
+static double tile_flops(const struct dev_tiling *tiling) {
+    return 2.0 * (double)(tiling->edge * tiling->edge * tiling->edge);
+}
+
+static bool tiles_wait(const struct dev_run *run) {
+    return run->device->info.path == DEV_PATH_TENSOR;
+}
+
+/* Launches a kernel whose groups draw `tasks` tickets, and one more each, which tells them to stop. Its first
+ * three arguments are filled in here. */
+static void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const char *kernel,
+                         size_t tasks, struct dev_argument *arguments, size_t count) {
+    struct task_board *board = &run->device->board;
+    size_t groups = min_size(tasks, run->device->info.units * tiling->groups);
+    arguments[0] = DEV_BUFFER(board->buffer);
+    arguments[1] = DEV_INT(board->tickets);
+    arguments[2] = DEV_INT(tasks);
+    dev_launch_list(run, tiling->program, kernel, groups, arguments, count);
+    if (dev_ok(run))
+        board->tickets += (uint32_t)(tasks + groups);
+}
+
+#define LAUNCH_TASKS(run, tiling, kernel, tasks, ...)                                                        \
+    do {                                                                                                     \
+        struct dev_argument arguments[] = {[3] = __VA_ARGS__};                                               \
+        launch_tasks(run, tiling, kernel, tasks, arguments, COUNT_OF(arguments));                            \
+    } while (0)
+
+/* How many tasks of `flops` each make a step: a whole number for each work-group. */
+static size_t tasks_in_step(const struct dev_run *run, const struct dev_tiling *tiling, double flops) {
+    return round_up((size_t)(dev_step_flops(run->device) / flops) + 1,
+                    run->device->info.units * tiling->groups);
+}
+
+/* kernels/product.cl has the same values. */
+enum product_mode { PRODUCT_SET, PRODUCT_SUBTRACT, PRODUCT_SUBTRACT_OR_START };
+
+struct product {
+    struct dev_matrix *c;
+    const struct dev_matrix *a, *b;
+    struct range rows, columns, depth;
+    enum product_mode mode;
+};
+
+/* The tiles of the operands that task `index` multiplies. The order is that of kernels/product.cl. */
+static size_t depth_of(const struct product *p, size_t index) {
+    size_t band = p->c->tiling->band, in_band = band * length_of(p->rows);
+    size_t left = p->columns.from + index / in_band * band, width = min_size(band, p->columns.to - left);
+    size_t row = p->rows.from + index % in_band / width, column = left + index % in_band % width;
+    if ((p->c->shape == DEV_LOWER && column > row) || (p->c->shape == DEV_UPPER && column < row))
+        return 0;
+    return length_of(
+        (struct range){max_size(p->depth.from, p->a->shape == DEV_UPPER ? row : 0), p->depth.to});
+}
+
+static void run_product(struct dev_run *run, const struct product *p) {
+    const struct dev_tiling *tiling = p->c->tiling;
+    size_t tasks = length_of(p->rows) * length_of(p->columns),
+           groups = run->device->info.units * tiling->groups;
+    size_t step = (size_t)(dev_step_flops(run->device) / tile_flops(tiling));
+    for (size_t first = 0, end = 0; first < tasks && dev_ok(run); first = end) {
+        size_t products = 0;
+        for (size_t busy = 0; end < tasks && (products < step || busy % groups); end++) {
+            size_t depth = depth_of(p, end);
+            products += depth;
+            busy += depth > 0;
+        }
+        LAUNCH_TASKS(run, tiling, "product", end - first, DEV_INT(first), DEV_MATRIX(p->c), DEV_MATRIX(p->a),
+                     DEV_MATRIX(p->b), two_ranges(p->rows, p->columns), DEV_INT(tiling->band),
+                     DEV_INT(p->depth.from), DEV_INT(p->depth.to), DEV_INT(p->mode));
+        dev_account(run, (double)products * tile_flops(tiling));
+    }
+}
+
+static void whole_product(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
+                          const struct dev_matrix *b, enum product_mode mode) {
+    run_product(run, &(struct product){
+                         c, a, b, {0, tiles_down(c)}, {0, tiles_across(c)}, {0, tiles_across(a)}, mode});
+}
+
+void dev_multiply(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
+                  const struct dev_matrix *b) {
+    whole_product(run, c, a, b, PRODUCT_SET);
+}
+
+void dev_subtract_product(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
+                          const struct dev_matrix *b) {
+    whole_product(run, c, a, b, PRODUCT_SUBTRACT);
+}
+
+struct sweep {
+    const struct dev_factor *factor;
+    struct dev_matrix *x;
+    size_t first_row; /* those above are finished */
+    struct range panel;
+};
+
+static double column_flops(const struct sweep *s, size_t column) {
+    size_t rows = length_of(rows_with(s->x, (struct range){column, column + 1}, s->first_row));
+    return (double)(rows * (column - s->panel.from + 1)) * tile_flops(s->x->tiling);
+}
+
+/* With `chase`, the group that finishes the tile beside a diagonal tile goes on to that one. */
+static void launch_sweep(struct dev_run *run, const struct sweep *s, struct range rows, struct range columns,
+                         bool chase) {
+    const struct dev_factor *factor = s->factor;
+    uint64_t epoch = run->device->board.epoch += tiles_across(s->x) + 1;
+    LAUNCH_TASKS(run, s->x->tiling, "sweep", length_of(rows) * length_of(columns), DEV_LONG(epoch),
+                 DEV_MATRIX(s->x), DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses),
+                 DEV_BUFFER(factor->pivots), two_ranges(rows, columns), DEV_INT(s->panel.from),
+                 DEV_INT(factor->refine), DEV_INT(chase));
+}
+
+static void sweep_waiting(struct dev_run *run, const struct sweep *s) {
+    for (struct range columns = {s->panel.from, s->panel.from}; columns.to < s->panel.to;
+         columns.from = columns.to) {
+        double flops = 0;
+        while (columns.to < s->panel.to && flops < dev_step_flops(run->device))
+            flops += column_flops(s, columns.to++);
+        launch_sweep(run, s, rows_with(s->x, columns, s->first_row), columns, false);
+        dev_account(run, flops);
+    }
+}
+
+static void sweep_in_waves(struct dev_run *run, const struct sweep *s) {
+    bool factoring = s->x->shape == DEV_LOWER;
+    for (size_t column = s->panel.from; column < s->panel.to; column++) {
+        struct range columns = {column, column + 1}, rows = rows_with(s->x, columns, s->first_row);
+        if (factoring && rows.from == column) {
+            if (column == s->panel.from)
+                launch_sweep(run, s, columns, columns, false);
+            rows.from++;
+        }
+        double flops = (double)(column - s->panel.from + 1) * tile_flops(s->x->tiling);
+        for (size_t step = tasks_in_step(run, s->x->tiling, flops); rows.from < rows.to; rows.from += step) {
+            struct range some = {rows.from, min_size(rows.from + step, rows.to)};
+            launch_sweep(run, s, some, columns, factoring && columns.to < s->panel.to);
+            dev_account(run, flops * (double)length_of(some));
+        }
+    }
+}
+
+static void sweep_all(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
+                      size_t first_row) {
+    size_t tiles = tiles_across(x), panel = x->tiling->panel;
+    for (size_t from = 0; from < tiles && dev_ok(run); from += panel) {
+        struct sweep s = {factor, x, first_row, {from, min_size(from + panel, tiles)}};
+        (tiles_wait(run) ? sweep_waiting : sweep_in_waves)(run, &s);
+        struct range rest = {s.panel.to, tiles};
+        struct range rows = rows_with(x, x->shape == DEV_UPPER ? s.panel : rest, first_row);
+        run_product(run,
+                    &(struct product){x, x, &factor->lower, rows, rest, s.panel, PRODUCT_SUBTRACT_OR_START});
+    }
+}
+
+/* Tile columns are counted in the order of solving, which is backwards for the transpose. Each launch
+ * subtracts the panel that the one before finished from everything after it, and finishes the next. */
+static void solve_strips(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
+                         const char *kernel) {
+    size_t tiles = tiles_across(x), strips = divide_up(x->rows, DEV_OCTET), edge = x->tiling->edge;
+    double pass_flops = (double)(4 * DEV_OCTET * edge * edge * strips); /* at half the nominal rate */
+    size_t panel =
+        min_size(x->tiling->strip_panel, (size_t)(dev_step_flops(run->device) / pass_flops * 2) / tiles + 1);
+    struct dev_buffer *mail = NULL;
+    if (tiles_wait(run)) {
+        mail = dev_alloc(run, dev_matrix_bytes(x));
+        dev_fill(run, mail, 0, 0xff, dev_matrix_bytes(x));
+    }
+    for (struct range done = {0, 0}; done.to < tiles && dev_ok(run);) {
+        struct range next = {done.to, min_size(done.to + panel, tiles)};
+        size_t serial = tiles_wait(run) ? 1 : length_of(next), end = length_of(done) ? tiles : next.to;
+        LAUNCH_TASKS(run, x->tiling, kernel, strips * (end - next.from - serial + 1), DEV_MATRIX(x),
+                     DEV_BUFFER(mail), DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses),
+                     two_ranges(done, next), DEV_INT(serial), DEV_INT(factor->refine));
+        size_t passes = length_of(done) * (tiles - next.from) + length_of(next) * (length_of(next) + 1) / 2;
+        dev_account(run, pass_flops * (double)passes);
+        done = next;
+    }
+    dev_free(mail);
+}
+
+struct dev_factor dev_factor_new(struct dev_run *run, const struct dev_tiling *tiling, size_t n) {
+    size_t padded = round_up(n, tiling->edge) * sizeof(double);
+    struct dev_factor factor = {.lower = dev_matrix_new(run, tiling, DEV_LOWER, n, n)};
+    factor.inverses = dev_alloc(run, padded * tiling->edge);
+    factor.pivots = dev_alloc(run, padded);
+    return factor;
+}
+
+void dev_factor_free(struct dev_factor *factor) {
+    dev_matrix_free(&factor->lower);
+    dev_free(factor->inverses);
+    dev_free(factor->pivots);
+    *factor = (struct dev_factor){0};
+}
+
+size_t dev_factor_inherit(struct dev_run *run, struct dev_factor *factor, const struct dev_factor *older) {
+    struct dev_matrix kept = older->lower;
+    size_t edge = kept.tiling->edge;
+    kept.rows = kept.columns = kept.rows / edge * edge;
+    dev_copy(run, factor->lower.buffer, 0, kept.buffer, 0, dev_matrix_bytes(&kept));
+    dev_copy(run, factor->inverses, 0, older->inverses, 0, kept.rows * edge * sizeof(double));
+    dev_copy(run, factor->pivots, 0, older->pivots, 0, kept.rows * sizeof(double));
+    return kept.rows;
+}
+
+void dev_cholesky(struct dev_run *run, struct dev_factor *factor, size_t finished) {
+    sweep_all(run, factor, &factor->lower, finished / factor->lower.tiling->edge);
+}
+
+void dev_solve(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
+    if (x->shape == DEV_STRIPS)
+        solve_strips(run, factor, x, "solve_forward");
+    else
+        sweep_all(run, factor, x, 0);
+}
+
+void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
+    solve_strips(run, factor, x, "solve_backward");
+}
+
+struct dev_matrix dev_invert(struct dev_run *run, const struct dev_factor *factor) {
+    const struct dev_matrix *lower = &factor->lower;
+    struct dev_matrix upper = dev_matrix_new(run, lower->tiling, DEV_UPPER, lower->rows, lower->columns);
+    sweep_all(run, factor, &upper, 0);
+    return upper;
+}

@@ -1,0 +1,117 @@
+/* Transfers, waits and steps. */
+#include "base/util.h"
+#include "cl/internal.h"
+
+#include <string.h>
+
+static const size_t STAGING_BYTES = 4 << 20;
+static const double STEP_SECONDS = 0.03;
+
+bool staging_open(struct dev_device *device, struct error *err) {
+    struct staging *staging = &device->staging;
+    cl_int status;
+    staging->memory = clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, NULL, &status);
+    if (!opencl_ok(status, "clCreateBuffer", err))
+        return false;
+    staging->bytes = clEnqueueMapBuffer(device->queue, staging->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                        0, STAGING_BYTES, 0, NULL, NULL, &status);
+    return opencl_ok(status, "clEnqueueMapBuffer", err);
+}
+
+void staging_close(struct dev_device *device) {
+    struct staging *staging = &device->staging;
+    if (staging->bytes)
+        clEnqueueUnmapMemObject(device->queue, staging->memory, staging->bytes, 0, NULL, NULL);
+    if (staging->memory)
+        clReleaseMemObject(staging->memory);
+}
+
+/* NULL when there is no room, and the transfer has to block. */
+static void *stage(struct staging *staging, size_t bytes) {
+    if (bytes > STAGING_BYTES - staging->used)
+        return NULL;
+    void *room = staging->bytes + staging->used;
+    staging->used += round_up(bytes, 256);
+    return room;
+}
+
+bool dev_wait(struct dev_run *run) {
+    struct staging *staging = &run->device->staging;
+    cl_int status = clFinish(run->device->queue);
+    if (dev_ok(run) && opencl_ok(status, "clFinish", &run->error)) {
+        for (size_t i = 0; i < staging->read_count; i++)
+            memcpy(staging->reads[i].to, staging->reads[i].from, staging->reads[i].bytes);
+    }
+    staging->used = staging->read_count = 0;
+    return dev_ok(run);
+}
+
+double *dev_host_doubles(struct dev_run *run, size_t count) {
+    double *values = dev_ok(run) ? new_doubles(count) : NULL;
+    if (!values && dev_ok(run))
+        (void)fail_memory(&run->error);
+    return values;
+}
+
+double dev_step_flops(const struct dev_device *device) {
+    return STEP_SECONDS * device->info.flops;
+}
+
+bool dev_account(struct dev_run *run, double flops) {
+    run->queued_flops += flops;
+    if (!run->pause || run->queued_flops < dev_step_flops(run->device) / 2)
+        return dev_ok(run);
+    run->queued_flops = 0;
+    return dev_wait(run) && (run->pause(run->context) || fail(&run->error, ERROR_CANCELLED, "cancelled", NULL,
+                                                              "the request was cancelled"));
+}
+
+void dev_write(struct dev_run *run, struct dev_buffer *to, size_t offset, const void *from, size_t bytes) {
+    if (!dev_ok(run) || bytes == 0)
+        return;
+    void *staged = stage(&run->device->staging, bytes);
+    opencl_ok(clEnqueueWriteBuffer(run->device->queue, to->memory, !staged, offset, bytes,
+                                   staged ? memcpy(staged, from, bytes) : from, 0, NULL, NULL),
+              "clEnqueueWriteBuffer", &run->error);
+}
+
+struct dev_buffer *dev_upload(struct dev_run *run, const void *from, size_t bytes) {
+    struct dev_buffer *buffer = dev_alloc(run, bytes);
+    dev_write(run, buffer, 0, from, bytes);
+    return buffer;
+}
+
+void dev_read_later(struct dev_run *run, void *to, const struct dev_buffer *from, size_t offset,
+                    size_t bytes) {
+    struct staging *staging = &run->device->staging;
+    if (!dev_ok(run) || bytes == 0)
+        return;
+    void *staged = staging->read_count < MAX_PENDING_READS ? stage(staging, bytes) : NULL;
+    opencl_ok(clEnqueueReadBuffer(run->device->queue, from->memory, !staged, offset, bytes,
+                                  staged ? staged : to, 0, NULL, NULL),
+              "clEnqueueReadBuffer", &run->error);
+    if (staged)
+        staging->reads[staging->read_count++] = (struct pending_read){to, staged, bytes};
+}
+
+bool dev_read(struct dev_run *run, void *to, const struct dev_buffer *from, size_t offset, size_t bytes) {
+    dev_read_later(run, to, from, offset, bytes);
+    return dev_wait(run);
+}
+
+void dev_fill(struct dev_run *run, struct dev_buffer *to, size_t offset, uint8_t byte, size_t bytes) {
+    uint32_t pattern = 0x01010101U * byte;
+    size_t width = (offset | bytes) % sizeof pattern ? 1 : sizeof pattern;
+    if (dev_ok(run) && bytes)
+        opencl_ok(clEnqueueFillBuffer(run->device->queue, to->memory, &pattern, width, offset, bytes, 0, NULL,
+                                      NULL),
+                  "clEnqueueFillBuffer", &run->error);
+}
+
+void dev_copy(struct dev_run *run, struct dev_buffer *to, size_t to_offset, const struct dev_buffer *from,
+              size_t from_offset, size_t bytes) {
+    if (dev_ok(run) && bytes)
+        opencl_ok(clEnqueueCopyBuffer(run->device->queue, from->memory, to->memory, from_offset, to_offset,
+                                      bytes, 0, NULL, NULL),
+                  "clEnqueueCopyBuffer", &run->error);
+}

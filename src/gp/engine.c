@@ -1,0 +1,184 @@
+/* The engine, and its cache of models' posteriors, least recently used out first. */
+#include "base/util.h"
+#include "gp/internal.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CPU_EXACT_LIMIT = 16384, MAX_CACHED = 1024 };
+
+struct gp_engine {
+    struct dev_device *device;
+    size_t calls; /* under way, paused ones included */
+    pthread_mutex_t lock;
+    struct cached_model *newest, *oldest;
+    size_t cached;
+    struct gp_engine_counts counts;
+};
+
+static void unlink_model(struct gp_engine *engine, struct cached_model *cached) {
+    *(cached->newer ? &cached->newer->older : &engine->newest) = cached->older;
+    *(cached->older ? &cached->older->newer : &engine->oldest) = cached->newer;
+    engine->cached--;
+}
+
+static void link_model(struct gp_engine *engine, struct cached_model *cached) {
+    cached->newer = NULL;
+    cached->older = engine->newest;
+    *(engine->newest ? &engine->newest->newer : &engine->oldest) = cached;
+    engine->newest = cached;
+    engine->cached++;
+}
+
+/* With the lock held, so that the model cannot be freed while its posterior closes. */
+static void drop(struct gp_engine *engine, struct cached_model *cached) {
+    unlink_model(engine, cached);
+    gp_posterior_close(cached->posterior);
+    cached->posterior = NULL;
+}
+
+static bool evict(void *context) {
+    struct gp_engine *engine = context;
+    pthread_mutex_lock(&engine->lock);
+    struct cached_model *victim = engine->oldest;
+    while (victim && victim->pins)
+        victim = victim->newer;
+    if (victim) {
+        drop(engine, victim);
+        engine->counts.evictions++;
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return victim != NULL;
+}
+
+struct gp_engine *gp_engine_open(const struct dev_options *options, struct error *err) {
+    struct gp_engine *engine = malloc(sizeof *engine);
+    if (!engine) {
+        (void)fail_memory(err);
+        return NULL;
+    }
+    *engine = (struct gp_engine){.device = dev_open(options, err), .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!engine->device || !gp_exact_solver.prepare(engine->device, &(struct gp_kernel){0}, 1, err)) {
+        gp_engine_close(engine);
+        return NULL;
+    }
+    dev_set_evictor(engine->device, evict, engine);
+    return engine;
+}
+
+void gp_engine_close(struct gp_engine *engine) {
+    if (engine)
+        dev_close(engine->device);
+    free(engine);
+}
+
+struct dev_device *gp_engine_device(const struct gp_engine *engine) {
+    return engine->device;
+}
+
+/* Learning holds two triangles of 4 n^2 bytes. The tiles' padding, their inverses and the vectors add about
+ * 4,000 bytes a row, and the pool rounds sizes up. */
+size_t gp_engine_exact_limit(const struct gp_engine *engine) {
+    const struct dev_info *info = dev_describe(engine->device);
+    double room = 0.92 * (double)min_size(info->memory, 2 * info->max_buffer);
+    size_t limit = (size_t)(sqrt(room / 8 + 250.0 * 250.0) - 250);
+    return info->is_gpu ? limit : min_size(limit, CPU_EXACT_LIMIT);
+}
+
+struct gp_engine_counts gp_engine_count(struct gp_engine *engine) {
+    pthread_mutex_lock(&engine->lock);
+    struct gp_engine_counts counts = engine->counts;
+    pthread_mutex_unlock(&engine->lock);
+    return counts;
+}
+
+struct gp_call gp_call_begin(struct gp_engine *engine, bool (*pause)(void *context), void *context) {
+    return (struct gp_call){
+        engine, {.device = engine->device, .pause = pause, .context = context}, {.best_likelihood = NAN}};
+}
+
+void gp_enter(struct gp_call *call) {
+    call->engine->calls++;
+}
+
+bool gp_leave(struct gp_call *call) {
+    struct error *error = &call->run.error;
+    if (--call->engine->calls == 0 && error->kind == ERROR_BUSY && strcmp(error->code, "device_memory") == 0)
+        error->kind = ERROR_TOO_LARGE;
+    return dev_ok(&call->run);
+}
+
+/* With the lock held. */
+static struct gp_posterior *pin(struct gp_engine *engine, struct cached_model *cached) {
+    if (cached->posterior) {
+        cached->pins++;
+        unlink_model(engine, cached);
+        link_model(engine, cached);
+    }
+    return cached->posterior;
+}
+
+struct gp_posterior *gp_pin_cached(struct gp_model *model) {
+    struct cached_model *cached = (struct cached_model *)model;
+    struct gp_engine *engine = cached->engine;
+    if (!engine)
+        return NULL;
+    pthread_mutex_lock(&engine->lock);
+    struct gp_posterior *posterior = pin(engine, cached);
+    pthread_mutex_unlock(&engine->lock);
+    return posterior;
+}
+
+void gp_unpin(struct gp_model *model) {
+    struct cached_model *cached = (struct cached_model *)model;
+    struct gp_engine *engine = cached->engine;
+    pthread_mutex_lock(&engine->lock);
+    cached->pins--;
+    pthread_mutex_unlock(&engine->lock);
+}
+
+struct gp_posterior *gp_cache(struct gp_engine *engine, struct gp_model *model,
+                              struct gp_posterior *posterior) {
+    struct cached_model *cached = (struct cached_model *)model;
+    pthread_mutex_lock(&engine->lock);
+    cached->engine = engine;
+    if (cached->posterior) {
+        gp_posterior_close(posterior);
+    } else {
+        cached->posterior = posterior;
+        link_model(engine, cached);
+    }
+    posterior = pin(engine, cached);
+    bool full = engine->cached > MAX_CACHED;
+    pthread_mutex_unlock(&engine->lock);
+    if (full)
+        evict(engine);
+    return posterior;
+}
+
+void gp_uncache(struct gp_model *model) {
+    struct cached_model *cached = (struct cached_model *)model;
+    struct gp_engine *engine = cached->engine;
+    if (!engine)
+        return;
+    pthread_mutex_lock(&engine->lock);
+    if (cached->posterior)
+        drop(engine, cached);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+/* A model keeps its jitter. Only on a device that rounds differently can it need more. */
+struct gp_posterior *gp_pin(struct gp_call *call, struct gp_model *model) {
+    struct gp_posterior *posterior = gp_pin_cached(model);
+    if (posterior)
+        return posterior;
+    call->progress.stage = "rebuilding";
+    if (!(posterior = gp_settle(call, model, NULL, &(struct gp_evaluation){.jitter = model->jitter})))
+        return NULL;
+    pthread_mutex_lock(&call->engine->lock);
+    call->engine->counts.rebuilds++;
+    pthread_mutex_unlock(&call->engine->lock);
+    return gp_cache(call->engine, model, posterior);
+}

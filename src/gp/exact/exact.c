@@ -1,0 +1,205 @@
+/* The exact solver: building the covariance matrix and factoring it. */
+#include "gp/exact/exact.h"
+
+#include "base/util.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const char embedded_kernels_layout_cl[], embedded_kernels_gp_octets_cl[],
+    embedded_kernels_gp_covariance_cl[], embedded_kernels_gp_exact_cl[];
+
+static struct dev_program *program_for(struct dev_device *device, const struct gp_kernel *kernel,
+                                       struct error *err) {
+    char *generated = gp_covariance_source(kernel, err);
+    const char *sources[] = {embedded_kernels_layout_cl,        embedded_kernels_gp_octets_cl,
+                             embedded_kernels_gp_covariance_cl, generated,
+                             embedded_kernels_gp_exact_cl,      NULL};
+    struct dev_program *program = generated ? dev_program_get(device, sources, "", err) : NULL;
+    free(generated);
+    return program;
+}
+
+static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err) {
+    (void)n;
+    struct dev_program *program = program_for(device, kernel, err);
+    dev_program_release(program);
+    return program != NULL;
+}
+
+struct dev_buffer *exact_upload_points(const struct exact *exact, struct dev_run *run, const double *x,
+                                       size_t count) {
+    const struct gp_covariance *covariance = exact->system->covariance;
+    size_t size = round_up(count, DEV_OCTET) * covariance->features;
+    double *features = dev_host_doubles(run, size);
+    for (size_t i = 0; features && i < count; i++)
+        gp_covariance_features(covariance, x + i * covariance->d,
+                               features + (i - i % DEV_OCTET) * covariance->features + i % DEV_OCTET,
+                               DEV_OCTET);
+    struct dev_buffer *buffer = dev_upload(run, features, size * sizeof(double));
+    free(features);
+    return buffer;
+}
+
+static void close_exact(struct gp_solver *solver) {
+    struct exact *exact = (struct exact *)solver;
+    dev_matrix_free(&exact->solved);
+    dev_matrix_free(&exact->whitened);
+    dev_factor_free(&exact->factor);
+    dev_free(exact->points);
+    dev_free(exact->noise);
+    dev_free(exact->packed);
+    dev_program_release(exact->program);
+    free(exact->values);
+    free(exact);
+}
+
+static struct gp_solver *open_exact(struct dev_run *run, const struct gp_system *system) {
+    const struct gp_data *data = system->data;
+    struct exact *exact = malloc(sizeof *exact);
+    if (!exact) {
+        (void)fail_memory(&run->error);
+        return NULL;
+    }
+    *exact = (struct exact){.solver = {&gp_exact_solver}, .system = system};
+    exact->program = program_for(run->device, system->covariance->kernel, &run->error);
+    const struct dev_tiling *tiling = dev_tiling_for(run->device, data->n);
+    exact->factor = dev_factor_new(run, tiling, data->n);
+    exact->values = dev_host_doubles(run, system->covariance->values);
+    exact->packed = dev_alloc(run, gp_covariance_packed_count(system->covariance) * sizeof(double));
+    exact->points = exact_upload_points(exact, run, data->x, data->n);
+    exact->noise = data->noise ? dev_upload(run, data->noise, data->n * sizeof(double)) : NULL;
+    if (dev_ok(run))
+        return &exact->solver;
+    close_exact(&exact->solver);
+    return NULL;
+}
+
+static void inherit(struct gp_solver *solver, const struct gp_solver *older) {
+    ((struct exact *)solver)->older = (const struct exact *)older;
+}
+
+double exact_element_flops(const struct gp_covariance *covariance) {
+    return 250.0 * (double)covariance->leaf_count + 15.0 * (double)covariance->slots;
+}
+
+void exact_fill(const struct exact *exact, struct dev_run *run, struct dev_matrix *matrix,
+                const struct dev_buffer *rows, const struct dev_buffer *columns, double nugget,
+                const struct dev_buffer *noise, size_t kept) {
+    const struct gp_covariance *covariance = exact->system->covariance;
+    double flops = exact_element_flops(covariance) * (double)dev_block_elements(matrix);
+    size_t from = dev_matrix_blocks(&(struct dev_matrix){NULL, matrix->tiling, DEV_LOWER, kept, kept});
+    for (size_t to, blocks = dev_matrix_blocks(matrix); from < blocks && dev_ok(run); from = to) {
+        to = min_size(blocks, from + dev_blocks_in_step(run->device, flops));
+        dev_launch(run, exact->program, "fill", dev_groups_for(run->device, to - from), DEV_MATRIX(matrix),
+                   DEV_LONG(from), DEV_LONG(to), DEV_BUFFER(rows), DEV_BUFFER(columns),
+                   DEV_INT(covariance->features), DEV_BUFFER(exact->packed), DEV_DOUBLE(nugget),
+                   DEV_BUFFER(noise));
+        dev_account(run, flops * (double)(to - from));
+    }
+}
+
+/* A product with an inverted tile loses up to sqrt(prior / nugget) in accuracy. */
+bool exact_needs_refinement(double nugget, double prior) {
+    return nugget < 1e-5 * prior;
+}
+
+bool exact_pivot_is_sound(double pivot, double diagonal) {
+    return pivot > 4e-15 * diagonal && isfinite(pivot);
+}
+
+/* The diagonal of K, and whether its factor will need refinement. */
+static bool measure_diagonal(const struct exact *exact, double *diagonal) {
+    const struct gp_data *data = exact->system->data;
+    bool refine = false;
+    for (size_t i = 0; i < data->n; i++) {
+        double prior = gp_covariance_prior(exact->system->covariance, exact->values, data->x + i * data->d);
+        double nugget = exact->nugget + (data->noise ? data->noise[i] : 0);
+        refine |= exact_needs_refinement(nugget, prior);
+        diagonal[i] = prior + nugget;
+    }
+    return refine;
+}
+
+static void read_pivots(const double *pivots, const double *diagonal, size_t n, struct gp_factored *out) {
+    double mantissa = 1;
+    long exponent = 0;
+    out->definite = true;
+    for (size_t i = 0; i < n; i++) {
+        out->definite &= exact_pivot_is_sound(pivots[i], diagonal[i]);
+        mantissa *= pivots[i];
+        if (!(mantissa > 1e-50 && mantissa < 1e50)) {
+            int shift;
+            mantissa = frexp(mantissa, &shift);
+            exponent += shift;
+        }
+    }
+    out->log_determinant = log(mantissa) + (double)exponent * M_LN2;
+}
+
+bool exact_refactor(struct exact *exact, struct dev_run *run, struct gp_factored *out) {
+    const struct gp_system *system = exact->system;
+    struct dev_factor *factor = &exact->factor;
+    const struct exact *older = exact->older;
+    size_t n = system->data->n, kept = 0;
+    double *pivots = dev_host_doubles(run, 2 * n);
+    if (!pivots)
+        return false;
+    factor->refine = measure_diagonal(exact, pivots + n);
+    if (older && older->factor.lower.tiling == factor->lower.tiling && older->factor.refine == factor->refine)
+        kept = dev_factor_inherit(run, factor, &older->factor);
+    exact->older = NULL;
+    exact_fill(exact, run, &factor->lower, exact->points, exact->points, exact->nugget, exact->noise, kept);
+    dev_cholesky(run, factor, kept);
+
+    dev_matrix_free(&exact->solved);
+    dev_matrix_free(&exact->whitened);
+    exact->whitened = dev_matrix_new(run, factor->lower.tiling, DEV_STRIPS, system->width, n);
+    dev_import(run, &exact->whitened, system->columns, true);
+    dev_solve(run, factor, &exact->whitened);
+    dev_read_later(run, pivots, factor->pivots, 0, n * sizeof(double));
+    if (dev_project(run, &exact->whitened, &exact->whitened, out->gram, NULL))
+        read_pivots(pivots, pivots + n, n, out);
+    free(pivots);
+    return dev_ok(run);
+}
+
+static bool factor(struct gp_solver *solver, struct dev_run *run, const double *values, double nugget,
+                   struct gp_factored *out) {
+    struct exact *exact = (struct exact *)solver;
+    const struct gp_covariance *covariance = exact->system->covariance;
+    double *packed = dev_host_doubles(run, gp_covariance_packed_count(covariance));
+    if (!packed)
+        return false;
+    memcpy(exact->values, values, covariance->values * sizeof *values);
+    exact->nugget = nugget;
+    gp_covariance_pack(covariance, values, packed);
+    dev_write(run, exact->packed, 0, packed, gp_covariance_packed_count(covariance) * sizeof(double));
+    free(packed);
+    return exact_refactor(exact, run, out);
+}
+
+const struct dev_matrix *exact_solved(struct exact *exact, struct dev_run *run) {
+    if (!exact->solved.buffer) {
+        struct dev_matrix solved = dev_matrix_copy(run, &exact->whitened);
+        dev_solve_transposed(run, &exact->factor, &solved);
+        if (dev_ok(run) && !exact->solved.buffer) /* Another call may have got there during a pause. */
+            exact->solved = solved;
+        else
+            dev_matrix_free(&solved);
+    }
+    return exact->solved.buffer ? &exact->solved : &exact->whitened; /* A failed run only needs the shape. */
+}
+
+const struct gp_solver_kind gp_exact_solver = {
+    .joint = true,
+    .prepare = prepare,
+    .open = open_exact,
+    .close = close_exact,
+    .factor = factor,
+    .differentiate = exact_differentiate,
+    .krige = exact_krige,
+    .inherit = inherit,
+    .precision = exact_precision,
+};

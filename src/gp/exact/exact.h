@@ -1,0 +1,45 @@
+/* The exact solver's state, shared by the files of this folder. */
+#pragma once
+
+#include "cl/matrix.h"
+#include "gp/solver.h"
+
+struct exact {
+    struct gp_solver solver;
+    const struct gp_system *system;
+    const struct exact *older; /* to inherit from, until the first factorisation */
+    struct dev_program *program;
+    struct dev_buffer *points, *noise, *packed;
+    double *values, nugget;
+    struct dev_factor factor;
+    struct dev_matrix whitened; /* (L^-1 Y)', as strips */
+    struct dev_matrix solved;   /* (K^-1 Y)', once exact_solved() was asked for it */
+};
+
+/* Uploads the features of `count` points in the layout of kernels/gp/octets.cl. */
+struct dev_buffer *exact_upload_points(const struct exact *exact, struct dev_run *run, const double *x,
+                                       size_t count);
+
+/* Fills `matrix` with the covariances of the points `rows` and `columns`. A lower one gets `nugget` and
+ * `noise` (NULL for none) on its diagonal, and keeps its first `kept` rows. */
+void exact_fill(const struct exact *exact, struct dev_run *run, struct dev_matrix *matrix,
+                const struct dev_buffer *rows, const struct dev_buffer *columns, double nugget,
+                const struct dev_buffer *noise, size_t kept);
+
+/* What a covariance evaluation costs, in flops of a matrix product. */
+double exact_element_flops(const struct gp_covariance *covariance);
+
+const struct dev_matrix *exact_solved(struct exact *exact, struct dev_run *run);
+
+/* Whether a diagonal that is this small a part of the prior variance calls for dev_factor's `refine`. */
+bool exact_needs_refinement(double nugget, double prior);
+/* Whether a pivot stands clear of the rounding in a matrix with this diagonal element. */
+bool exact_pivot_is_sound(double pivot, double diagonal);
+
+/* Factors at the present parameters. */
+bool exact_refactor(struct exact *exact, struct dev_run *run, struct gp_factored *out);
+
+bool exact_differentiate(struct gp_solver *solver, struct dev_run *run, const double *mix, size_t rank,
+                         double weight, bool last, double *gradient);
+bool exact_precision(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved);
+bool exact_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging);

@@ -1,0 +1,281 @@
+/* Making models: from data, or from a model and more data. */
+#include "base/util.h"
+#include "gp/internal.h"
+#include "gp/learn.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct gp_posterior *gp_settle(struct gp_call *call, const struct gp_model *model,
+                               const struct gp_posterior *older, struct gp_evaluation *evaluation) {
+    struct dev_run *run = &call->run;
+    size_t count = gp_spec_parameter_count(&model->spec);
+    double *values = dev_host_doubles(run, count);
+    struct gp_posterior *posterior = values
+                                         ? gp_posterior_open(run, &model->spec, &model->data, model->method,
+                                                             model->neighbors, model->prediction_neighbors)
+                                         : NULL;
+    if (posterior) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = gp_spec_parameter(&model->spec, i)->value;
+        const struct gp_solver_kind *kind = posterior->solver->kind;
+        if (older && kind->inherit && older->solver->kind == kind)
+            kind->inherit(posterior->solver, older->solver);
+        evaluation->values = values;
+        evaluation->output_variance = model->output_variance;
+        evaluation->find_jitter = evaluation->keep_factor = true;
+        if (gp_posterior_evaluate(posterior, run, evaluation) && !evaluation->definite)
+            error_set(
+                &run->error, ERROR_UNCOMPUTABLE, "not_positive_definite", "kernel",
+                "the covariance matrix is not positive definite, even with a jitter of 1e-6 of the prior "
+                "variance. Raise noise_variance or leave it out to be learned, and check that the kernel's "
+                "parameters are in the units of the data");
+        evaluation->values = NULL;
+    }
+    free(values);
+    if (dev_ok(run))
+        return posterior;
+    gp_posterior_close(posterior);
+    return NULL;
+}
+
+struct row_order {
+    const struct gp_data *data;
+    bool read[GP_MAX_INPUTS]; /* by the kernel */
+};
+
+static int compare_inputs(const struct row_order *order, size_t a, size_t b) {
+    const double *x = order->data->x;
+    for (size_t j = 0, d = order->data->d; j < d; j++) {
+        if (order->read[j] && x[a * d + j] != x[b * d + j])
+            return x[a * d + j] < x[b * d + j] ? -1 : 1;
+    }
+    return 0;
+}
+
+static int compare_rows(const void *left, const void *right, void *order) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    int by_inputs = compare_inputs(order, a, b);
+    return by_inputs ? by_inputs : (a > b) - (a < b);
+}
+
+/* Without noise, one point cannot have two values. Jitter would hide that behind their average. */
+static bool check_replicates(const struct gp_model *model, struct error *err) {
+    const struct gp_data *data = &model->data;
+    if (!model->spec.noise.fixed || model->spec.noise.value > 0)
+        return true;
+    struct row_order order = {.data = data};
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    for (size_t l = gp_kernel_leaves(&model->spec.kernel, leaves); l-- > 0;) {
+        for (size_t i = 0; i < gp_leaf_width(leaves[l], data->d); i++)
+            order.read[gp_leaf_input(leaves[l], i)] = true;
+    }
+    if (gp_mean_terms(model->spec.mean, data->d) > 1)
+        memset(order.read, true, sizeof order.read);
+    size_t *rows = malloc(data->n * sizeof *rows), count = 0;
+    if (!rows)
+        return fail_memory(err);
+    for (size_t i = 0; i < data->n; i++) {
+        if (!data->noise || data->noise[i] == 0)
+            rows[count++] = i;
+    }
+    qsort_r(rows, count, sizeof *rows, compare_rows, &order);
+    bool ok = true;
+    for (size_t i = 1; ok && i < count; i++) {
+        size_t a = rows[i - 1], b = rows[i];
+        for (size_t k = 0; ok && k < data->p && compare_inputs(&order, a, b) == 0; k++) {
+            ok = data->y[a * data->p + k] == data->y[b * data->p + k] ||
+                 fail(err, ERROR_UNCOMPUTABLE, "conflicting_rows", "noise_variance",
+                      "rows %zu and %zu have the same x but different y (%.15g and %.15g), which no function "
+                      "does "
+                      "without noise. Give a noise_variance above 0, or leave it out to be learned",
+                      data->rows ? data->rows[a] : a, data->rows ? data->rows[b] : b,
+                      data->y[a * data->p + k], data->y[b * data->p + k]);
+        }
+    }
+    free(rows);
+    return ok;
+}
+
+static void choose_method(const struct gp_engine *engine, struct gp_model *model) {
+    model->method = gp_method_for(engine, &model->spec, model->data.n);
+    if (model->spec.method != GP_METHOD_AUTO)
+        snprintf(model->method_reason, sizeof model->method_reason, "the request asked for it");
+    else
+        snprintf(model->method_reason, sizeof model->method_reason,
+                 "%zu rows are %s this device's exact_limit of %zu", model->data.n,
+                 model->method == GP_METHOD_EXACT ? "within" : "more than", gp_engine_exact_limit(engine));
+}
+
+/* Hours of learning on subsets should not end in finding that the whole never fits. */
+static bool check_room(const struct gp_engine *engine, const struct gp_model *model, bool learning,
+                       struct error *err) {
+    double n = (double)model->data.n, bytes = 4 * n * n * (learning || model->spec.gradient ? 2 : 1);
+    size_t budget = dev_describe(gp_engine_device(engine))->memory;
+    return model->method != GP_METHOD_EXACT || bytes <= (double)budget ||
+           fail(err, ERROR_TOO_LARGE, "device_memory", "method",
+                "this exact fit of %zu rows needs %.0f MiB of device memory, and the limit is %zu MiB "
+                "(--device-memory); \"method\": \"vecchia\" needs far less",
+                model->data.n, bytes / (1 << 20) + 1, budget >> 20);
+}
+
+static bool record_trend(struct gp_model *model, const struct gp_posterior *posterior, struct dev_run *run) {
+    size_t q = posterior->trend.terms, p = model->data.p;
+    if (q == 0)
+        return true;
+    double *sum = dev_host_doubles(run, q);
+    model->mean_coefficients = dev_host_doubles(run, gp_mean_terms(model->spec.mean, model->data.d) * p);
+    for (size_t k = 0; sum && model->mean_coefficients && k < p; k++) {
+        for (size_t a = 0; a < q; a++)
+            sum[a] = posterior->ordinary[k * q + a] + posterior->correction[k * q + a];
+        gp_trend_to_plain(&posterior->trend, sum, model->mean_coefficients + k, p);
+    }
+    free(sum);
+    return dev_ok(run);
+}
+
+/* Factors at the model's final parameters, records what that shows, and caches the factor. */
+static bool finish(struct gp_call *call, struct gp_model *model, const struct gp_posterior *older) {
+    size_t count = gp_spec_parameter_count(&model->spec);
+    struct gp_evaluation evaluation = {.jitter = model->jitter};
+    if (model->spec.gradient)
+        evaluation.gradient = dev_host_doubles(&call->run, count);
+    call->progress.stage = "factoring";
+    struct gp_posterior *posterior = gp_settle(call, model, older, &evaluation);
+    for (size_t i = 0; posterior && evaluation.gradient && i < count; i++)
+        gp_spec_parameter(&model->spec, i)->gradient = evaluation.gradient[i];
+    free(evaluation.gradient);
+    if (!posterior)
+        return false;
+    model->log_marginal_likelihood = evaluation.log_likelihood;
+    model->jitter = evaluation.jitter;
+    if (model->jitter > 0)
+        warnings_add(&model->warnings, "jitter",
+                     "the covariance matrix is singular to rounding, so %.3g was added to its diagonal",
+                     model->jitter);
+    gp_cache(call->engine, model, posterior);
+    gp_unpin(model);
+    if (record_trend(model, posterior, &call->run) && !gp_model_check(model, &call->run.error))
+        error_set(&call->run.error, ERROR_UNCOMPUTABLE, "overflow", NULL,
+                  "the fit overflows the range of a double; use units in which the numbers are nearer to 1");
+    return dev_ok(&call->run);
+}
+
+static bool set_multipliers(struct gp_model *model, const double *from, struct dev_run *run) {
+    model->output_variance = dev_host_doubles(run, model->data.p);
+    for (size_t k = 0; model->output_variance && k < model->data.p; k++)
+        model->output_variance[k] = from ? from[k] : 1;
+    return dev_ok(run);
+}
+
+/* From the spec and data alone; `warm` says that the spec has values from an earlier fit. */
+static bool fit_afresh(struct gp_call *call, struct gp_model *model, bool warm) {
+    struct error *err = &call->run.error;
+    if (!gp_spec_complete(&model->spec, &model->data, err))
+        return false;
+    bool learning = gp_spec_learns(&model->spec);
+    choose_method(call->engine, model);
+    return check_room(call->engine, model, learning, err) && check_replicates(model, err) &&
+           set_multipliers(model, model->spec.output_variance, &call->run) &&
+           (!learning || gp_learn(call, model, warm)) && finish(call, model, NULL);
+}
+
+struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_data *data) {
+    struct gp_model *model = gp_model_new(&call->run.error);
+    if (!model)
+        return NULL;
+    model->spec = *spec;
+    model->data = *data;
+    gp_enter(call);
+    fit_afresh(call, model, false);
+    if (gp_leave(call)) {
+        *spec = (struct gp_spec){0};
+        *data = (struct gp_data){0};
+        free(model->data.rows);
+        model->data.rows = NULL;
+        return model;
+    }
+    gp_uncache(model);
+    *spec = model->spec;
+    model->spec = (struct gp_spec){0};
+    model->data = (struct gp_data){0};
+    gp_model_release(model);
+    return NULL;
+}
+
+static double *join(struct dev_run *run, const double *old, size_t old_count, const double *more,
+                    size_t more_count) {
+    double *all = dev_host_doubles(run, old_count + more_count);
+    if (all) {
+        memcpy(all, old, old_count * sizeof *all);
+        memcpy(all + old_count, more, more_count * sizeof *all);
+    }
+    return all;
+}
+
+static bool join_data(struct dev_run *run, struct gp_data *all, const struct gp_data *old,
+                      const struct gp_data *more) {
+    if (more->n == 0)
+        return fail(&run->error, ERROR_INVALID, "empty", "x", "there is no complete row to append");
+    if (more->d != old->d || more->p != old->p)
+        return fail(&run->error, ERROR_INVALID, "wrong_length", more->d != old->d ? "x" : "y",
+                    "the model has %zu inputs and %zu outputs, but these rows have %zu and %zu", old->d,
+                    old->p, more->d, more->p);
+    if (!more->noise != !old->noise)
+        return fail(&run->error, ERROR_INVALID, old->noise ? "missing_field" : "conflicting_fields",
+                    "noise_variance", "the model has %s, so appended rows %s",
+                    old->noise ? "a noise_variance for each point" : "one noise_variance",
+                    old->noise ? "need one too" : "cannot have their own");
+    *all = (struct gp_data){.n = old->n + more->n, .d = old->d, .p = old->p};
+    all->x = join(run, old->x, old->n * old->d, more->x, more->n * old->d);
+    all->y = join(run, old->y, old->n * old->p, more->y, more->n * old->p);
+    all->noise = old->noise ? join(run, old->noise, old->n, more->noise, more->n) : NULL;
+    return dev_ok(run);
+}
+
+/* At the old model's parameters, method and jitter. */
+static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model *old) {
+    struct error *err = &call->run.error;
+    choose_method(call->engine, model);
+    if (model->method != old->method)
+        snprintf(model->method_reason, sizeof model->method_reason, "the model that was appended to used it");
+    model->method = old->method;
+    model->neighbors = old->neighbors;
+    model->prediction_neighbors = old->prediction_neighbors;
+    model->jitter = old->jitter;
+    model->evaluations = old->evaluations;
+    model->converged = old->converged;
+    for (size_t i = 0; i < old->warnings.count; i++) {
+        if (strcmp(old->warnings.items[i].code, "jitter") != 0)
+            model->warnings.items[model->warnings.count++] = old->warnings.items[i];
+    }
+    if (!gp_spec_complete(&model->spec, &model->data, err) || !check_room(call->engine, model, false, err) ||
+        !check_replicates(model, err) || !set_multipliers(model, old->output_variance, &call->run))
+        return false;
+    /* Past the limit there is no room for two factors, and the old one has to be free to go. */
+    bool inherits = model->method == GP_METHOD_EXACT && model->data.n <= gp_engine_exact_limit(call->engine);
+    struct gp_posterior *older = inherits ? gp_pin_cached(old) : NULL;
+    finish(call, model, older);
+    if (older)
+        gp_unpin(old);
+    return dev_ok(&call->run);
+}
+
+struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const struct gp_data *more,
+                           bool refit) {
+    struct gp_model *model = gp_model_new(&call->run.error);
+    gp_enter(call);
+    if (model && gp_spec_copy(&model->spec, &old->spec, &old->data, &call->run.error) &&
+        join_data(&call->run, &model->data, &old->data, more)) {
+        if (refit) {
+            fit_afresh(call, model, true);
+        } else {
+            model->spec.gradient = false; /* It would cost O(n^3). */
+            extend(call, model, old);
+        }
+    }
+    if (gp_leave(call))
+        return model;
+    gp_model_release(model);
+    return NULL;
+}

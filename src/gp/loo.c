@@ -1,0 +1,72 @@
+/* Leaving each row out, in closed form. With P = K^-1 - K^-1 H (H' K^-1 H)^-1 H' K^-1, which allows for
+ * estimating the trend again, row i's error is (P y)[i] / P[i][i] and its variance 1 / P[i][i]. */
+#include "base/random.h"
+#include "gp/internal.h"
+#include "gp/predict.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool leave_out(const struct gp_model *model, const struct gp_posterior *posterior, size_t i,
+                      double diagonal, double *solved, struct gp_loo *out, struct error *err) {
+    size_t q = posterior->trend.terms, p = model->data.p;
+    double n = (double)model->data.n, z = normal_quantile(0.975);
+    for (size_t k = 0; k < p; k++)
+        solved[q + k] -= small_dot(solved, posterior->correction + k * q, q);
+    small_solve(posterior->trend_factor, q, solved);
+    double precision = diagonal - small_dot(solved, solved, q);
+    if (!(precision > 1e-11 * diagonal))
+        return fail(err, ERROR_UNCOMPUTABLE, "undetermined_mean", NULL,
+                    "without row %zu the other rows cannot determine the mean, so it cannot be left out", i);
+    for (size_t k = 0; k < p; k++) {
+        double miss = solved[q + k] / precision, variance = model->output_variance[k] / precision;
+        out->mean[i * p + k] = model->data.y[i * p + k] - miss;
+        out->variance[i * p + k] = variance;
+        out->rmse[k] += miss * miss / n;
+        out->nlpd[k] += (miss * miss / variance + log(2 * M_PI * variance)) / 2 / n;
+        out->coverage95[k] += miss * miss <= z * z * variance;
+    }
+    return true;
+}
+
+static void leave_all_out(const struct gp_model *model, const struct gp_posterior *posterior,
+                          struct dev_run *run, struct gp_loo *out) {
+    size_t n = model->data.n, p = model->data.p, width = posterior->system.width;
+    double *diagonal = dev_host_doubles(run, n), *solved = dev_host_doubles(run, n * width);
+    *out = (struct gp_loo){dev_host_doubles(run, n * p), dev_host_doubles(run, n * p),
+                           dev_host_doubles(run, p), dev_host_doubles(run, p), dev_host_doubles(run, p)};
+    bool ok = dev_ok(run) && posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
+    for (size_t i = 0; ok && i < n; i++)
+        ok = leave_out(model, posterior, i, diagonal[i], solved + i * width, out, &run->error) &&
+             dev_account(run, host_flops(run, (double)(width * width)));
+    for (size_t k = 0; ok && k < p; k++) {
+        out->rmse[k] = sqrt(out->rmse[k]);
+        out->coverage95[k] /= (double)n;
+    }
+    free(diagonal);
+    free(solved);
+}
+
+bool gp_leave_one_out(struct gp_call *call, struct gp_model *model, struct gp_loo *out) {
+    *out = (struct gp_loo){0};
+    if (!gp_solver_for(model->method)->precision)
+        return fail(&call->run.error, ERROR_UNCOMPUTABLE, "unsupported", NULL,
+                    "a %s model has no leave-one-out; hold some rows out, or fit with \"method\": \"exact\"",
+                    gp_method_names[model->method]);
+    gp_enter(call);
+    const struct gp_posterior *posterior = gp_pin(call, model);
+    if (posterior) {
+        leave_all_out(model, posterior, &call->run, out);
+        gp_unpin(model);
+    }
+    return gp_leave(call);
+}
+
+void gp_loo_clear(struct gp_loo *loo) {
+    free(loo->mean);
+    free(loo->variance);
+    free(loo->rmse);
+    free(loo->nlpd);
+    free(loo->coverage95);
+    *loo = (struct gp_loo){0};
+}

@@ -1,0 +1,105 @@
+/* A model's life apart from fitting: references, the check of a stored one, and what work on it will cost. */
+#include "base/util.h"
+#include "gp/internal.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct gp_model *gp_model_new(struct error *err) {
+    struct cached_model *cached = calloc(1, sizeof *cached);
+    if (!cached) {
+        (void)fail_memory(err);
+        return NULL;
+    }
+    atomic_init(&cached->references, 1);
+    return &cached->model;
+}
+
+struct gp_model *gp_model_retain(struct gp_model *model) {
+    atomic_fetch_add(&((struct cached_model *)model)->references, 1);
+    return model;
+}
+
+void gp_model_release(struct gp_model *model) {
+    if (!model || atomic_fetch_sub(&((struct cached_model *)model)->references, 1) > 1)
+        return;
+    gp_uncache(model);
+    gp_spec_clear(&model->spec);
+    gp_data_clear(&model->data);
+    free(model->output_variance);
+    free(model->mean_coefficients);
+    free(model);
+}
+
+static bool is_positive(double value) {
+    return value > 0 && isfinite(value);
+}
+
+bool gp_model_check(struct gp_model *model, struct error *err) {
+    if (!gp_spec_complete(&model->spec, &model->data, err))
+        return false;
+    bool vecchia = model->method == GP_METHOD_VECCHIA;
+    bool ok = (vecchia || model->method == GP_METHOD_EXACT) &&
+              (model->jitter == 0 || is_positive(model->jitter)) &&
+              isfinite(model->log_marginal_likelihood) && model->output_variance &&
+              (model->neighbors > 0) == vecchia && (model->prediction_neighbors > 0) == vecchia &&
+              max_size(model->neighbors, model->prediction_neighbors) <= GP_MAX_NEIGHBORS;
+    for (size_t i = gp_spec_parameter_count(&model->spec); ok && i-- > 0;) {
+        const struct gp_parameter *parameter = gp_spec_parameter(&model->spec, i);
+        ok = isfinite(parameter->gradient) &&
+             (is_positive(parameter->value) || (parameter == &model->spec.noise && parameter->value == 0));
+    }
+    for (size_t k = 0; ok && k < model->data.p; k++)
+        ok = is_positive(model->output_variance[k]);
+    for (size_t i = gp_mean_terms(model->spec.mean, model->data.d) * model->data.p; ok && i-- > 0;)
+        ok = model->mean_coefficients && isfinite(model->mean_coefficients[i]);
+    return ok || fail(err, ERROR_INVALID, "out_of_range", NULL, "the model holds a value that no fit gives");
+}
+
+enum gp_method gp_method_for(const struct gp_engine *engine, const struct gp_spec *spec, size_t n) {
+    if (spec->method != GP_METHOD_AUTO)
+        return spec->method;
+    return n <= gp_engine_exact_limit(engine) ? GP_METHOD_EXACT : GP_METHOD_VECCHIA;
+}
+
+bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err) {
+    struct dev_device *device = gp_engine_device(engine);
+    const struct gp_solver_kind *kind = gp_solver_for(gp_method_for(engine, spec, n));
+    /* Learning starts on exact subsets, whatever the method. */
+    return kind->prepare(device, &spec->kernel, n, err) &&
+           (kind == &gp_exact_solver || !gp_spec_learns(spec) ||
+            gp_exact_solver.prepare(device, &spec->kernel, n, err));
+}
+
+/* Of one covariance. */
+static double element_flops(const struct gp_spec *spec) {
+    return 250 + 15.0 * (double)gp_spec_parameter_count(spec);
+}
+
+static double factor_flops(const struct gp_spec *spec, enum gp_method method, double n) {
+    return method == GP_METHOD_EXACT ? n * n * (n / 3 + element_flops(spec) / 2)
+                                     : n * 1000 * element_flops(spec);
+}
+
+static double seconds_for(struct gp_engine *engine, double flops) {
+    return 5e-5 + flops / dev_describe(gp_engine_device(engine))->flops;
+}
+
+double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data) {
+    double factorisations = gp_spec_learns(spec) ? 100 : spec->gradient ? 3 : 1;
+    return factorisations *
+           seconds_for(engine, factor_flops(spec, gp_method_for(engine, spec, data->n), (double)data->n));
+}
+
+double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance) {
+    double n = (double)(model->method == GP_METHOD_EXACT ? model->data.n : model->prediction_neighbors);
+    /* A solve for one point is bound by memory, and takes as long as one for 32. */
+    double flops = (double)points * n * element_flops(&model->spec);
+    if (variance || model->method != GP_METHOD_EXACT)
+        flops += (double)max_size(points, 32) * n * n * (model->method == GP_METHOD_EXACT ? 1 : 10);
+    if (gp_pin_cached(model))
+        gp_unpin(model);
+    else
+        flops += factor_flops(&model->spec, model->method, (double)model->data.n);
+    return seconds_for(engine, flops);
+}

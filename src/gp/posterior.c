@@ -1,0 +1,230 @@
+#include "base/util.h"
+#include "gp/internal.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct gp_solver_kind *gp_solver_for(enum gp_method method) {
+    (void)method;
+    return &gp_exact_solver;
+}
+
+/* Fits the trend by ordinary least squares and takes it out, so that what the solver sees is small. The
+ * second pass fits what rounding left. */
+static bool remove_trend(struct gp_posterior *posterior, struct dev_run *run) {
+    size_t n = posterior->system.data->n, p = posterior->system.data->p, q = posterior->trend.terms,
+           width = q + p;
+    double *normal = posterior->trend_factor, *step = posterior->correction;
+    for (size_t i = 0; i < n && (q == 1 || dev_account(run, host_flops(run, (double)(q * q)))); i++) {
+        const double *row = posterior->columns + i * width;
+        for (size_t a = 0; a < q; a++) {
+            for (size_t b = 0; b <= a; b++)
+                normal[a * q + b] += row[a] * row[b];
+        }
+    }
+    if (!dev_ok(run))
+        return false;
+    if (n < q || !small_cholesky(normal, q, 1e-11))
+        return fail(
+            &run->error, ERROR_UNCOMPUTABLE, "undetermined_mean", "mean",
+            "a %s mean has %zu terms, which is more than these %zu rows can determine%s; use a simpler mean",
+            gp_mean_names[posterior->trend.mean], q, n,
+            n < q ? "" : ", since some inputs follow from the others or take too few values");
+    for (size_t pass = 0; pass < 2 * p; pass++) {
+        size_t k = pass / 2;
+        memset(step, 0, q * sizeof *step);
+        for (const double *row = posterior->columns; row < posterior->columns + n * width; row += width) {
+            for (size_t a = 0; a < q; a++)
+                step[a] += row[a] * row[q + k];
+        }
+        small_solve(normal, q, step);
+        small_solve_transposed(normal, q, step);
+        for (double *row = posterior->columns; row < posterior->columns + n * width; row += width)
+            row[q + k] -= small_dot(row, step, q);
+        for (size_t a = 0; a < q; a++)
+            posterior->ordinary[k * q + a] += step[a];
+    }
+    return true;
+}
+
+static bool make_columns(struct gp_posterior *posterior, struct dev_run *run) {
+    const struct gp_data *data = posterior->system.data;
+    size_t q = posterior->trend.terms, width = q + data->p;
+    posterior->system.width = width;
+    posterior->system.columns = posterior->columns = dev_host_doubles(run, data->n * width);
+    posterior->ordinary = dev_host_doubles(run, data->p * q);
+    posterior->correction = dev_host_doubles(run, data->p * q);
+    posterior->trend_factor = dev_host_doubles(run, q * q);
+    posterior->gram = dev_host_doubles(run, width * width);
+    if (!dev_ok(run))
+        return false;
+    for (size_t i = 0; i < data->n; i++) {
+        double *row = posterior->columns + i * width;
+        gp_trend_basis(&posterior->trend, data->x + i * data->d, row);
+        for (size_t k = 0; k < data->p; k++)
+            row[q + k] = data->y[i * data->p + k] - (q ? 0 : posterior->spec->known_mean);
+    }
+    return q == 0 || remove_trend(posterior, run);
+}
+
+struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec *spec,
+                                       const struct gp_data *data, enum gp_method method, size_t neighbors,
+                                       size_t prediction_neighbors) {
+    struct gp_posterior *posterior = calloc(1, sizeof *posterior);
+    if (!posterior) {
+        (void)fail_memory(&run->error);
+        return NULL;
+    }
+    posterior->spec = spec;
+    gp_covariance_lay_out(&posterior->covariance, &spec->kernel, data->d);
+    posterior->system = (struct gp_system){.data = data,
+                                           .covariance = &posterior->covariance,
+                                           .neighbors = neighbors,
+                                           .prediction_neighbors = prediction_neighbors};
+    if (gp_trend_open(&posterior->trend, spec->mean, data, &run->error) && make_columns(posterior, run) &&
+        (posterior->solver = gp_solver_for(method)->open(run, &posterior->system)))
+        return posterior;
+    gp_posterior_close(posterior);
+    return NULL;
+}
+
+void gp_posterior_close(struct gp_posterior *posterior) {
+    if (!posterior)
+        return;
+    if (posterior->solver)
+        posterior->solver->kind->close(posterior->solver);
+    gp_trend_close(&posterior->trend);
+    free(posterior->columns);
+    free(posterior->ordinary);
+    free(posterior->gram);
+    free(posterior->trend_factor);
+    free(posterior->correction);
+    free(posterior);
+}
+
+bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values) {
+    struct gp_solver *solver = posterior->solver;
+    return !solver->kind->adapt || solver->kind->adapt(solver, run, values);
+}
+
+static bool try_factor(struct gp_posterior *posterior, struct dev_run *run,
+                       const struct gp_evaluation *evaluation, struct gp_factored *factored) {
+    size_t q = posterior->trend.terms, width = posterior->system.width;
+    double nugget = evaluation->values[posterior->covariance.values] + evaluation->jitter;
+    *factored = (struct gp_factored){.gram = posterior->gram};
+    if (!posterior->solver->kind->factor(posterior->solver, run, evaluation->values, nugget, factored))
+        return false;
+    for (size_t a = 0; a < q; a++)
+        memcpy(posterior->trend_factor + a * q, posterior->gram + a * width, q * sizeof(double));
+    for (size_t a = 0; a < width; a++)
+        factored->definite &= isfinite(posterior->gram[a * width + a]) != 0;
+    factored->definite = factored->definite && small_cholesky(posterior->trend_factor, q, 1e-15);
+    return true;
+}
+
+static double largest_prior(const struct gp_posterior *posterior, const double *values) {
+    const struct gp_data *data = posterior->system.data;
+    double largest = 0;
+    for (size_t i = 0; i < data->n; i++)
+        largest = fmax(largest, gp_covariance_prior(&posterior->covariance, values, data->x + i * data->d));
+    return largest;
+}
+
+static bool factor_with_jitter(struct gp_posterior *posterior, struct dev_run *run,
+                               struct gp_evaluation *evaluation, struct gp_factored *factored) {
+    if (!try_factor(posterior, run, evaluation, factored) || factored->definite || !evaluation->find_jitter)
+        return dev_ok(run);
+    double prior = largest_prior(posterior, evaluation->values);
+    for (int power = -14; power <= -6 && !factored->definite; power++) {
+        if (prior * pow(10, power) <= evaluation->jitter)
+            continue;
+        evaluation->jitter = prior * pow(10, power);
+        if (!try_factor(posterior, run, evaluation, factored))
+            return false;
+    }
+    return true;
+}
+
+/* Estimates output k's trend, and returns its residuals' squared length under K^-1. */
+static double estimate_trend(struct gp_posterior *posterior, size_t k) {
+    size_t q = posterior->trend.terms;
+    const double *row = posterior->gram + (q + k) * posterior->system.width;
+    double *correction = posterior->correction + k * q;
+    memcpy(correction, row, q * sizeof *row);
+    small_solve(posterior->trend_factor, q, correction);
+    double misfit = row[q + k] - small_dot(correction, correction, q);
+    small_solve_transposed(posterior->trend_factor, q, correction);
+    return fmax(misfit, 0);
+}
+
+static double multiplier_of(const struct gp_evaluation *evaluation, size_t k) {
+    return evaluation->output_variance ? evaluation->output_variance[k] : 1;
+}
+
+static void add_up_likelihood(struct gp_posterior *posterior, struct gp_evaluation *evaluation,
+                              double log_determinant) {
+    const struct gp_data *data = posterior->system.data;
+    size_t q = posterior->trend.terms;
+    double n = (double)data->n, lost = evaluation->restricted ? (double)q : 0, trend_determinant = 0;
+    for (size_t a = 0; evaluation->restricted && a < q; a++)
+        trend_determinant += 2 * log(posterior->trend_factor[a * q + a]);
+    evaluation->log_likelihood = evaluation->objective = 0;
+    for (size_t k = 0; k < data->p; k++) {
+        double misfit = estimate_trend(posterior, k);
+        if (evaluation
+                ->profile_outputs) /* An output that its trend explains in full has no best multiplier. */
+            evaluation->output_variance[k] = fmax(misfit / fmax(n - lost, 1), 1e-100);
+        double s = multiplier_of(evaluation, k);
+        double likelihood = -(misfit / s + log_determinant + n * log(2 * M_PI * s)) / 2;
+        evaluation->log_likelihood += likelihood;
+        evaluation->objective += likelihood - (trend_determinant - lost * log(s)) / 2;
+    }
+    evaluation->definite = isfinite(evaluation->objective);
+}
+
+/* At their best values the trend and the multipliers add nothing to the gradient. What is left is the
+ * derivative of each output's misfit, a quadratic form in the Gram matrix, and of log|H' K^-1 H|, which to
+ * first order is one too. */
+static bool differentiate(struct gp_posterior *posterior, struct dev_run *run,
+                          struct gp_evaluation *evaluation) {
+    size_t p = posterior->system.data->p, q = posterior->trend.terms, noise = posterior->covariance.values;
+    size_t rank = p + (evaluation->restricted ? q : 0);
+    double *mix = dev_host_doubles(run, (q + p) * rank + q);
+    if (!mix)
+        return false;
+    double *column = mix + (q + p) * rank;
+    for (size_t k = 0; k < rank; k++) {
+        double scale = k < p ? 1 / sqrt(multiplier_of(evaluation, k)) : sqrt((double)p);
+        for (size_t a = 0; a < q; a++)
+            column[a] = k < p ? -posterior->correction[k * q + a] : a == k - p;
+        if (k < p)
+            mix[(q + k) * rank + k] = scale;
+        else
+            small_solve_transposed(posterior->trend_factor, q, column);
+        for (size_t a = 0; a < q; a++)
+            mix[a * rank + k] = scale * column[a];
+    }
+    if (posterior->solver->kind->differentiate(posterior->solver, run, mix, rank, (double)p,
+                                               !evaluation->keep_factor, evaluation->gradient)) {
+        evaluation->gradient[noise] *= evaluation->values[noise];
+        for (size_t i = 0; i <= noise; i++)
+            evaluation->definite &= isfinite(evaluation->gradient[i]) != 0;
+    }
+    free(mix);
+    return dev_ok(run);
+}
+
+bool gp_posterior_evaluate(struct gp_posterior *posterior, struct dev_run *run,
+                           struct gp_evaluation *evaluation) {
+    struct gp_factored factored;
+    evaluation->definite = false;
+    if (!factor_with_jitter(posterior, run, evaluation, &factored))
+        return false;
+    if (factored.definite)
+        add_up_likelihood(posterior, evaluation, factored.log_determinant);
+    if (evaluation->definite && evaluation->gradient && !differentiate(posterior, run, evaluation))
+        return false;
+    return dev_account(run,
+                       2e-4 * dev_describe(run->device)->flops); /* However small, it took a round trip. */
+}

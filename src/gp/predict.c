@@ -1,0 +1,238 @@
+/* Universal kriging on top of a solver. With h the trend's basis at a point, w = k' K^-1 H, and C the factor
+ * of H' K^-1 H, not knowing the trend adds u'u to the variance, for u = C^-1 (h - w). */
+#include "gp/predict.h"
+
+#include "base/random.h"
+#include "base/util.h"
+#include "gp/internal.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Points [first, first + kriging.m) of a query. */
+struct batch {
+    const struct gp_model *model;
+    const struct gp_posterior *posterior;
+    const struct gp_query *query;
+    struct gp_prediction *out;
+    size_t first;
+    struct gp_kriging kriging;
+    double *doubt; /* u for each point, and for one more: its slope */
+    struct random random;
+};
+
+/* Turns the basis `h`, in place, into u, and writes each output's mean. Given slopes, it gives slopes. */
+static void apply_trend(const struct batch *batch, double *h, const double *weighted, double *means) {
+    const struct gp_posterior *posterior = batch->posterior;
+    size_t q = posterior->trend.terms, p = batch->model->data.p;
+    for (size_t k = 0; k < p; k++)
+        means[k] = small_dot(h, posterior->ordinary + k * q, q);
+    for (size_t a = 0; a < q; a++)
+        h[a] -= weighted[a];
+    for (size_t k = 0; k < p; k++)
+        means[k] += weighted[q + k] + small_dot(h, posterior->correction + k * q, q);
+    small_solve(posterior->trend_factor, q, h);
+}
+
+static double noise_of(const struct batch *batch, size_t point, size_t k) {
+    const struct gp_query *query = batch->query;
+    if (!query->include_noise)
+        return 0;
+    return query->noise ? query->noise[point]
+                        : batch->model->spec.noise.value * batch->model->output_variance[k];
+}
+
+static double variance_of(const struct batch *batch, size_t i, size_t k) {
+    size_t q = batch->posterior->trend.terms;
+    const double *u = batch->doubt + i * q;
+    return batch->model->output_variance[k] * (fmax(batch->kriging.variance[i], 0) + small_dot(u, u, q)) +
+           noise_of(batch, batch->first + i, k);
+}
+
+static void finish_gradients(const struct batch *batch, size_t i) {
+    const struct gp_kriging *kriging = &batch->kriging;
+    size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
+    double *slope = batch->doubt + kriging->m * q;
+    for (size_t j = 0; j < d; j++) {
+        size_t at = ((batch->first + i) * d + j) * p;
+        gp_trend_slopes(&batch->posterior->trend, kriging->x + i * d, j, slope);
+        apply_trend(batch, slope, kriging->weighted_gradient + (i * d + j) * (q + p),
+                    batch->out->mean_gradient + at);
+        for (size_t k = 0; kriging->variance_gradient && k < p; k++)
+            batch->out->variance_gradient[at + k] =
+                batch->model->output_variance[k] *
+                (kriging->variance_gradient[i * d + j] + 2 * small_dot(batch->doubt + i * q, slope, q));
+    }
+}
+
+static void finish_points(const struct batch *batch, struct dev_run *run) {
+    const struct gp_kriging *kriging = &batch->kriging;
+    const struct gp_prediction *out = batch->out;
+    size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
+    double z = out->lower ? -normal_quantile((1 - batch->query->interval) / 2) : 0;
+    double flops = host_flops(run, (double)((q + 10) * (q + p) * (out->mean_gradient ? 1 + d : 1)));
+    for (size_t i = 0; i < kriging->m && dev_account(run, flops); i++) {
+        size_t at = (batch->first + i) * p;
+        gp_trend_basis(&batch->posterior->trend, kriging->x + i * d, batch->doubt + i * q);
+        apply_trend(batch, batch->doubt + i * q, kriging->weighted + i * (q + p), out->mean + at);
+        for (size_t k = 0; k < p; k++) {
+            out->mean[at + k] += q ? 0 : batch->model->spec.known_mean;
+            if (out->variance)
+                out->variance[at + k] = variance_of(batch, i, k);
+            if (out->lower) {
+                double reach = z * sqrt(variance_of(batch, i, k));
+                out->lower[at + k] = out->mean[at + k] - reach;
+                out->upper[at + k] = out->mean[at + k] + reach;
+            }
+        }
+        if (out->mean_gradient)
+            finish_gradients(batch, i);
+    }
+}
+
+/* The solver's covariance lies at the start of the result, which it is spread over from the end. */
+static void finish_covariance(const struct batch *batch, struct dev_run *run) {
+    size_t m = batch->kriging.m, q = batch->posterior->trend.terms, p = batch->model->data.p;
+    double *covariance = batch->out->covariance;
+    for (size_t i = m; i-- > 0 && dev_account(run, host_flops(run, (double)(2 * m * (q + p))));) {
+        for (size_t j = m; j-- > 0;) {
+            double value = covariance[i * m + j] + small_dot(batch->doubt + i * q, batch->doubt + j * q, q);
+            for (size_t k = 0; k < p; k++)
+                covariance[(i * m + j) * p + k] =
+                    i == j ? variance_of(batch, i, k) : batch->model->output_variance[k] * value;
+        }
+    }
+}
+
+static bool draw_normals(struct batch *batch, struct dev_run *run, double *normals, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        normals[i] = random_normal(&batch->random);
+    return dev_account(run, host_flops(run, 60.0 * (double)count));
+}
+
+/* The solver's draws, the trend's doubt and the noise are independent of one another. */
+static void finish_samples(struct batch *batch, struct dev_run *run) {
+    size_t m = batch->kriging.m, q = batch->posterior->trend.terms, p = batch->model->data.p;
+    double *normals = dev_host_doubles(run, q + m);
+    size_t count = q + (batch->query->include_noise ? m : 0);
+    for (size_t draw = 0; normals && draw < batch->kriging.draws && draw_normals(batch, run, normals, count);
+         draw++) {
+        size_t k = draw % p;
+        for (size_t i = 0; i < m; i++) {
+            double value = batch->kriging.normals[draw * m + i] + small_dot(batch->doubt + i * q, normals, q);
+            batch->out->samples[(draw / p * m + i) * p + k] = batch->out->mean[i * p + k] +
+                                                              sqrt(batch->model->output_variance[k]) * value +
+                                                              sqrt(noise_of(batch, i, k)) * normals[q + i];
+        }
+    }
+    free(normals);
+}
+
+static double *doubles_if(struct dev_run *run, bool wanted, size_t count) {
+    return wanted ? dev_host_doubles(run, count) : NULL;
+}
+
+static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
+    const struct gp_prediction *out = batch->out;
+    struct gp_solver *solver = batch->posterior->solver;
+    size_t d = batch->model->data.d, width = batch->posterior->system.width;
+    struct gp_kriging *kriging = &batch->kriging;
+    *kriging =
+        (struct gp_kriging){.m = m, .x = batch->query->x + batch->first * d, .covariance = out->covariance};
+    kriging->draws = batch->query->samples * batch->model->data.p;
+    kriging->weighted = dev_host_doubles(run, m * width);
+    kriging->variance = doubles_if(run, out->variance || out->lower || out->covariance, m);
+    kriging->weighted_gradient = doubles_if(run, out->mean_gradient, m * d * width);
+    kriging->variance_gradient = doubles_if(run, out->variance_gradient, m * d);
+    kriging->normals = doubles_if(run, out->samples, kriging->draws * m);
+    batch->doubt = dev_host_doubles(run, (m + 1) * batch->posterior->trend.terms);
+    for (size_t draw = 0; kriging->normals && draw < kriging->draws && dev_ok(run); draw++)
+        draw_normals(batch, run, kriging->normals + draw * m, m);
+    if (dev_ok(run) && solver->kind->krige(solver, run, kriging)) {
+        finish_points(batch, run);
+        if (out->covariance)
+            finish_covariance(batch, run);
+        if (out->samples)
+            finish_samples(batch, run);
+    }
+    free(kriging->weighted);
+    free(kriging->variance);
+    free(kriging->weighted_gradient);
+    free(kriging->variance_gradient);
+    free(kriging->normals);
+    free(batch->doubt);
+}
+
+static bool check_query(const struct gp_model *model, const struct gp_query *query, struct error *err) {
+    if ((query->covariance || query->samples) && !gp_solver_for(model->method)->joint)
+        return fail(err, ERROR_UNCOMPUTABLE, "unsupported", query->covariance ? "covariance" : "samples",
+                    "a %s model predicts each point by itself, so it has no covariance or samples; fit with "
+                    "\"method\": \"exact\"",
+                    gp_method_names[model->method]);
+    if (query->include_noise && model->data.noise && !query->noise)
+        return fail(err, ERROR_INVALID, "missing_field", "noise_variance",
+                    "the model has a noise_variance for each point, so include_noise needs one here too");
+    if (!(query->interval >= 0 && query->interval < 1))
+        return fail(err, ERROR_INVALID, "out_of_range", "interval",
+                    "interval must lie between 0 and 1, such as 0.95");
+    return gp_values_check(query->x, query->m * model->data.d, "x", err) &&
+           gp_noise_check(query->noise, query->m, err) &&
+           gp_latitudes_check(&model->spec.kernel, query->x, query->m, model->data.d, err);
+}
+
+static bool allocate(struct dev_run *run, const struct gp_data *data, const struct gp_query *query,
+                     struct gp_prediction *out) {
+    size_t count = query->m * data->p;
+    out->mean = dev_host_doubles(run, count);
+    out->variance = doubles_if(run, query->variance, count);
+    out->lower = doubles_if(run, query->interval > 0, count);
+    out->upper = doubles_if(run, query->interval > 0, count);
+    out->covariance = doubles_if(run, query->covariance, count * query->m);
+    out->samples = doubles_if(run, query->samples, count * query->samples);
+    out->mean_gradient = doubles_if(run, query->gradient, count * data->d);
+    out->variance_gradient = doubles_if(run, query->gradient && query->variance, count * data->d);
+    return dev_ok(run);
+}
+
+static bool check_finite(const double *values, size_t count, struct error *err) {
+    for (size_t i = 0; values && i < count; i++) {
+        if (!isfinite(values[i]))
+            return fail(err, ERROR_UNCOMPUTABLE, "overflow", "x",
+                        "the prediction overflows the range of a double: a point is too far from the data");
+    }
+    return true;
+}
+
+bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_query *query,
+                struct gp_prediction *out) {
+    struct dev_run *run = &call->run;
+    *out = (struct gp_prediction){0};
+    if (!check_query(model, query, &run->error) || !allocate(run, &model->data, query, out))
+        return false;
+    gp_enter(call);
+    struct batch batch = {model, gp_pin(call, model), query, out, .random = {query->seed}};
+    if (batch.posterior) {
+        size_t each = batch.posterior->system.width * (query->gradient ? 1 + model->data.d : 1);
+        size_t size = query->covariance || query->samples ? query->m : (1 << 22) / each + 1;
+        for (; batch.first < query->m && dev_ok(run); batch.first += size)
+            predict_batch(&batch, run, min_size(size, query->m - batch.first));
+        gp_unpin(model);
+    }
+    size_t count = query->m * model->data.p;
+    return gp_leave(call) && check_finite(out->mean, count, &run->error) &&
+           check_finite(out->variance, count, &run->error) && check_finite(out->lower, count, &run->error) &&
+           check_finite(out->samples, count * query->samples, &run->error) &&
+           check_finite(out->covariance, count * query->m, &run->error) &&
+           check_finite(out->mean_gradient, count * model->data.d, &run->error) &&
+           check_finite(out->variance_gradient, count * model->data.d, &run->error);
+}
+
+void gp_prediction_clear(struct gp_prediction *prediction) {
+    double *arrays[] = {prediction->mean,          prediction->variance,         prediction->lower,
+                        prediction->upper,         prediction->covariance,       prediction->samples,
+                        prediction->mean_gradient, prediction->variance_gradient};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    *prediction = (struct gp_prediction){0};
+}

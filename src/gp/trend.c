@@ -1,0 +1,109 @@
+#include "gp/trend.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool gp_trend_open(struct gp_trend *trend, enum gp_mean mean, const struct gp_data *data, struct error *err) {
+    *trend = (struct gp_trend){.mean = mean, .d = data->d};
+    if (mean == GP_MEAN_LINEAR || mean == GP_MEAN_QUADRATIC) {
+        if (!(trend->inputs = calloc(data->d, sizeof *trend->inputs)))
+            return fail_memory(err);
+        for (size_t j = 0; j < data->d; j++) {
+            double low = INFINITY, high = -INFINITY;
+            for (size_t i = 0; i < data->n; i++) {
+                low = fmin(low, data->x[i * data->d + j]);
+                high = fmax(high, data->x[i * data->d + j]);
+            }
+            if (high - low > 1e-150)
+                trend->inputs[trend->varying++] =
+                    (struct gp_trend_input){j, (low + high) / 2, 2 / (high - low)};
+        }
+    }
+    trend->terms = gp_mean_terms(mean, trend->varying);
+    return true;
+}
+
+void gp_trend_close(struct gp_trend *trend) {
+    free(trend->inputs);
+}
+
+static double scaled(const struct gp_trend *trend, const double *x, size_t v) {
+    return (x[trend->inputs[v].index] - trend->inputs[v].centre) * trend->inputs[v].scale;
+}
+
+/* Runs the statement after it for each product of varying inputs a <= b, which is term t. */
+#define EACH_PRODUCT(trend, a, b, t)                                                                         \
+    for (size_t a = 0, t = 1 + (trend)->varying; (t) < (trend)->terms; (a)++)                                \
+        for (size_t b = a; (b) < (trend)->varying; (b)++, (t)++)
+
+void gp_trend_basis(const struct gp_trend *trend, const double *x, double *basis) {
+    if (trend->terms)
+        basis[0] = 1;
+    for (size_t v = 0; v < trend->varying; v++)
+        basis[1 + v] = scaled(trend, x, v);
+    EACH_PRODUCT (trend, a, b, t)
+        basis[t] = basis[1 + a] * basis[1 + b];
+}
+
+void gp_trend_slopes(const struct gp_trend *trend, const double *x, size_t input, double *slopes) {
+    if (trend->terms)
+        slopes[0] = 0;
+    for (size_t v = 0; v < trend->varying; v++)
+        slopes[1 + v] = trend->inputs[v].index == input ? trend->inputs[v].scale : 0;
+    EACH_PRODUCT (trend, a, b, t)
+        slopes[t] = slopes[1 + a] * scaled(trend, x, b) + scaled(trend, x, a) * slopes[1 + b];
+}
+
+void gp_trend_to_plain(const struct gp_trend *trend, const double *coefficients, double *plain,
+                       size_t stride) {
+    for (size_t t = 0; t < gp_mean_terms(trend->mean, trend->d); t++)
+        plain[t * stride] = t == 0 ? coefficients[0] : 0;
+    for (size_t v = 0; v < trend->varying; v++) {
+        struct gp_trend_input u = trend->inputs[v];
+        plain[(1 + u.index) * stride] = coefficients[1 + v] * u.scale;
+        plain[0] -= coefficients[1 + v] * u.scale * u.centre;
+    }
+    EACH_PRODUCT (trend, a, b, t) {
+        struct gp_trend_input u = trend->inputs[a], v = trend->inputs[b];
+        double c = coefficients[t] * u.scale * v.scale;
+        size_t before = u.index * trend->d - u.index * (u.index + 1) / 2;
+        plain[(1 + trend->d + before + v.index) * stride] = c;
+        plain[(1 + u.index) * stride] -= c * v.centre;
+        plain[(1 + v.index) * stride] -= c * u.centre;
+        plain[0] += c * u.centre * v.centre;
+    }
+}
+
+double small_dot(const double *a, const double *b, size_t q) {
+    double sum = 0;
+    for (size_t i = 0; i < q; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+bool small_cholesky(double *a, size_t q, double least) {
+    for (size_t i = 0; i < q; i++) {
+        double *row = a + i * q;
+        for (size_t j = 0; j < i; j++)
+            row[j] = (row[j] - small_dot(row, a + j * q, j)) / a[j * q + j];
+        double pivot = row[i] - small_dot(row, row, i);
+        if (!(pivot > least * row[i]))
+            return false;
+        row[i] = sqrt(pivot);
+    }
+    return true;
+}
+
+void small_solve(const double *lower, size_t q, double *v) {
+    for (size_t i = 0; i < q; i++)
+        v[i] = (v[i] - small_dot(lower + i * q, v, i)) / lower[i * q + i];
+}
+
+void small_solve_transposed(const double *lower, size_t q, double *v) {
+    for (size_t i = q; i-- > 0;) {
+        v[i] /= lower[i * q + i];
+        for (size_t j = 0; j < i; j++)
+            v[j] -= lower[i * q + j] * v[i];
+    }
+}
