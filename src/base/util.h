@@ -24,6 +24,9 @@ static inline size_t round_up(size_t count, size_t unit) {
 /* Seconds on the monotonic clock. */
 double clock_seconds(void);
 
+/* The machine's bytes of memory, or the least of this process's cgroup limits. */
+size_t host_memory(void);
+
 /* `count` zeros from the heap. NULL means out of memory, also when `count` is 0. */
 double *new_doubles(size_t count);
 

@@ -16,7 +16,7 @@ bool opencl_ok(cl_int status, const char *call, struct error *err) {
 /* By default a GPU keeps some back for its driver, and a CPU leaves half to requests and other programs. */
 static void set_budget(struct dev_info *info, size_t asked) {
     if (!info->is_gpu)
-        info->memory = min_size(info->memory, cgroup_memory_limit());
+        info->memory = min_size(info->memory, host_memory());
     size_t usual = info->is_gpu ? info->memory / 100 * 92 : info->memory / 2;
     info->memory = asked ? min_size(asked, info->memory) : usual;
     info->max_buffer = min_size(info->max_buffer, info->memory);

@@ -88,9 +88,6 @@ struct device_choice {
 };
 
 bool choose_device(const char *wanted, struct device_choice *choice, struct error *err);
-/* The least of the cgroup limits on this process's memory, or SIZE_MAX. */
-size_t cgroup_memory_limit(void);
-
 bool staging_open(struct dev_device *device, struct error *err);
 void staging_close(struct dev_device *device);
 void pool_empty(struct dev_device *device);

@@ -1,10 +1,12 @@
-/* The memory that control groups allow this process, which PoCL does not look at. */
+/* The memory that the machine and control groups allow this process. PoCL does not look at the groups. */
 #include "base/util.h"
-#include "cl/internal.h"
 
 #include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static size_t read_limit(const char *root, const char *group, const char *name) {
     char path[PATH_MAX], text[32] = "";
@@ -27,7 +29,7 @@ static size_t least_limit(const char *root, char *group, const char *name) {
     return least;
 }
 
-size_t cgroup_memory_limit(void) {
+static size_t cgroup_memory_limit(void) {
     static const char VERSION_2[] = "0::", VERSION_1[] = ":memory:";
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups)
@@ -44,4 +46,8 @@ size_t cgroup_memory_limit(void) {
     }
     fclose(groups);
     return least;
+}
+
+size_t host_memory(void) {
+    return min_size((size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE), cgroup_memory_limit());
 }
