@@ -29,6 +29,7 @@ enum { FULL, LOWER, UPPER, STRIPS };
 #endif
 
 #define OCTET_ROWS ((long8)(0, 1, 2, 3, 4, 5, 6, 7))
+#define EACH_LANE(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
 
 INLINE int tile_index(int edge, int row, int column) {
 #if PATH_TENSOR

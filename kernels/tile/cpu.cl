@@ -26,7 +26,7 @@ struct workspace {
 };
 
 #define WORKSPACE(name) \
-    __local double8 room[2 * EDGE / 8]; \
+    __local double8 room[3 * EDGE / 8]; \
     struct workspace name = {room}
 
 // Each pair of steps also asks for one line of what `ahead` points to.

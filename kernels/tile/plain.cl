@@ -18,6 +18,7 @@ INLINE int piece_column(uint i) {
 // inverse, which grows in the space above the diagonal: row k joins it at step k, as (1, 0, 0, ...).
 INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global double *lower,
                         __global double *inverse, __global double *pivots) {
+    __local double *scales = (__local double *)work->room + 2 * EDGE;
     EACH_PIECE(i) sum[i] = -sum[i];
     GROUP_SYNC();
     for (int k = 0; k < EDGE; k++) {
@@ -30,7 +31,7 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
         GROUP_SYNC();
         double pivot = pivot_column[k], reciprocal = 1 / pivot;
         if (ITEM == 0)
-            pivots[k] = pivot;
+            pivots[k] = pivot, scales[k] = 1 / sqrt(pivot);
         UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) {
             int row = FIRST_ROW + 8 * o;
             long8 is_pivot = OCTET_ROWS == (long)(k - row);
@@ -44,18 +45,14 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
         }
     }
     GROUP_SYNC();
-    __local double *scales = (__local double *)work->room;
-    for (int k = ITEM; k < EDGE; k += GROUP)
-        scales[k] = 1 / sqrt(pivots[k]);
-    GROUP_SYNC();
     EACH_PIECE(i) {
         int row = piece_row(i), column = piece_column(i);
         long8 below = OCTET_ROWS - (long)(column - row);
         double8 scaled = sum[i] * scales[column];
         *(__global double8 *)(lower + tile_index(EDGE, row, column)) = below >= 0 ? scaled : (double8)0;
-        double upper[8];
-        vstore8(below < 0 ? scaled : below == 0 ? (double8)scales[column] : (double8)0, 0, upper);
-        UNROLL for (int r = 0; r < 8; r++) inverse[tile_index(EDGE, column, row + r)] = upper[r];
+        double8 upper = below < 0 ? scaled : below == 0 ? (double8)scales[column] : (double8)0;
+#define TRANSPOSE(lane) inverse[tile_index(EDGE, column, row + lane)] = upper.s##lane;
+        EACH_LANE(TRANSPOSE)
     }
 }
 
