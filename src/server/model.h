@@ -19,7 +19,8 @@ struct columns {
     char *missing;     /* the `missing` option that the fit was given */
     bool y_rows;       /* y came as rows, so results keep a last axis even when p is 1 */
     size_t width;      /* of the table, or 0 */
-    size_t *positions; /* d + p + 1 columns of that table: inputs, targets, then noise (0 when it had none) */
+    size_t *positions; /* d + p + 1 columns of that table: inputs, targets, then noise or else the first input
+                          again */
 };
 
 /* Tells one version of a stored file from another. All zeros is no file. */

@@ -55,10 +55,11 @@ enum answer_format { ANSWER_JSON, ANSWER_CSV, ANSWER_NPY };
 
 struct predict_request {
     struct model *model;
-    struct gp_query query; /* the complete rows; its arrays are `x` and `noise` */
+    struct gp_query query; /* the complete rows, of which there may be none; its arrays are `x` and `noise` */
     double *x, *noise;
-    size_t rows;   /* as sent */
-    bool *missing; /* for each of `rows`, or NULL when all are complete */
+    size_t rows;    /* as sent */
+    bool *missing;  /* for each of `rows`, or NULL when all are complete */
+    double *sent_x; /* all `rows`, with NaN in the gaps, or NULL when all are complete */
     enum answer_format format;
 };
 

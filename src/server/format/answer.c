@@ -1,0 +1,98 @@
+#include "server/format/answer.h"
+
+#include "base/util.h"
+#include "server/format/csv/write.h"
+#include "server/format/results.h"
+#include "server/format/table/npy.h"
+#include "server/format/text/json.h"
+#include "server/format/text/number.h"
+
+#include <stdlib.h>
+
+void format_init(void) {
+    json_object_seed(0);
+    number_init();
+}
+
+bool answer_take(struct buffer *bytes, const char *content_type, struct answer *out, struct error *err) {
+    char *end = buffer_room(bytes, 1);
+    if (!end || bytes->failed) {
+        free(bytes->bytes);
+        return fail_memory(err);
+    }
+    *end = '\0';
+    *out = (struct answer){bytes->bytes, bytes->size, content_type};
+    return true;
+}
+
+bool encode_json(json_t *value, struct answer *out, struct error *err) {
+    if (!value)
+        return fail_memory(err);
+    struct buffer text = {0};
+    write_json(&text, value);
+    json_decref(value);
+    buffer_text(&text, "\n");
+    return answer_take(&text, "application/json", out, err);
+}
+
+/* Opens an object that holds the model's name, which needs no escapes, and the results. */
+static void write_results(struct buffer *out, const struct model *model, const struct results *results) {
+    buffer_text(out, "{\"model\":\"");
+    buffer_text(out, model->name);
+    buffer_text(out, "\"");
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *result = &results->items[i];
+        buffer_text(out, ",\"");
+        buffer_text(out, result->name);
+        buffer_text(out, "\":");
+        write_json_array(out, result->values, result->shape, result->rank);
+    }
+}
+
+/* Points x results x outputs. */
+static void write_npy(struct buffer *out, const struct predict_request *request,
+                      const struct results *results) {
+    size_t p = request->model->gp->data.p, shape[] = {request->rows, results->count, p};
+    npy_write_header(out, shape, 2 + has_output_axis(request->model));
+    buffer_room(out, request->rows * results->count * p * sizeof(double) + 1);
+    for (size_t i = 0; i < request->rows; i++) {
+        for (size_t r = 0; r < results->count; r++) {
+            for (size_t k = 0; k < p; k++)
+                buffer_add(out, &results->items[r].values[i * p + k], sizeof(double));
+        }
+    }
+}
+
+bool encode_prediction(const struct predict_request *request, const struct gp_prediction *prediction,
+                       struct answer *out, struct error *err) {
+    static const char *const types[] = {"application/json", "text/csv; charset=utf-8", "application/x-npy"};
+    struct results results = {0};
+    struct buffer bytes = {0};
+    if (!results_collect(&results, request, prediction)) {
+        bytes.failed = true;
+    } else if (request->format == ANSWER_CSV) {
+        csv_write_results(&bytes, request, &results);
+    } else if (request->format == ANSWER_NPY) {
+        write_npy(&bytes, request, &results);
+    } else {
+        write_results(&bytes, request->model, &results);
+        buffer_text(&bytes, request->query.include_noise ? ",\"include_noise\":true}\n"
+                                                         : ",\"include_noise\":false}\n");
+    }
+    results_clear(&results);
+    return answer_take(&bytes, types[request->format], out, err);
+}
+
+bool encode_loo(const struct model *model, const struct gp_loo *loo, struct answer *out, struct error *err) {
+    size_t n = model->gp->data.n, p = model->gp->data.p, axis = has_output_axis(model);
+    struct results results = {.count = 5,
+                              .items = {{"rmse", loo->rmse, axis, {p}, NULL},
+                                        {"nlpd", loo->nlpd, axis, {p}, NULL},
+                                        {"coverage95", loo->coverage95, axis, {p}, NULL},
+                                        {"mean", loo->mean, 1 + axis, {n, p}, NULL},
+                                        {"variance", loo->variance, 1 + axis, {n, p}, NULL}}};
+    struct buffer text = {0};
+    write_results(&text, model, &results);
+    buffer_text(&text, "}\n");
+    return answer_take(&text, "application/json", out, err);
+}

@@ -1,0 +1,73 @@
+#include "server/format/csv/write.h"
+
+#include "server/format/text/date.h"
+#include "server/format/text/words.h"
+
+/* A spreadsheet runs a cell that starts with = + - or @, so such a sign gets an apostrophe before it. One
+ * that splits at semicolons or tabs ignores our quotes, and starts a cell after those too. */
+static void write_name(struct buffer *out, const char *prefix, const char *name) {
+    bool quoted = strpbrk(name, ",;\"\t\r\n") || *name == '#', starts_cell = !*prefix;
+    buffer_add(out, "\"", quoted);
+    buffer_text(out, prefix);
+    for (; *name; name++) {
+        buffer_add(out, "'", starts_cell && strchr("=+-@", *name));
+        buffer_add(out, "\"", *name == '"');
+        buffer_add(out, name, 1);
+        starts_cell = strchr(",;\t\r\n", *name) || (starts_cell && strchr(" \"", *name));
+    }
+    buffer_add(out, "\"", quoted);
+}
+
+static void write_header(struct buffer *out, const struct model *model, const struct results *results) {
+    const struct columns *columns = &model->columns;
+    size_t d = model->gp->data.d, p = model->gp->data.p;
+    for (size_t j = 0; j < d; j++) {
+        buffer_add(out, ",", j > 0);
+        write_name(out, "", columns->inputs ? columns->inputs[j] : phrase("x%zu", j).text);
+    }
+    for (size_t r = 0; r < results->count; r++) {
+        for (size_t k = 0; k < p; k++) {
+            buffer_text(out, ",");
+            if (p == 1)
+                buffer_text(out, results->items[r].name);
+            else
+                write_name(out, phrase("%s_", results->items[r].name).text,
+                           columns->targets ? columns->targets[k] : phrase("%zu", k).text);
+        }
+    }
+    buffer_text(out, "\n");
+}
+
+static void write_input(struct buffer *out, double value, bool is_date) {
+    char date[DATE_TEXT_SIZE];
+    size_t length = is_date ? date_write(value, date) : 0, start = out->size;
+    if (length) {
+        buffer_add(out, date, length);
+        return;
+    }
+    buffer_number(out, value, "");
+    if (out->size > start + 2 && memcmp(out->bytes + out->size - 2, ".0", 2) == 0)
+        out->size -= 2;
+}
+
+void csv_write_results(struct buffer *out, const struct predict_request *request,
+                       const struct results *results) {
+    const struct model *model = request->model;
+    const double *x = request->sent_x ? request->sent_x : request->x;
+    size_t d = model->gp->data.d, p = model->gp->data.p;
+    write_header(out, model, results);
+    for (size_t i = 0; i < request->rows; i++) {
+        for (size_t j = 0; j < d; j++) {
+            if (j > 0)
+                buffer_text(out, ",");
+            write_input(out, x[i * d + j], model->columns.dates && model->columns.dates[j]);
+        }
+        for (size_t r = 0; r < results->count; r++) {
+            for (size_t k = 0; k < p; k++) {
+                buffer_text(out, ",");
+                buffer_number(out, results->items[r].values[i * p + k], "");
+            }
+        }
+        buffer_text(out, "\n");
+    }
+}

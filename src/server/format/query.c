@@ -1,0 +1,89 @@
+#include "server/format/query.h"
+
+#include "server/format/text/buffer.h"
+
+bool query_read_options(const struct scope *scope, struct gp_query *query) {
+    size_t seed = 0;
+    query->variance = true;
+    if (!field_flag(scope, "variance", &query->variance) ||
+        !field_flag(scope, "include_noise", &query->include_noise) ||
+        !field_positive(scope, "interval", &query->interval) ||
+        !field_flag(scope, "covariance", &query->covariance) ||
+        !field_count(scope, "samples", 0, SIZE_MAX, &query->samples) ||
+        !field_count(scope, "seed", 0, SIZE_MAX, &seed) || !field_flag(scope, "gradient", &query->gradient))
+        return false;
+    query->seed = seed;
+    if (query->interval >= 1)
+        return fail(scope->err, ERROR_INVALID, "out_of_range", "interval",
+                    "interval is %g; it must be a probability between 0 and 1, such as 0.95",
+                    query->interval);
+    return query->variance || query->interval == 0 ||
+           fail(scope->err, ERROR_INVALID, "conflicting_fields", "interval",
+                "an interval needs the variance; leave out \"variance\": false");
+}
+
+static bool check_format(const struct predict_request *request, struct error *err) {
+    const struct gp_query *query = &request->query;
+    const char *field = query->covariance ? "covariance"
+                        : query->samples  ? "samples"
+                        : query->gradient ? "gradient"
+                                          : NULL;
+    return !field || (request->format != ANSWER_CSV && request->format != ANSWER_NPY) ||
+           fail(err, ERROR_INVALID, "conflicting_fields", field,
+                "a CSV or .npy answer has no place for %s; ask with Accept: application/json", field);
+}
+
+static bool check_noise(const struct reading *r, bool given, const struct gp_query *query) {
+    if (given && !query->include_noise)
+        return fail(r->err, ERROR_INVALID, "conflicting_fields", "noise_variance",
+                    "noise_variance counts only with \"include_noise\": true");
+    return given || !r->needs_noise ||
+           fail(r->err, ERROR_INVALID, "missing_field", "noise_variance",
+                "the model has a noise variance for each point, so include_noise needs noise_variance for "
+                "these points");
+}
+
+static bool check_size(const struct reading *r, const struct predict_request *request) {
+    const struct request_limits *limits = r->body->limits;
+    const struct gp_query *q = &request->query;
+    const struct gp_data *data = &request->model->gp->data;
+    if ((q->covariance || q->samples) && request->rows > limits->max_joint_points)
+        return fail(
+            r->err, ERROR_TOO_LARGE, "too_many_points", q->covariance ? "covariance" : "samples",
+            "a covariance or samples at %zu points is over the limit of %zu; --max-joint-points raises it",
+            request->rows, limits->max_joint_points);
+    double m = (double)request->rows;
+    double each = (1 + q->variance) * (1 + q->gradient * (double)data->d) + 2 * (q->interval > 0) +
+                  q->covariance * m + (double)q->samples;
+    double numbers = m * each * (double)data->p;
+    return numbers <= (double)limits->max_answer_numbers ||
+           fail(r->err, ERROR_TOO_LARGE, "answer_too_large", q->samples ? "samples" : "x",
+                "the answer would hold %.0f numbers, and the limit is %zu; ask in parts, or raise "
+                "--max-answer-numbers",
+                numbers, limits->max_answer_numbers);
+}
+
+static bool set_gaps_aside(const struct reading *r, struct rows *rows, struct predict_request *out) {
+    const struct matrix *x = &rows->parts[PART_X];
+    if (!(out->missing = body_allocate(r->body, x->rows, sizeof(bool), r->err)) ||
+        !(out->sent_x = body_allocate(r->body, x->rows * x->width, sizeof(double), r->err)))
+        return false;
+    memcpy(out->sent_x, x->values, x->rows * x->width * sizeof(double));
+    out->query.m = rows_compact(rows, out->missing);
+    return true;
+}
+
+bool query_read_points(struct reading *r, struct rows *rows, struct predict_request *out) {
+    const struct gp_model *gp = out->model->gp;
+    r->model = out->model;
+    r->needs_noise = out->query.include_noise && gp->data.noise;
+    if (!check_format(out, r->err) || !reading_prepare(r) || !rows_read(r, rows))
+        return false;
+    out->rows = out->query.m = rows->parts[PART_X].rows;
+    if (!check_noise(r, rows->parts[PART_NOISE].values, &out->query) || !check_size(r, out) ||
+        (rows_have_gaps(rows) && !set_gaps_aside(r, rows, out)))
+        return false;
+    out->query.x = out->x = rows_take(rows, PART_X);
+    out->query.noise = out->noise = rows_take(rows, PART_NOISE);
+    return gp_latitudes_check(&gp->spec.kernel, out->x, out->query.m, gp->data.d, r->err);
+}

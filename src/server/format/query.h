@@ -1,0 +1,9 @@
+/* The parts of a prediction's request that every protocol shares. Any thread. */
+#pragma once
+
+#include "server/format/table/rows.h"
+
+bool query_read_options(const struct scope *scope, struct gp_query *query);
+
+/* Reads the points for `out`, which has its model, format and options, and checks the whole request. */
+bool query_read_points(struct reading *reading, struct rows *rows, struct predict_request *out);

@@ -1,0 +1,204 @@
+#include "server/format/request.h"
+
+#include "base/util.h"
+#include "server/format/json/spec.h"
+#include "server/format/query.h"
+#include "server/format/text/buffer.h"
+
+#include <stdio.h>
+
+static enum body_format body_format(const char *type) {
+    if (is_media_type(type, "application/x-npy"))
+        return BODY_NPY;
+    return is_media_type(type, "text/csv") || is_media_type(type, "text/tab-separated-values") ||
+                   is_media_type(type, "text/plain")
+               ? BODY_TEXT
+               : BODY_JSON;
+}
+
+/* Loads the fields, and requires each to be one of `own` or an option of the body's format. */
+static bool start_reading(struct reading *r, const char *const *own, size_t count) {
+    static const char *const shared[] = {"x",           "noise_variance", "missing",
+                                         "date_format", "noise_column",   "header",
+                                         "skip",        "delimiter",      "decimal"};
+    static const size_t shared_counts[] = {[BODY_JSON] = 4, [BODY_NPY] = 5, [BODY_TEXT] = COUNT_OF(shared)};
+    const char *names[24];
+    r->format = body_format(r->body->content_type);
+    memcpy(names, shared, 2 * sizeof *names);
+    memcpy(names + 2, own, count * sizeof *names);
+    memcpy(names + 2 + count, shared + 2, (shared_counts[r->format] - 2) * sizeof *names);
+    if ((r->format == BODY_JSON && !fields_load(&r->fields, r->body, r->body->size, 1, r->err)) ||
+        !fields_add_query(&r->fields, r->body, r->err))
+        return false;
+    r->top = (struct scope){r->fields.object, "", r->err};
+    return fields_known(&r->top, names, count + shared_counts[r->format]);
+}
+
+static void warn_skipped(const struct rows *rows, const bool *skipped, struct training_rows *out) {
+    enum { NAMED = 5 };
+    struct phrase list = {""};
+    for (size_t i = 0, named = 0; named < min_size(out->skipped, NAMED); i++) {
+        if (skipped[i])
+            list = phrase("%s%s%zu", list.text, named++ ? ", " : "", rows->lines ? rows->lines[i] : i);
+    }
+    bool one = out->skipped == 1;
+    struct warnings all = {0}; /* This one comes first, so that others cannot crowd it out. */
+    warnings_add(&all, "rows_skipped", "%zu row%s left out for a missing value: row%s %s%s (%s)",
+                 out->skipped, one ? " was" : "s were", one ? "" : "s", list.text,
+                 out->skipped > NAMED ? ", ..." : "", rows->lines ? "lines of the file" : "counted from 0");
+    for (size_t i = 0; i < out->warnings.count; i++)
+        warnings_add(&all, out->warnings.items[i].code, "%s", out->warnings.items[i].message);
+    out->warnings = all;
+}
+
+static bool skip_gaps(const struct reading *r, struct rows *rows, struct training_rows *out) {
+    size_t count = rows->parts[PART_X].rows;
+    bool *skipped = body_allocate(r->body, count, sizeof *skipped, r->err);
+    size_t *labels = skipped ? body_allocate(r->body, count, sizeof *labels, r->err) : NULL;
+    if (labels) {
+        out->skipped = count - rows_compact(rows, skipped);
+        warn_skipped(rows, skipped, out);
+        for (size_t i = 0, kept = 0; i < count; i++) {
+            if (!skipped[i])
+                labels[kept++] = rows->lines ? rows->lines[i] : i;
+        }
+        free(rows->lines);
+        rows->lines = labels;
+    }
+    free(skipped);
+    return labels &&
+           (out->skipped < count ||
+            fail(r->err, ERROR_INVALID, "empty", "x",
+                 "every row has a missing value; fill them in, or leave out the columns with most gaps"));
+}
+
+static bool read_training(struct reading *r, struct rows *rows, struct training_rows *out) {
+    r->warnings = &out->warnings;
+    if (!reading_prepare(r) || !rows_read(r, rows) || (rows_have_gaps(rows) && !skip_gaps(r, rows, out)))
+        return false;
+    out->data = (struct gp_data){.n = rows->parts[PART_X].rows - out->skipped,
+                                 .d = rows->columns.d,
+                                 .p = rows->columns.p,
+                                 .x = rows_take(rows, PART_X),
+                                 .y = rows_take(rows, PART_Y),
+                                 .noise = rows_take(rows, PART_NOISE),
+                                 .rows = rows->lines};
+    rows->lines = NULL;
+    return true;
+}
+
+static bool check_name(const char *name, struct error *err) {
+    return model_name_is_valid(name) || fail(err, ERROR_INVALID, "invalid_name", "model",
+                                             "model \"%.60s\" is not a name: use 1 to 128 letters, digits, "
+                                             "'.', '_' or '-', starting with a letter "
+                                             "or a digit",
+                                             name);
+}
+
+bool decode_fit(const struct request_body *body, struct fit_request *out, struct error *err) {
+    static const char *const names[] = {"y",        "model",    "kernel",         "mean",
+                                        "bounds",   "optimize", "method",         "neighbors",
+                                        "gradient", "persist",  "output_variance"};
+    struct reading r = {.body = body, .purpose = FOR_FIT, .err = err};
+    struct rows rows = {0};
+    const char *name = NULL;
+    *out = (struct fit_request){.persist = true};
+    bool ok =
+        start_reading(&r, names, COUNT_OF(names)) && field_text(&r.top, "model", &name) &&
+        (!name || check_name(name, err)) && field_flag(&r.top, "persist", &out->persist) &&
+        read_training(&r, &rows, &out->rows) &&
+        spec_read(&(struct array_source){body, &r.fields, r.date_format}, &rows.columns, &out->spec, err) &&
+        gp_spec_complete(&out->spec, &out->rows.data, err);
+    if (ok) {
+        snprintf(out->name, sizeof out->name, "%s", name ? name : "");
+        out->columns = rows.columns;
+        rows.columns = (struct columns){0};
+    }
+    rows_clear(&rows);
+    fields_clear(&r.fields);
+    return ok;
+}
+
+static bool check_appended(const struct gp_model *model, const struct gp_data *more, struct error *err) {
+    if (model->data.noise && !more->noise)
+        return fail(err, ERROR_INVALID, "missing_field", "noise_variance",
+                    "the model has a noise variance for each point, so the new rows need noise_variance");
+    if (!model->data.noise && more->noise)
+        return fail(err, ERROR_INVALID, "conflicting_fields", "noise_variance",
+                    "the model has one noise variance for all points, so the new rows take none");
+    return gp_latitudes_check(&model->spec.kernel, more->x, more->n, more->d, err);
+}
+
+bool decode_append(const struct request_body *body, const struct model *model, struct append_request *out,
+                   struct error *err) {
+    static const char *const names[] = {"y", "refit"};
+    struct reading r = {.body = body,
+                        .purpose = FOR_APPEND,
+                        .model = model,
+                        .needs_noise = model->gp->data.noise,
+                        .err = err};
+    struct rows rows = {0};
+    *out = (struct append_request){0};
+    bool ok = start_reading(&r, names, COUNT_OF(names)) && field_flag(&r.top, "refit", &out->refit) &&
+              read_training(&r, &rows, &out->rows) && check_appended(model->gp, &out->rows.data, err);
+    rows_clear(&rows);
+    fields_clear(&r.fields);
+    return ok;
+}
+
+/* The acceptable type with the highest q, the first among equals. */
+static enum answer_format answer_format(const char *accept) {
+    static const char *const types[] = {"application/json", "text/csv", "application/x-npy"};
+    enum answer_format best = ANSWER_JSON;
+    double highest = 0;
+    for (const char *item = accept; item && *item; item += strcspn(item, ","), item += *item == ',') {
+        const char *q = memmem(item, strcspn(item, ","), "q=", 2);
+        double quality = q ? strtod(q + 2, NULL) : 1;
+        for (size_t i = 0; i < COUNT_OF(types); i++) {
+            if (quality > highest && is_media_type(item, types[i])) {
+                highest = quality;
+                best = (enum answer_format)i;
+            }
+        }
+    }
+    return best;
+}
+
+static bool find_model(const struct reading *r, struct predict_request *out) {
+    const char *name = json_string_value(field_get(&r->top, "model"));
+    if (!name)
+        return fail_type(field_get(&r->top, "model"), "model", "the name of a fitted model", r->err);
+    return (out->model = r->body->find_model(r->body->context, name, r->err)) != NULL;
+}
+
+bool decode_predict(const struct request_body *body, struct predict_request *out, struct error *err) {
+    static const char *const names[] = {"model",      "variance", "include_noise", "interval",
+                                        "covariance", "samples",  "seed",          "gradient"};
+    struct reading r = {.body = body, .purpose = FOR_PREDICTION, .err = err};
+    struct rows rows = {0};
+    *out = (struct predict_request){.format = answer_format(body->accept)};
+    bool ok = start_reading(&r, names, COUNT_OF(names)) && find_model(&r, out) &&
+              query_read_options(&r.top, &out->query) && query_read_points(&r, &rows, out);
+    rows_clear(&rows);
+    fields_clear(&r.fields);
+    return ok;
+}
+
+void fit_request_clear(struct fit_request *request) {
+    gp_spec_clear(&request->spec);
+    gp_data_clear(&request->rows.data);
+    columns_clear(&request->columns);
+}
+
+void append_request_clear(struct append_request *request) {
+    gp_data_clear(&request->rows.data);
+}
+
+void predict_request_clear(struct predict_request *request) {
+    model_release(request->model);
+    free(request->x);
+    free(request->noise);
+    free(request->missing);
+    free(request->sent_x);
+    *request = (struct predict_request){0};
+}

@@ -1,0 +1,25 @@
+/* A prediction as named arrays with a row for each row that was sent, for any encoder. Any thread. */
+#pragma once
+
+#include "server/format/answer.h"
+#include "server/format/text/buffer.h"
+
+struct result {
+    const char *name;
+    const double *values; /* row-major, with NaN for the points that had a missing value */
+    size_t rank, shape[3];
+    double *owned; /* `values`, when they are a copy */
+};
+
+struct results {
+    size_t count;
+    struct result items[8];
+};
+
+/* Lists what the request asked for. Start `results` as zeros, and clear it whether or not memory sufficed. */
+bool results_collect(struct results *results, const struct predict_request *request,
+                     const struct gp_prediction *prediction);
+void results_clear(struct results *results);
+
+/* Takes over `bytes`, which may have failed. */
+bool answer_take(struct buffer *bytes, const char *content_type, struct answer *out, struct error *err);

@@ -1,0 +1,217 @@
+#include "server/format/table/screen.h"
+
+#include "server/format/text/date.h"
+
+#include <math.h>
+#include <string.h>
+
+struct column {
+    const struct reading *reading;
+    struct rows *rows;
+    enum part part;
+    size_t index, count, step;
+    double *values;
+};
+
+struct range {
+    double low, high;
+};
+
+static double *at(const struct column *c, size_t row) {
+    return c->values + row * c->step;
+}
+
+static struct phrase place(const struct column *c, size_t row) {
+    return rows_place(c->rows, c->part, row, c->index);
+}
+
+static size_t first_row_of(const struct column *c, double value) {
+    size_t row = 0;
+    while (row + 1 < c->count && *at(c, row) != value)
+        row++;
+    return row;
+}
+
+/* A float32 array holds the nearest float to the code. */
+static void apply_codes(const struct column *c) {
+    const struct missing_codes *codes = &c->reading->codes;
+    for (size_t k = 0; k < codes->count; k++) {
+        double code = codes->numbers[k], single = fabs(code) < 1e38 ? (float)code : code;
+        for (size_t i = 0; i < c->count; i++) {
+            if (*at(c, i) == code || (*at(c, i) == single && c->reading->format == BODY_NPY))
+                *at(c, i) = NAN;
+        }
+    }
+}
+
+/* Of the values other than NaN and the two ends of `without`. */
+static struct range range_of(const struct column *c, struct range without) {
+    struct range range = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < c->count; i++) {
+        double value = *at(c, i);
+        if (value < range.low && value != without.low && value != without.high)
+            range.low = value;
+        if (value > range.high && value != without.low && value != without.high)
+            range.high = value;
+    }
+    return range;
+}
+
+static bool check_value(const struct column *c, double value) {
+    bool variance = c->part == PART_NOISE;
+    double most = variance ? GP_MAX_MAGNITUDE * GP_MAX_MAGNITUDE : GP_MAX_MAGNITUDE,
+           least = variance ? 0 : -most;
+    if (value >= least && value <= most)
+        return true;
+    struct phrase where = place(c, first_row_of(c, value));
+    return fail(c->reading->err, ERROR_INVALID, "out_of_range",
+                c->rows->columns.positions ? part_names[c->part] : where.text,
+                "%s is %g, but %s run from %g to %g; correct it, or mark it as missing", where.text, value,
+                variance ? "variances" : "numbers", least, most);
+}
+
+/* 99, -999, -99.99 and the like. Small positive ones, such as 0.99, are more likely to be data. */
+static bool is_nines(double value) {
+    static const double units[] = {1, 0.1, 0.01, 0.001, 0.0001};
+    double size = fabs(value), power = 1;
+    if (size > 1e10 || (value > 0 && value < 9.98))
+        return false;
+    while (power <= size)
+        power *= 10;
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        if (power > 50 * units[i] && (float)(power - units[i]) == (float)size)
+            return true;
+    }
+    return false;
+}
+
+/* A code is far outside when its gap to the rest is wider than their range, or when it alone is negative. */
+static bool check_code(const struct column *c, double code, struct range rest) {
+    double gap = fmax(rest.low - code, code - rest.high);
+    if (isnan(code) || !(rest.high > rest.low) ||
+        !(gap > rest.high - rest.low || (code < 0 && rest.low >= 0)))
+        return true;
+    size_t repeats = 0;
+    for (size_t i = 0; i < c->count; i++)
+        repeats += *at(c, i) == code;
+    struct phrase where = place(c, first_row_of(c, code));
+    int digits = code == floor(code) ? 15 : 7;
+    if (repeats > 1)
+        return fail(
+            c->reading->err, ERROR_INVALID, "suspected_missing_code", part_names[c->part],
+            "%s is %.*g, as are %zu more, while the other values run from %g to %g. If it marks a gap, add "
+            "missing=%.*g; if it is data, add missing=none",
+            where.text, digits, code, repeats - 1, rest.low, rest.high, digits, code);
+    warnings_add(
+        c->reading->warnings, "suspected_missing_code",
+        "%s is %.*g, far from the other values, and was used as data; if it marks a gap, add missing=%.*g",
+        where.text, digits, code, digits, code);
+    return true;
+}
+
+static bool check_nines(const struct column *c, struct range all) {
+    struct range codes = {is_nines(all.low) ? all.low : NAN, is_nines(all.high) ? all.high : NAN};
+    if (isnan(codes.low) && isnan(codes.high))
+        return true;
+    struct range rest = range_of(c, codes);
+    return check_code(c, codes.low, rest) && check_code(c, codes.high, rest);
+}
+
+bool name_says_date(const char *name) {
+    return name && (strcasestr(name, "date") || strcasestr(name, "datum") || strcasestr(name, "yyyymm"));
+}
+
+/* The first row that is not a date such as 19580329, or the count. */
+static size_t first_not_digit_date(const struct column *c) {
+    size_t row = 0;
+    for (double days; row < c->count && (isnan(*at(c, row)) || date_from_digits(*at(c, row), &days));)
+        row++;
+    return row;
+}
+
+static bool convert_digit_dates(const struct column *c) {
+    for (size_t i = 0; i < c->count; i++)
+        date_from_digits(*at(c, i), at(c, i));
+    return matrix_mark_dates(&c->rows->parts[PART_X], c->index, c->reading->err);
+}
+
+static bool find_digit_dates(const struct column *c, struct range all) {
+    const struct reading *r = c->reading;
+    bool named = name_says_date(rows_name(c->rows, PART_X, c->index));
+    size_t bad = first_not_digit_date(c);
+    if (bad == c->count && (named || (r->date_format && strncmp(r->date_format, "%Y%m%d", 6) == 0)))
+        return convert_digit_dates(c);
+    if (bad == c->count)
+        warnings_add(r->warnings, "looks_like_dates",
+                     "%s was read as plain numbers, but all look like dates (%.0f). If they are, add "
+                     "date_format=%%Y%%m%%d%s; if not, date_format=none",
+                     rows_column(c->rows, PART_X, c->index).text, all.low,
+                     all.low < 1e8    ? ""
+                     : all.low < 1e12 ? "%H%M"
+                                      : "%H%M%S");
+    else if (named && all.high >= 100000 && all.high < 3e7 && all.high == floor(all.high))
+        warnings_add(
+            r->warnings, "looks_like_dates",
+            "%s is %.15g, which is no YYYYMMDD date, so the column was read as plain numbers. Correct it, "
+            "or add a date_format such as %%Y%%m, or date_format=none",
+            place(c, bad).text, *at(c, bad));
+    return true;
+}
+
+/* JSON and .npy may give days as numbers. In a text table they are as likely years or a spreadsheet's
+ * serials. */
+static bool match_dates(const struct column *c, bool dates, struct range all) {
+    const struct reading *r = c->reading;
+    bool wanted = r->model->columns.dates && r->model->columns.dates[c->index];
+    if (dates == wanted)
+        return true;
+    if (dates)
+        return fail(
+            r->err, ERROR_INVALID, "wrong_type", "x",
+            "%s holds dates, but the model was fitted on numbers there; send numbers in the same units",
+            rows_column(c->rows, PART_X, c->index).text);
+    size_t bad = first_not_digit_date(c);
+    if (bad == c->count)
+        return convert_digit_dates(c);
+    if (r->plain_numbers || (r->format != BODY_TEXT && all.high < 1e7))
+        return true;
+    return fail(r->err, ERROR_INVALID, "invalid_date", "x",
+                "%s is %.15g, but the model has dates there. Write dates such as 2024-01-31, or add "
+                "date_format=none if these are days since 1970-01-01",
+                place(c, bad).text, *at(c, bad));
+}
+
+static bool screen_column(const struct column *c) {
+    const struct reading *r = c->reading;
+    const bool *flags = c->rows->parts[c->part].dates;
+    bool dates = flags && flags[c->index];
+    if (!dates)
+        apply_codes(c);
+    struct range all = range_of(c, (struct range){NAN, NAN});
+    if (all.low > all.high)
+        return r->purpose == FOR_PREDICTION ||
+               fail(r->err, ERROR_INVALID, "empty", part_names[c->part],
+                    "%s has no values, so no row is complete; fill it in or leave it out",
+                    rows_column(c->rows, c->part, c->index).text);
+    if (!check_value(c, all.low) || !check_value(c, all.high))
+        return false;
+    if (!dates && r->purpose != FOR_PREDICTION && !r->codes.none && !check_nines(c, all))
+        return false;
+    if (c->part != PART_X)
+        return true;
+    return r->model ? match_dates(c, dates, all) : dates || r->plain_numbers || find_digit_dates(c, all);
+}
+
+bool rows_screen(const struct reading *r, struct rows *rows) {
+    for (enum part part = PART_X; part < PARTS; part++) {
+        const struct matrix *m = &rows->parts[part];
+        for (size_t j = 0; j < m->width; j++) {
+            if (!screen_column(&(struct column){r, rows, part, j, m->rows, m->width, m->values + j}))
+                return false;
+        }
+    }
+    return r->model || !r->date_format || rows->parts[PART_X].dates ||
+           fail(r->err, ERROR_INVALID, "invalid_date", "date_format",
+                "no input matches date_format %s; check it against the dates, and name their column with x=",
+                r->date_format);
+}
