@@ -42,9 +42,11 @@ static size_t add_words(const char **words, size_t count, const char *const *mor
 static void spawn(struct daemon *daemon, const char *const *defaults, const char *const *flags) {
     char program[PATH_MAX], log_path[PATH_MAX];
     find_program(program);
+    strncat(program, daemon->suffix ? daemon->suffix : "", sizeof program - strlen(program) - 1);
     path_of(daemon, "log", log_path);
-    const char *words[MAX_WORDS] = {"/usr/bin/env"};
-    size_t count = add_words(words, 1, daemon->environment);
+    const char *words[MAX_WORDS] = {0};
+    size_t count = add_words(words, 0, LIST("/usr/bin/env", "-u", "NOTIFY_SOCKET", "-u", "GPRD_CONFIG"));
+    count = add_words(words, count, daemon->environment);
     if (daemon->socket)
         count = add_words(words, count, LIST("sh", "-c", "LISTEN_FDS=1 LISTEN_PID=$$ exec \"$@\"", "sh"));
     count = add_words(words, count, LIST(program));

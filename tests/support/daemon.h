@@ -17,6 +17,7 @@ struct daemon {
     char directory[64]; /* temporary; holds the log and the state directory, and any file a test adds */
     char state_dir[80];
     const char *const *environment; /* "NAME=value" to add at the next launch, or NULL */
+    const char *suffix;             /* of the program's name, to run another build of it, or NULL */
     int socket;                     /* a listening socket to pass as systemd would, or 0 */
 };
 

@@ -7,7 +7,7 @@
 #include "server/schedule/scheduler.h"
 #include "server/service/services.h"
 
-enum { MAX_ANSWER_HEADERS = 4, MAX_HEADER_VALUE = 320 };
+enum { MAX_ANSWER_HEADERS = 4, MAX_HEADER_VALUE = 320, MAX_QUERY_ITEMS = 64 };
 
 struct answer_header {
     const char *name;
@@ -32,6 +32,11 @@ struct exchange {
     struct MHD_Connection *connection;
     struct answer_header headers[MAX_ANSWER_HEADERS];
     size_t header_count;
+    struct query_item query[MAX_QUERY_ITEMS];
+    char *buffer; /* the body */
+    size_t capacity;
+    int socket;
+    bool is_read; /* GET or HEAD */
 };
 
 /* A header of the request, or NULL. */
@@ -50,3 +55,14 @@ struct model *exchange_model(struct exchange *exchange);
 
 /* Counts `bytes` against --request-memory until the answer is sent. */
 bool exchange_reserve(struct exchange *exchange, size_t bytes);
+/* Frees the body and its share of that memory. */
+void exchange_drop_body(struct exchange *exchange);
+
+/* For the server, in this order. */
+void exchange_begin(struct exchange *exchange, const struct services *services,
+                    struct MHD_Connection *connection, int socket);
+bool exchange_read_query(struct exchange *exchange);
+bool exchange_expect_body(struct exchange *exchange);
+bool exchange_add_body(struct exchange *exchange, const char *bytes, size_t size);
+void exchange_drop_answer(struct exchange *exchange);
+void exchange_end(struct exchange *exchange);

@@ -13,7 +13,7 @@ struct scheduler;
 
 enum task_kind { TASK_PREDICT, TASK_FIT, TASK_KINDS };
 
-/* Whoever waits for a task. Called on the task's thread: while it queues, with NULL, and at each pause. */
+/* Whoever waits for a task. Called on the task's thread: with NULL while it queues, and with its progress as it starts, pauses and ends. */
 struct watcher {
     bool (*still_wanted)(void *context, const struct gp_progress *progress);
     void *context;
@@ -36,10 +36,11 @@ struct task {
     sem_t woken;
     uint64_t ticket; /* order of arrival */
     size_t lane;
-    double used;  /* device seconds */
-    bool paused;  /* has paused in this attempt, so may hold device memory */
-    bool blocked; /* waits for paused work to end */
-    bool overtaken;
+    double used;    /* device seconds */
+    bool paused;    /* has paused in this attempt, so may hold device memory */
+    bool blocked;   /* waits for paused work to end */
+    bool overtaken; /* ... all of which came after it */
+    bool alone;     /* has led a batch that failed */
 };
 
 /* `max_queue` bounds the tasks of each kind. */
@@ -55,7 +56,7 @@ bool task_run(struct task *task, struct error *err);
 bool task_is_wanted(struct task *task, struct error *err);
 
 /* Inside `work`: takes the waiting tasks with the same lane and `work` that `accept` picks, as a list through
- * `next`. If `work` succeeds it has done theirs too; otherwise they queue again. `accept` must not block. */
+ * `next`. If `work` succeeds it has done theirs too; otherwise all queue again. `accept` must not block. */
 struct task *task_gather(struct task *task, bool (*accept)(void *context, const struct task *other),
                          void *context);
 

@@ -1,0 +1,31 @@
+/* The open connections: how many there may be, and how long each may take over what it is doing. Any thread.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct peer {
+    int socket;
+    _Atomic double deadline;
+    atomic_bool busy;    /* with a request, from its headers to the end of its answer */
+    atomic_bool expired; /* cut off at its deadline, or to make room */
+    struct peer *previous, *next;
+};
+
+struct peers {
+    pthread_mutex_t lock;
+    struct peer *first;
+};
+
+/* A peer must be removed before its socket is closed. */
+void peers_add(struct peers *peers, struct peer *peer);
+void peers_remove(struct peers *peers, struct peer *peer);
+
+/* Brings the connections down to `limit` by closing idle ones, longest idle first, but never `spared`. False
+ * when too few are idle. */
+bool peers_make_room(struct peers *peers, size_t limit, const struct peer *spared);
+
+/* Cuts off those past their deadlines. Returns how many are busy. */
+size_t peers_sweep(struct peers *peers);

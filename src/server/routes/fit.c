@@ -1,0 +1,138 @@
+/* /fit, at once or as a job. */
+#include "server/routes/routes.h"
+
+#include "base/util.h"
+#include "server/schedule/jobs.h"
+#include "server/store/registry.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+struct fit {
+    const struct services *services;
+    struct fit_request request;
+    struct task task;
+    struct claim claim; /* a job's; a request keeps its own */
+    double started, parse_ms, compute_ms;
+    struct gp_model *result;
+};
+
+/* 96 random bits, so that replicas need not agree on anything to avoid each other's names. */
+static bool generate_name(char name[MODEL_NAME_SIZE], const char *prefix, struct error *err) {
+    uint32_t bits[3];
+    if (getentropy(bits, sizeof bits))
+        return fail(err, ERROR_BUSY, "no_entropy", NULL, "the system gave no random bytes for a name: %m");
+    snprintf(name, MODEL_NAME_SIZE, "%s-%08x%08x%08x", prefix, bits[0], bits[1], bits[2]);
+    return true;
+}
+
+size_t fit_working_bytes(const struct gp_spec *spec, const struct gp_data *data, size_t n) {
+    return n * (2 * (data->d + data->p + 1) + gp_mean_terms(spec->mean, data->d)) * sizeof(double);
+}
+
+static bool fit_on_device(struct task *task, struct gp_call *call) {
+    struct fit *fit = task->context;
+    double started = clock_seconds();
+    fit->result = gp_fit(call, &fit->request.spec, &fit->request.rows.data);
+    fit->compute_ms = 1e3 * (clock_seconds() - started);
+    return fit->result != NULL;
+}
+
+/* Everything that can refuse a fit before it runs. */
+static bool accept_fit(struct fit *fit, struct exchange *exchange) {
+    struct fit_request *request = &fit->request;
+    const struct gp_data *data = &request->rows.data;
+    struct error *err = &exchange->error;
+    if (!task_begin(&fit->task, fit->services->scheduler, err) ||
+        !decode_fit(&exchange->body, request, err) ||
+        (!*request->name && !generate_name(request->name, "model", err)))
+        return false;
+    fit->parse_ms = 1e3 * (clock_seconds() - fit->started);
+    memcpy(exchange->name, request->name, sizeof exchange->name);
+    exchange_drop_body(exchange);
+    return exchange_reserve(exchange, fit_working_bytes(&request->spec, data, data->n)) &&
+           registry_has_room(fit->services->registry, request->name, err);
+}
+
+static struct model *wrap_result(struct fit *fit, struct error *err) {
+    struct fit_request *request = &fit->request;
+    struct model *model = model_new(request->name, fit->result, err);
+    if (!model)
+        return NULL;
+    model->columns = request->columns;
+    request->columns = (struct columns){0};
+    model->rows_skipped = request->rows.skipped;
+    model->warnings = request->rows.warnings;
+    model->persist = request->persist;
+    model->parse_ms = fit->parse_ms;
+    model->compute_ms = fit->compute_ms;
+    return model;
+}
+
+static json_t *perform_fit(struct fit *fit, struct watcher watcher, struct error *err) {
+    const struct services *services = fit->services;
+    struct fit_request *request = &fit->request;
+    fit->task.watcher = watcher;
+    fit->task.seconds = gp_fit_seconds(services->engine, &request->spec, &request->rows.data);
+    if (!gp_prepare(services->engine, &request->spec, request->rows.data.n, err) ||
+        !task_run(&fit->task, err))
+        return NULL;
+    struct model *model = wrap_result(fit, err);
+    bool ok = model && task_is_wanted(&fit->task, err) &&
+              registry_commit(services->registry, model, NULL, err) == COMMIT_DONE;
+    json_t *description = ok ? describe_model(model, 1e3 * (clock_seconds() - fit->started)) : NULL;
+    if (ok && !description)
+        (void)fail_memory(err);
+    model_release(model);
+    return description;
+}
+
+static void free_fit(struct fit *fit) {
+    task_end(&fit->task);
+    fit_request_clear(&fit->request);
+    claim_shrink(&fit->claim, 0);
+    free(fit);
+}
+
+static json_t *finish_fit(void *context, struct watcher watcher, struct error *err) {
+    json_t *description = perform_fit(context, watcher, err);
+    free_fit(context);
+    return description;
+}
+
+/* The job takes over the fit and the request's memory. */
+static bool start_job(struct fit *fit, struct exchange *exchange) {
+    char id[MODEL_NAME_SIZE];
+    struct error *err = &exchange->error;
+    fit->claim = exchange->claim;
+    exchange->claim.bytes = 0;
+    if (!generate_name(id, "job", err) ||
+        !exchange_json(exchange, json_pack("{s:s, s:s}", "job", id, "model", exchange->name)) ||
+        !jobs_start(fit->services->jobs, id, exchange->name, finish_fit, fit, err))
+        return false;
+    exchange->status = 202;
+    exchange_add_header(exchange, "Location", "/jobs/%s", id);
+    exchange_add_header(exchange, "Preference-Applied", "respond-async");
+    return true;
+}
+
+bool route_fit(struct exchange *exchange) {
+    struct fit *fit = calloc(1, sizeof *fit);
+    if (!fit)
+        return fail_memory(&exchange->error);
+    fit->services = exchange->services;
+    fit->started = exchange->started;
+    fit->task = (struct task){.kind = TASK_FIT, .work = fit_on_device, .context = fit};
+
+    const char *preference = exchange_header(exchange, "Prefer");
+    bool as_job = preference && strcasestr(preference, "respond-async");
+    if (!accept_fit(fit, exchange) || (as_job && !start_job(fit, exchange))) {
+        free_fit(fit);
+        return false;
+    }
+    if (as_job)
+        return true;
+    json_t *description = finish_fit(fit, exchange->watcher, &exchange->error);
+    return description && exchange_json(exchange, description);
+}

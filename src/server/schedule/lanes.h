@@ -1,0 +1,31 @@
+/* The scheduler's policy: which waiting task is due. No threads or clocks here; the scheduler's lock guards
+ * it all. */
+#pragma once
+
+#include "server/schedule/scheduler.h"
+
+enum { LANE_LENGTHS = 5, LANES = LANE_LENGTHS * TASK_KINDS };
+
+/* All zeros is empty. */
+struct lanes {
+    struct task *waiting; /* in the order in which they last joined */
+    double used[LANES];   /* device seconds, never behind `now` for a lane with work */
+    double now;           /* what the latest task's lane had used when it took the device */
+};
+
+/* Sets the lane of a task that starts an attempt. */
+void lanes_assign(struct task *task);
+void lanes_add(struct lanes *lanes, struct task *task);
+void lanes_remove(struct lanes *lanes, struct task *task);
+
+/* Removes and returns the task that is due, or NULL. */
+struct task *lanes_take(struct lanes *lanes);
+
+/* Charges a turn on the device to the task's lane. */
+void lanes_charge(struct lanes *lanes, struct task *task, double seconds);
+/* Marks it as paused, in a slower lane if it has outrun its estimate. */
+void lanes_pause(struct task *task);
+
+/* For a task that found too little device memory: blocks it until a paused task ends. False if none is. */
+bool lanes_block(const struct lanes *lanes, struct task *task);
+void lanes_unblock(struct lanes *lanes);
