@@ -99,6 +99,10 @@ static bool check_replicates(const struct gp_model *model, struct error *err) {
 
 static void choose_method(const struct gp_engine *engine, struct gp_model *model) {
     model->method = gp_method_for(engine, &model->spec, model->data.n);
+    if (model->method == GP_METHOD_VECCHIA) {
+        model->neighbors = model->spec.neighbors ? model->spec.neighbors : GP_NEIGHBORS;
+        model->prediction_neighbors = max_size(model->neighbors, GP_PREDICTION_NEIGHBORS);
+    }
     if (model->spec.method != GP_METHOD_AUTO)
         snprintf(model->method_reason, sizeof model->method_reason, "the request asked for it");
     else

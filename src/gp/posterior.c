@@ -6,8 +6,7 @@
 #include <string.h>
 
 const struct gp_solver_kind *gp_solver_for(enum gp_method method) {
-    (void)method;
-    return &gp_exact_solver;
+    return method == GP_METHOD_VECCHIA ? &gp_vecchia_solver : &gp_exact_solver;
 }
 
 /* Fits the trend by ordinary least squares and takes it out, so that what the solver sees is small. The
@@ -80,8 +79,8 @@ struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec
     gp_covariance_lay_out(&posterior->covariance, &spec->kernel, data->d);
     posterior->system = (struct gp_system){.data = data,
                                            .covariance = &posterior->covariance,
-                                           .neighbors = neighbors,
-                                           .prediction_neighbors = prediction_neighbors};
+                                           .neighbors = neighbors ? neighbors : GP_NEIGHBORS,
+                                           .prediction_neighbors = prediction_neighbors ? prediction_neighbors : GP_PREDICTION_NEIGHBORS};
     if (gp_trend_open(&posterior->trend, spec->mean, data, &run->error) && make_columns(posterior, run) &&
         (posterior->solver = gp_solver_for(method)->open(run, &posterior->system)))
         return posterior;
@@ -106,6 +105,11 @@ void gp_posterior_close(struct gp_posterior *posterior) {
 bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values) {
     struct gp_solver *solver = posterior->solver;
     return !solver->kind->adapt || solver->kind->adapt(solver, run, values);
+}
+
+void gp_posterior_thin(struct gp_posterior *posterior, size_t rows) {
+    if (posterior->solver->kind->thin)
+        posterior->solver->kind->thin(posterior->solver, rows);
 }
 
 static bool try_factor(struct gp_posterior *posterior, struct dev_run *run,

@@ -35,3 +35,7 @@ bool gp_posterior_evaluate(struct gp_posterior *posterior, struct dev_run *run,
 
 /* Under Vecchia, chooses neighbours anew for these parameters, which changes the objective a little. */
 bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values);
+
+/* Under Vecchia, has later evaluations estimate the objective of all the rows from about `rows` of their
+ * conditionals, each with its true neighbours; 0 takes them all again. It needs no new tree. */
+void gp_posterior_thin(struct gp_posterior *posterior, size_t rows);

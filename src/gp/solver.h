@@ -63,6 +63,8 @@ struct gp_solver_kind {
 
     /* Chooses neighbours anew for these parameters. The first factor() does so by itself. */
     bool (*adapt)(struct gp_solver *solver, struct dev_run *run, const double *values);
+    /* See gp_posterior_thin(). */
+    void (*thin)(struct gp_solver *solver, size_t rows);
     /* Before factor(): `older` has factored the leading rows with the same parameters, and stays open and
      * unchanged until that call returns. */
     void (*inherit)(struct gp_solver *solver, const struct gp_solver *older);
@@ -75,4 +77,7 @@ struct gp_solver {
     const struct gp_solver_kind *kind;
 };
 
-extern const struct gp_solver_kind gp_exact_solver;
+extern const struct gp_solver_kind gp_exact_solver, gp_vecchia_solver;
+
+/* The defaults, for learning and for predictions; docs/vecchia.md has the measurements behind them. */
+enum { GP_NEIGHBORS = 52, GP_PREDICTION_NEIGHBORS = 256 };

@@ -1,0 +1,134 @@
+// Sums over the conditionals of a plan (src/gp/vecchia/plan.h). Group g takes sets g, g + groups, and so on,
+// and adds to totals of its own, so the order of every sum is fixed.
+
+// Adds log|K| and then the lower triangle of Y' K^-1 Y, for the targets given the neighbours.
+INLINE void add_values(set_t set, int neighbors, int width, double weight, __global double *totals) {
+    for (int entry = ITEM; entry <= width * width; entry += TEAM) {
+        int a = (entry - 1) / width, b = (entry - 1) % width;
+        double sum = 0;
+        for (int k = neighbors; entry == 0 && k < set.count; k++)
+            sum -= 2 * log(set.inverses[k]);
+        for (int k = neighbors; entry > 0 && b <= a && k < set.count; k++)
+            sum = fma(panel_row(set, set.size + a)[8 * k], panel_row(set, set.size + b)[8 * k], sum);
+        totals[entry] += weight * sum;
+    }
+}
+
+// The set's share of the objective is that of all its rows less that of its neighbours, so its derivative is
+// half the sum of dK times
+//     W = sum over the sides (a a' - b b') - determinant_weight * sum over the targets u u'
+// where a = K^-1 y, b is the same for the neighbours alone, and u is the target's row of L^-1. This puts all
+// a, all b, then all u under the panel.
+INLINE void solve_terms(set_t set, int neighbors, int sides) {
+    for (int side = 0; side < sides; side++) {
+        for (int k = ITEM; k < neighbors; k += TEAM)
+            panel_row(set, set.size + sides + side)[8 * k] = panel_row(set, set.size + side)[8 * k];
+    }
+    for (int t = ITEM; t < set.count - neighbors; t += TEAM)
+        panel_row(set, set.size + 2 * sides + t)[8 * (neighbors + t)] = 1;
+    SYNC();
+    FOR_OWN_ROWS(i, 0, 2 * sides + set.count - neighbors) solve_backward(set, panel_row(set, set.size + i));
+    SYNC();
+}
+
+// Makes W = -left right', each with `depth` columns.
+INLINE void transpose_terms(set_t set, int sides, int depth, double weight, double determinant_weight,
+                            row_t left, row_t right) {
+    for (int term = 0; term < depth; term++) {
+        double scale = weight * (term < sides ? -1 : term < 2 * sides ? 1 : determinant_weight);
+        const_row_t from = panel_row(set, set.size + term);
+        FOR_OWN_ROWS(i, 0, set.size) {
+            real value;
+            UNROLL
+            for (int lane = 0; lane < LANES; lane++)
+                ((double *)&value)[lane] = from[8 * (i + lane)];
+            CELL(ROW(left, depth, i), term) = value;
+            CELL(ROW(right, depth, i), term) = value * scale;
+        }
+    }
+    SYNC();
+}
+
+// The sum after the covariance's `slots` is the derivative by the nugget.
+INLINE void add_derivatives(system_t system, set_t set, int depth, const_row_t left, const_row_t right,
+                            row_t sums, int slots) {
+    for (int j = 0; j < set.size; j += 8) {
+        FOR_OWN_ROWS(i, j, set.size) {
+            real cells[8];
+            UNROLL
+            for (int c = 0; c < 8; c++)
+                cells[c] = 0;
+            subtract_products(cells, ROW(left, depth, i), ROW(right, depth, j), depth);
+            row_t weights = panel_row(set, i) + 8 * j; // The factor is no longer needed.
+            store_cells(cells, weights);
+            ROLLED
+            for (int c = 0; c < 8; c++) {
+                real weight = CELL(weights, c);
+                if (i < j + 8) {
+                    real diagonal = i + LANE == j + c ? weight / 2 : (real)(0);
+                    emit(sums, slots, diagonal);
+                    weight = i + LANE > j + c ? weight : diagonal;
+                }
+                pair_t pair = {point_row(system, set, i), point_row(system, set, j) + c, false};
+                covariance_by_parameters(system.packed, pair, weight, sums);
+            }
+        }
+    }
+}
+
+// Writes for each row of the set its share of the diagonal of K^-1, then of K^-1 Y.
+INLINE void write_precision(set_t set, int neighbors, int width, __global double *shares) {
+    for (int k = ITEM; k < set.count; k += TEAM) {
+        for (int w = -1; w < width; w++) {
+            double sum = 0;
+            for (int t = 0; w < 0 && t < set.count - neighbors; t++) {
+                double u = panel_row(set, set.size + 2 * width + t)[8 * k];
+                sum = fma(u, u, sum);
+            }
+            if (w >= 0)
+                sum = panel_row(set, set.size + w)[8 * k] - panel_row(set, set.size + width + w)[8 * k];
+            shares[k * (width + 1) + w + 1] = sum;
+        }
+    }
+}
+
+// Sets first_set to end_set, of `size` rows at most. What it computes depends on what it is given:
+//   no `depth`            adds the values to `totals`, 1 + width^2 for each group
+//   `depth` and `slots`   adds the derivatives for Y `mix` to `totals`, slots + 1 for each group
+//   `depth` alone         writes the precision to `totals`, size x (width + 1) for each set
+// `depth` is twice `sides` plus the most targets, rounded up to a multiple of 4.
+KERNEL(TEAM)
+conditionals(__global const double *rows, __global const double *packed, int features, int width,
+             double nugget, __global const int *sets, __global const double *weights, int first_set,
+             int end_set, int size, __global const double *mix, int sides, int depth, int slots,
+             double determinant_weight, __global double *spaces, long room, __global double *totals) {
+    system_t system = {rows, packed, features, width, nugget};
+    int group = get_group_id(0), columns = whole_strips(size), height = max(depth, sides);
+    int sum_count = slots ? slots + 1 : 0;
+    row_t all_sums = spaces + group * room, sums = ROW(all_sums, sum_count, ITEM);
+    row_t left = all_sums + TEAM * LANES * sum_count, right = left + columns * depth;
+    zero_cells(sums, sum_count);
+    for (int index = first_set + group; index < end_set; index += get_num_groups(0)) {
+        __global const int *head = sets + (long)index * (size + 2);
+        int neighbors = head[0];
+        set_t set = lay_out_set(system, right + columns * depth, columns, head[1]);
+        gather(system, set, head + 2, mix, sides, height);
+        factor(system, set, sides, 0);
+        if (!depth)
+            add_values(set, neighbors, width, weights[index], totals + (long)group * (1 + width * width));
+        // Barriers stay outside conditions: where there are no terms, the loops are empty.
+        solve_terms(set, depth ? neighbors : set.count, depth ? sides : 0);
+        transpose_terms(set, sides, slots ? depth : 0, weights[index], determinant_weight, left, right);
+        if (slots)
+            add_derivatives(system, set, depth, left, right, sums, slots);
+        else if (depth)
+            write_precision(set, neighbors, width, totals + (long)(index - first_set) * size * (width + 1));
+        SYNC();
+    }
+    for (int slot = ITEM; slot < sum_count; slot += TEAM) {
+        double sum = 0;
+        for (int i = 0; i < TEAM * LANES; i++)
+            sum += ROW(all_sums, sum_count, i)[8 * slot];
+        totals[group * sum_count + slot] += sum;
+    }
+}
