@@ -59,6 +59,14 @@ char *wave_query(const char *model, size_t m) {
     return make_body(m, false, text);
 }
 
+char *wave_padded_query(const char *model, size_t size) {
+    char head[192], *text;
+    int length = snprintf(head, sizeof head, "{\"model\":\"%s\",\"x\":[", model);
+    if (asprintf(&text, "%s%*s", head, (int)size - length, "0.00025]}") < 0)
+        abort();
+    return text;
+}
+
 struct reply wave_post(const struct daemon *daemon, const char *path, char *body) {
     struct reply reply = daemon_call(daemon, (struct call){.path = path, .body = body});
     free(body);

@@ -13,6 +13,8 @@ enum { WAVE_ENDLESS_ROWS = 3000 };
 char *wave_body(size_t n, const char *members, ...) __attribute__((format(printf, 2, 3)));
 /* A request for the prediction at m points. */
 char *wave_query(const char *model, size_t m);
+/* One for the prediction at 0.00025, which blanks bring to `size` bytes. */
+char *wave_padded_query(const char *model, size_t size);
 /* Posts `body` and frees it. */
 struct reply wave_post(const struct daemon *daemon, const char *path, char *body);
 

@@ -13,7 +13,8 @@ struct scheduler;
 
 enum task_kind { TASK_PREDICT, TASK_FIT, TASK_KINDS };
 
-/* Whoever waits for a task. Called on the task's thread: with NULL while it queues, and with its progress as it starts, pauses and ends. */
+/* Whoever waits for a task. Called on the task's thread: with NULL while it queues, and with its progress as
+ * it starts, pauses and ends. */
 struct watcher {
     bool (*still_wanted)(void *context, const struct gp_progress *progress);
     void *context;

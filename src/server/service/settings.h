@@ -22,8 +22,7 @@ struct settings {
 enum command { COMMAND_SERVE, COMMAND_CHECK_CONFIG, COMMAND_LIST_DEVICES, COMMAND_VERSION, COMMAND_HELP };
 
 /* Clear the settings whether or not this succeeds. */
-bool settings_load(struct settings *settings, enum command *command, char **argv,
-                   struct error *err);
+bool settings_load(struct settings *settings, enum command *command, char **argv, struct error *err);
 void settings_clear(struct settings *settings);
 
 /* Prints the values in force, in the form of the file. */
