@@ -3,6 +3,9 @@
 
 #include "server/format/table/rows.h"
 
+/* The fields that query_read_options() reads, to list among those that are known. */
+#define QUERY_OPTIONS "variance", "include_noise", "interval", "covariance", "samples", "seed", "gradient"
+
 bool query_read_options(const struct scope *scope, struct gp_query *query);
 
 /* Reads the points for `out`, which has its model, format and options, and checks the whole request. */

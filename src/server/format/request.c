@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "server/format/json/spec.h"
 #include "server/format/query.h"
+#include "server/format/table/table.h"
 #include "server/format/text/buffer.h"
 
 #include <stdio.h>
@@ -172,8 +173,7 @@ static bool find_model(const struct reading *r, struct predict_request *out) {
 }
 
 bool decode_predict(const struct request_body *body, struct predict_request *out, struct error *err) {
-    static const char *const names[] = {"model",      "variance", "include_noise", "interval",
-                                        "covariance", "samples",  "seed",          "gradient"};
+    static const char *const names[] = {"model", QUERY_OPTIONS};
     struct reading r = {.body = body, .purpose = FOR_PREDICTION, .err = err};
     struct rows rows = {0};
     *out = (struct predict_request){.format = answer_format(body->accept)};
@@ -182,6 +182,18 @@ bool decode_predict(const struct request_body *body, struct predict_request *out
     rows_clear(&rows);
     fields_clear(&r.fields);
     return ok;
+}
+
+json_t *describe_columns(const struct request_body *body, struct error *err) {
+    static const char *const names[] = {"y"};
+    struct reading r = {.body = body, .purpose = FOR_FIT, .err = err};
+    bool ok = (body_format(body->content_type) == BODY_TEXT ||
+               fail(err, ERROR_INVALID, "invalid_table", NULL,
+                    "this call takes a text table; send Content-Type: text/csv")) &&
+              start_reading(&r, names, COUNT_OF(names)) && reading_prepare(&r);
+    json_t *columns = ok ? table_survey(&r) : NULL;
+    fields_clear(&r.fields);
+    return columns;
 }
 
 void fit_request_clear(struct fit_request *request) {

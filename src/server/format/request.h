@@ -5,6 +5,8 @@
 #include "gp/predict.h"
 #include "server/model.h"
 
+#include <jansson.h>
+
 struct query_item {
     const char *name, *value; /* URL-decoded; the value may be NULL */
 };
@@ -67,6 +69,9 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
 bool decode_append(const struct request_body *body, const struct model *model, struct append_request *out,
                    struct error *err);
 bool decode_predict(const struct request_body *body, struct predict_request *out, struct error *err);
+
+/* The name and kind of each column of a text table, as a new reference. */
+json_t *describe_columns(const struct request_body *body, struct error *err);
 
 void fit_request_clear(struct fit_request *request);
 void append_request_clear(struct append_request *request);

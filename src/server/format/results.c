@@ -24,33 +24,49 @@ static double *spread(const double *values, struct layout layout, size_t p) {
     return all;
 }
 
+static const char *const NAMES[MAX_RESULTS] = {
+    "mean", "variance", "lower", "upper", "covariance", "samples", "mean_gradient", "variance_gradient"};
+
+static bool is_wanted(const struct gp_query *q, size_t index) {
+    const bool wanted[MAX_RESULTS] = {
+        true,          q->variance,    q->interval > 0, q->interval > 0,
+        q->covariance, q->samples > 0, q->gradient,     q->gradient && q->variance};
+    return wanted[index];
+}
+
+size_t results_names(const struct gp_query *query, const char *names[MAX_RESULTS]) {
+    size_t count = 0;
+    for (size_t i = 0; i < MAX_RESULTS; i++) {
+        if (is_wanted(query, i))
+            names[count++] = NAMES[i];
+    }
+    return count;
+}
+
 bool results_collect(struct results *results, const struct predict_request *request,
                      const struct gp_prediction *prediction) {
-    const struct gp_query *query = &request->query;
     const bool *gaps = request->missing;
     size_t m = request->rows, d = request->model->gp->data.d, p = request->model->gp->data.p;
     const struct layout point = {m, 1, gaps, NULL}, slope = {m, d, gaps, NULL};
     const struct {
-        const char *name;
-        bool wanted;
         const double *values;
         size_t rank;
         struct layout layout;
-    } kinds[] = {
-        {"mean", true, prediction->mean, 1, point},
-        {"variance", query->variance, prediction->variance, 1, point},
-        {"lower", query->interval > 0, prediction->lower, 1, point},
-        {"upper", query->interval > 0, prediction->upper, 1, point},
-        {"covariance", query->covariance, prediction->covariance, 2, {m, m, gaps, gaps}},
-        {"samples", query->samples > 0, prediction->samples, 2, {query->samples, m, NULL, gaps}},
-        {"mean_gradient", query->gradient, prediction->mean_gradient, 2, slope},
-        {"variance_gradient", query->gradient && query->variance, prediction->variance_gradient, 2, slope},
+    } kinds[MAX_RESULTS] = {
+        {prediction->mean, 1, point},
+        {prediction->variance, 1, point},
+        {prediction->lower, 1, point},
+        {prediction->upper, 1, point},
+        {prediction->covariance, 2, {m, m, gaps, gaps}},
+        {prediction->samples, 2, {request->query.samples, m, NULL, gaps}},
+        {prediction->mean_gradient, 2, slope},
+        {prediction->variance_gradient, 2, slope},
     };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (!kinds[i].wanted)
+    for (size_t i = 0; i < MAX_RESULTS; i++) {
+        if (!is_wanted(&request->query, i))
             continue;
         struct result *result = &results->items[results->count++];
-        *result = (struct result){kinds[i].name,
+        *result = (struct result){NAMES[i],
                                   kinds[i].values,
                                   kinds[i].rank + has_output_axis(request->model),
                                   {kinds[i].layout.outer, kinds[i].layout.inner},

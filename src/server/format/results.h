@@ -4,6 +4,8 @@
 #include "server/format/answer.h"
 #include "server/format/text/buffer.h"
 
+enum { MAX_RESULTS = 8 };
+
 struct result {
     const char *name;
     const double *values; /* row-major, with NaN for the points that had a missing value */
@@ -13,8 +15,12 @@ struct result {
 
 struct results {
     size_t count;
-    struct result items[8];
+    struct result items[MAX_RESULTS];
 };
+
+/* The names, string literals, of the results that a query asks for. The first is "mean". Returns their count.
+ */
+size_t results_names(const struct gp_query *query, const char *names[MAX_RESULTS]);
 
 /* Lists what the request asked for. Start `results` as zeros, and clear it whether or not memory sufficed. */
 bool results_collect(struct results *results, const struct predict_request *request,

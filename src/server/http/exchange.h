@@ -27,6 +27,7 @@ struct exchange {
     struct answer answer; /* freed after it is sent, unless it is static */
     bool answer_is_static;
     struct error error; /* sent in its place when the handler returns false */
+    bool is_inference;  /* under /v2, where errors take that protocol's form */
 
     /* The rest belongs to this folder. */
     struct MHD_Connection *connection;

@@ -1,5 +1,7 @@
 #include "server/http/respond.h"
 
+#include "server/format/inference/inference.h"
+
 #include <microhttpd.h>
 #include <poll.h>
 #include <string.h>
@@ -22,7 +24,9 @@ static const unsigned statuses[] = {
 };
 
 void respond_with_error(struct exchange *exchange) {
-    if (!exchange_json(exchange, json_pack("{s:o}", "error", describe_error(&exchange->error))))
+    json_t *body = exchange->is_inference ? describe_inference_error(&exchange->error)
+                                          : json_pack("{s:o}", "error", describe_error(&exchange->error));
+    if (!exchange_json(exchange, body))
         exchange_static(
             exchange,
             "{\"error\":{\"code\":\"out_of_memory\",\"message\":\"the daemon is out of memory\"}}\n",

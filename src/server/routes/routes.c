@@ -16,6 +16,14 @@ const struct route routes[] = {
     {"GET", "/models/{name}/loo", route_loo, 0},
     {"GET", "/models/{name}/file", route_export_model, 0},
     {"PUT", "/models/{name}/file", route_import_model, 0},
+    {"POST", "/columns", route_columns, ROUTE_QUERY},
+    {"GET", "/openapi.json", route_openapi, 0},
+    {"GET", "/v2", route_inference_server, 0},
+    {"GET", "/v2/health/live", route_inference_live, ROUTE_PUBLIC},
+    {"GET", "/v2/health/ready", route_inference_ready, ROUTE_PUBLIC},
+    {"GET", "/v2/models/{name}", route_inference_model, 0},
+    {"GET", "/v2/models/{name}/ready", route_inference_model_ready, 0},
+    {"POST", "/v2/models/{name}/infer", route_infer, 0},
     {"GET", "/jobs", route_list_jobs, ROUTE_DRAINS},
     {"GET", "/jobs/{id}", route_describe_job, ROUTE_DRAINS},
     {"DELETE", "/jobs/{id}", route_cancel_job, ROUTE_DRAINS},
@@ -57,6 +65,7 @@ static bool take_name(struct exchange *exchange, struct segment name) {
 const struct route *route_find(struct exchange *exchange, const char *method, const char *path) {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     char allowed[64] = "";
+    exchange->is_inference = strncmp(path, "/v2", 3) == 0 && (!path[3] || path[3] == '/');
     for (const struct route *route = routes; route < routes + route_count; route++) {
         struct segment name;
         if (!path_matches(route->path, path, &name))

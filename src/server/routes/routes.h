@@ -40,6 +40,15 @@ bool route_list_jobs(struct exchange *exchange);
 bool route_describe_job(struct exchange *exchange);
 bool route_cancel_job(struct exchange *exchange);
 
+bool route_openapi(struct exchange *exchange);
+bool route_columns(struct exchange *exchange);
+bool route_inference_server(struct exchange *exchange);
+bool route_inference_live(struct exchange *exchange);
+bool route_inference_ready(struct exchange *exchange);
+bool route_inference_model(struct exchange *exchange);
+bool route_inference_model_ready(struct exchange *exchange);
+bool route_infer(struct exchange *exchange);
+
 /* For handlers: these reserve memory for the results and their encoding, wait their turn and run on the
  * device. `out` starts zeroed, and stays so for no points; clear it whether or not they succeed. */
 bool compute_prediction(struct exchange *exchange, struct model *model, const struct gp_query *query,

@@ -37,8 +37,10 @@ bool cell_is_like_date(const char *cell) {
         return false;
     const char *second = cell + digits + 1;
     size_t length = isalpha((unsigned char)*second) ? strnlen(second, 3) : strspn(second, "0123456789");
-    return length > 0 && (length < 3 || isalpha((unsigned char)*second)) && second[length] == mark &&
-           isdigit((unsigned char)second[length + 1]);
+    if (length == 0 || (length >= 3 && !isalpha((unsigned char)*second)) || second[length] != mark)
+        return false;
+    const char *third = second + length + 1, *rest = third + strspn(third, "0123456789");
+    return rest > third && (!*rest || (strchr(" T", *rest) && strchr(rest, ':') && !strpbrk(rest, ",;|\t")));
 }
 
 bool cell_is_infinity(const char *cell) {

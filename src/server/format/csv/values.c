@@ -66,10 +66,12 @@ static bool column_has_values(const struct reader *r, const struct column *c) {
 }
 
 static struct phrase advice_for(const struct reader *r, const struct column *c, size_t row, bool dates) {
-    const char *cell = cell_at(r, c, row);
+    const char *cell = cell_at(r, c, row), *name = rows_name(r->rows, c->part, c->index);
     bool digits = strpbrk(cell, "0123456789") || strstr(cell, "\xEF\xBC"); /* or full-width ones */
     if (cell_is_total_label(cell))
         return phrase("that looks like a totals row; delete it");
+    if (name && strcmp(cell, name) == 0)
+        return phrase("the row repeats the header; delete it");
     if (cell_is_infinity(cell))
         return phrase("a model cannot use infinity; correct it, or leave the cell empty to skip the row");
     if (starts_with_spreadsheet_error(cell))

@@ -7,3 +7,6 @@ enum { MAX_COLUMNS = 16384, MAX_NAME_BYTES = 256 };
 
 /* Fills the parts that have columns, and the columns' names and positions. */
 bool table_read(const struct reading *reading, struct rows *rows);
+
+/* For describe_columns(). */
+json_t *table_survey(const struct reading *reading);

@@ -124,12 +124,14 @@ static bool take_day(const char **at, enum date_order order, struct moment *m) {
     return take_number(at, 4, 4, &m->year);
 }
 
-static bool take_clock(const char **at, struct moment *m) {
-    bool packed = count_digits(*at) >= 4;
+/* Only after ISO's T may the colons or the minutes be left out; after a space, digits may be another column.
+ */
+static bool take_clock(const char **at, bool iso, struct moment *m) {
+    bool packed = iso && count_digits(*at) >= 4;
     if (!take_number(at, 1, 2, &m->hour))
         return false;
     if (!packed && !take_char(at, ':'))
-        return true;
+        return iso || strncasecmp(*at, " am", 3) == 0 || strncasecmp(*at, " pm", 3) == 0;
     if (!take_number(at, 2, 2, &m->minute))
         return false;
     if (packed ? count_digits(*at) == 0 : !take_char(at, ':'))
@@ -173,7 +175,8 @@ static bool take_zone(const char **at, struct moment *m) {
 static bool take_time(const char **at, struct moment *m) {
     size_t gap = strspn(*at, ", ");
     *at += gap;
-    return (gap > 0 || take_word(at, "t")) && take_clock(at, m) && take_half_day(at, m) && take_zone(at, m);
+    return (gap > 0 || take_word(at, "t")) && take_clock(at, gap == 0, m) && take_half_day(at, m) &&
+           take_zone(at, m);
 }
 
 bool date_read(const char *text, enum date_order order, double *days) {
