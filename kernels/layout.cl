@@ -24,7 +24,7 @@ enum { FULL, LOWER, UPPER, STRIPS };
 #define ITEMS 1
 #define GROUP_SYNC()
 #else
-#define ITEMS 128
+#define ITEMS 256
 #define GROUP_SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #endif
 

@@ -18,11 +18,11 @@ INLINE void tile_divide(struct workspace *work, piece_t *sum, __global double *t
 KERNEL(GROUP) sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global double *l, int4 l_shape,
                     __global double *inverses, __global double *pivots, int4 area, int panel, int refine, int chase) {
     WORKSPACE(work);
-    __local int shared;
+    __local int shared[2];
     x_shape = known(x_shape), l_shape = known(l_shape);
     bool factoring = KIND(x_shape) == LOWER;
     piece_t sum[PIECES];
-    EACH_TASK(task, &shared) {
+    EACH_TASK(task, shared) {
         int row = area.x + task % (area.y - area.x), column = area.z + task / (area.y - area.x);
         int rows = min(EDGE, ROWS(x_shape) - row * EDGE), first = first_block(x_shape, row);
         for (bool more = has_block(x_shape, row, column); more; more = chase && ++column == row) {
@@ -38,7 +38,7 @@ KERNEL(GROUP) sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shap
             else
                 tile_load(sum, tile, -1);
             for (int done = max(panel, first), upto; done < column; done = upto) {
-                upto = await_rows(board, epoch, row, other, area.z, done, column, &shared);
+                upto = await_rows(board, epoch, row, other, area.z, done, column, shared);
                 tile_multiply(&work, sum, x + block_offset(x_shape, row, done), l + block_offset(l_shape, column, done),
                               upto - done, rows, on_diagonal ? LOWER_RESULT : WHOLE);
             }
@@ -48,7 +48,7 @@ KERNEL(GROUP) sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shap
             } else {
                 tile_store(tile, sum, -1);
                 if (other != row)
-                    await_rows(board, epoch, other, other, area.z, column, column + 1, &shared);
+                    await_rows(board, epoch, other, other, area.z, column, column + 1, shared);
                 tile_divide(&work, sum, tile, diagonal, inverse, rows, refine);
                 tile_store(tile, sum, 1);
             }

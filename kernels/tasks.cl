@@ -32,19 +32,16 @@ INLINE int await_rows(__global ulong *board, ulong epoch, int a, int b, int sett
     if (wanted <= settled)
         return wanted;
     GROUP_SYNC();
-    if (ITEM == 0) {
+    if (ITEM < 2) {
         long reached;
         do {
-            ulong in_a, in_b;
-            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(in_a) : "l"(board + 1 + a) : "memory");
-            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(in_b) : "l"(board + 1 + b) : "memory");
-            reached = max((long)(min(in_a, in_b) - epoch), (long)settled);
+            asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(reached) : "l"(board + 1 + (ITEM ? a : b)) : "memory");
+            reached = max(reached - (long)epoch, (long)settled);
         } while (reached <= done);
-        asm volatile("fence.acq_rel.gpu;" ::: "memory");
-        *shared = min((int)reached, wanted);
+        shared[ITEM] = (int)reached;
     }
     GROUP_SYNC();
-    return *shared;
+    return min(wanted, min(shared[0], shared[1]));
 #else
     return wanted;
 #endif

@@ -1,7 +1,7 @@
 // Moving tiles between memory and a work-group's accumulator, which each path spreads over its work-items as
 // PIECES short vectors, each within one column. A path defines
 //
-//   GROUP, PIECES, piece_t, PIECE_ROWS, piece_row(i), piece_column(i), EACH_PIECE
+//   GROUP, PIECES, piece_t, PIECE_ROWS, piece_row(i), piece_column(i), piece_offset(i), EACH_PIECE
 //   struct workspace, WORKSPACE(name)     declares and readies what a group's tile operations share
 //   tile_multiply(work, sum, a, b, tiles, rows, hint)
 //                                         sum += a b', over `tiles` consecutive tiles of each. Rows of `a`
@@ -9,7 +9,7 @@
 //   tile_factor(work, sum, rows, lower, inverse, pivots)
 //                                         stores the Cholesky factor of -sum, its inverse and its pivots
 
-#define PIECE(tile, i) (*(__global piece_t *)((tile) + tile_index(EDGE, piece_row(i), piece_column(i))))
+#define PIECE(tile, i) (*(__global piece_t *)((tile) + piece_offset(i)))
 
 INLINE void tile_load(piece_t *sum, __global const double *tile, double sign) {
     EACH_PIECE(i) sum[i] = sign * PIECE(tile, i);
@@ -27,9 +27,10 @@ INLINE void tile_set(piece_t *sum, double diagonal) {
 // Stores `give` * sum, and replaces sum by `take` * what the tile held.
 INLINE void tile_exchange(__global double *tile, piece_t *sum, double give, double take) {
     GROUP_SYNC();
+    piece_t held[4]; // Loads that follow a store wait for it, so take a few at a time.
     EACH_PIECE(i) {
-        piece_t held = PIECE(tile, i);
+        UNROLL for (int j = 0; j < 4; j++) held[j] = i % 4 ? held[j] : PIECE(tile, i + j);
         PIECE(tile, i) = give * sum[i];
-        sum[i] = take * held;
+        sum[i] = take * held[i % 4];
     }
 }

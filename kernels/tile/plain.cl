@@ -14,6 +14,10 @@ INLINE int piece_column(uint i) {
     return FIRST_COLUMN + i % OWN_COLUMNS;
 }
 
+INLINE int piece_offset(uint i) {
+    return piece_row(i) * EDGE + piece_column(i) * 8;
+}
+
 // Eliminates column after column, without scaling. The same steps turn the identity into the transposed
 // inverse, which grows in the space above the diagonal: row k joins it at step k, as (1, 0, 0, ...).
 INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global double *lower,
@@ -49,7 +53,7 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
         int row = piece_row(i), column = piece_column(i);
         long8 below = OCTET_ROWS - (long)(column - row);
         double8 scaled = sum[i] * scales[column];
-        *(__global double8 *)(lower + tile_index(EDGE, row, column)) = below >= 0 ? scaled : (double8)0;
+        *(__global double8 *)(lower + piece_offset(i)) = below >= 0 ? scaled : (double8)0;
         double8 upper = below < 0 ? scaled : below == 0 ? (double8)scales[column] : (double8)0;
 #define TRANSPOSE(lane) inverse[tile_index(EDGE, column, row + lane)] = upper.s##lane;
         EACH_LANE(TRANSPOSE)
@@ -76,6 +80,9 @@ INLINE int part_offset(int i) {
 
 INLINE void strip_prepare(struct strip_workspace *work, __global const double *first, __global const double *inverse,
                           bool backward) {
+}
+
+INLINE void strip_expect(__global const double *tile) {
 }
 
 INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {

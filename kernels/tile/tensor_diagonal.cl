@@ -23,12 +23,12 @@ INLINE double eliminate(double row[16], __local double *room) {
             room[k * 16 + LANE] = row[k];
         asm volatile("bar.warp.sync -1;" ::: "memory");
         double column[16];
-        UNROLL for (int c = k / 2; c < 8; c++) {
+        UNROLL for (int c = 0; c < 8; c++) if (c >= k / 2) {
             double2 pair = ((__local double2 *)room)[k * 8 + c];
             column[2 * c] = pair.x, column[2 * c + 1] = pair.y;
         }
         double by = -quick_quotient(row[k], column[k]);
-        UNROLL for (int c = k + 1; c < 16; c++) row[c] = fma(by, column[c], row[c]);
+        UNROLL for (int c = 0; c < 16; c++) if (c > k) row[c] = fma(by, column[c], row[c]);
     }
     double pivot = room[LANE % 16 * 17];
     if (LANE < 16)
@@ -55,13 +55,14 @@ INLINE void subtract_square(__local double *tile, int i, int j, int k) {
 // Writes the finished square (WARP, k) out: as it is to L or transposed to the inverse, and zeros to the other.
 INLINE void store_square(const double row[16], int k, __global double *lower, __global double *inverse) {
     int r = WARP * 16 + LANE % 16;
-    if (LANE < 16 == (WARP == k)) {
+    lower += tile_index(EDGE, r, k * 16), inverse += tile_index(EDGE, k * 16, r);
+    if ((LANE < 16) == (WARP == k)) {
         UNROLL for (int c = 0; c < 16; c++)
-            lower[tile_index(EDGE, r, k * 16 + c)] = k * 16 + c <= r ? row[c] : 0;
+            lower[tile_index(EDGE, 0, c)] = k * 16 + c <= r ? row[c] : 0;
     }
     if (LANE >= 16) {
         UNROLL for (int c = 0; c < 16; c += 2)
-            *(__global double2 *)(inverse + tile_index(EDGE, k * 16 + c, r)) = WARP <= k ? (double2)(row[c], row[c + 1]) : 0;
+            *(__global double2 *)(inverse + tile_index(EDGE, c, 0)) = WARP <= k ? (double2)(row[c], row[c + 1]) : (double2)0;
     }
 }
 
@@ -70,7 +71,7 @@ INLINE void tile_factor(struct workspace *work, double2 *sum, int rows, __global
     __local double *tile = work->stages, *room = tile + EDGE * PITCH + WARP * 17 * 16;
     GROUP_SYNC();
     EACH_PIECE(i)
-        *(__local double2 *)(tile + piece_column(i) * PITCH + piece_row(i)) = piece_column(i) / 16 > piece_row(i) / 16 ? 0 : -sum[i];
+        *(__local double2 *)(tile + piece_column(i) * PITCH + piece_row(i)) = piece_column(i) / 16 > piece_row(i) / 16 ? (double2)0 : -sum[i];
     ROLLED for (int k = 0; k < SQUARES; k++) {
         __local double *own = tile + k * 16 * PITCH + (LANE < 16 ? k : WARP % SQUARES) * 16 + LANE % 16;
         double row[16];

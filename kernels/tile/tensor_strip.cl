@@ -36,16 +36,16 @@ INLINE int padded(int offset) {
 // Forwards a lane reads two rows of one column. Backwards, runs 2 s and 2 s + 1 of a square are two columns of
 // the same two rows, which multiply_runs() transposes.
 INLINE double2 load_run(__global const double *tile, int run, bool backward) {
-    int square = run / 4 * 16, own = WARP * 16 + LANE / 4 * 2;
-    int at = backward ? tile_index(EDGE, square + run % 4 / 2 * 8 + LANE % 4 * 2, own + run % 2)
-                      : tile_index(EDGE, own, square + LANE % 4 * 4 + run % 4);
-    return *(__global const double2 *)(tile + at);
+    int own = WARP * 16 + LANE / 4 * 2;
+    tile += backward ? tile_index(EDGE, LANE % 4 * 2, own) : tile_index(EDGE, own, LANE % 4 * 4);
+    tile += backward ? tile_index(EDGE, run / 2 * 8, run % 2) : tile_index(EDGE, 0, run / 4 * 16 + run % 4);
+    return *(__global const double2 *)tile;
 }
 
 // Runs `run` and `run` + 1. Four sums are kept apart, so that no mma waits for the one before.
 INLINE void multiply_runs(double2 sums[4][2], double2 a, double2 b, __local const double *operand, int run, bool backward) {
-    int k = run / 4 * 16 + (backward ? run % 4 * 4 + LANE % 4 * 2 : LANE % 4 * 4 + run % 4);
-    __local const double *by = operand + padded(k * 8) + LANE / 4;
+    __local const double *by = operand + padded(LANE % 4 * (backward ? 16 : 32)) + LANE / 4;
+    by += padded(backward ? run * 32 : run / 4 * 128 + run % 4 * 8);
     mma(&sums[run % 4][0], &sums[run % 4][1], backward ? (double2)(a.x, b.x) : a, by[0]);
     mma(&sums[run % 4 + 1][0], &sums[run % 4 + 1][1], backward ? (double2)(a.y, b.y) : b, by[8]);
 }
@@ -67,6 +67,11 @@ INLINE void strip_prepare(struct strip_workspace *work, __global const double *f
         work->inverse[run * STRIP_GROUP] = work->runs[run];
         work->runs[run] = load_run(first, run, backward);
     }
+}
+
+INLINE void strip_expect(__global const double *tile) {
+    if (ITEM == 0)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(tile), "n"(TILE * 8) : "memory");
 }
 
 INLINE void strip_share(struct strip_workspace *work, const double2 *parts) {

@@ -141,7 +141,8 @@ static double column_flops(const struct sweep *s, size_t column) {
 static void launch_sweep(struct dev_run *run, const struct sweep *s, struct range rows, struct range columns,
                          bool chase) {
     const struct dev_factor *factor = s->factor;
-    uint64_t epoch = run->device->board.epoch += tiles_across(s->x) + 1;
+    uint64_t epoch = run->device->board.epoch;
+    run->device->board.epoch += tiles_across(s->x); /* Past all that this launch can publish. */
     LAUNCH_TASKS(run, s->x->tiling, "sweep", length_of(rows) * length_of(columns), DEV_LONG(epoch),
                  DEV_MATRIX(s->x), DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses),
                  DEV_BUFFER(factor->pivots), two_ranges(rows, columns), DEV_INT(s->panel.from),

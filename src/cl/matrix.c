@@ -47,11 +47,12 @@ struct dev_argument dev_shape_argument(const struct dev_matrix *matrix) {
 }
 
 size_t dev_group_items(const struct dev_device *device) {
-    return device->info.path == DEV_PATH_CPU ? 1 : 128;
+    return device->info.path == DEV_PATH_CPU ? 1 : 256;
 }
 
 size_t dev_groups_for(const struct dev_device *device, size_t blocks) {
-    return min_size(blocks, min_size(device->info.units * 8, device->info.is_gpu ? SIZE_MAX : 256));
+    return min_size(blocks,
+                    device->info.is_gpu ? device->info.units * 64 : min_size(device->info.units * 8, 255));
 }
 
 size_t dev_blocks_in_step(const struct dev_device *device, double flops) {
@@ -102,7 +103,7 @@ bool dev_project(struct dev_run *run, const struct dev_matrix *x, const struct d
                  double *products, double *squares) {
     /* With few rows, split the columns too, so that the whole device has work. */
     size_t octets = divide_up(x->rows, DEV_OCTET), width = weights ? weights->rows : 0;
-    size_t segments = min_size(divide_up(run->device->info.units, octets), divide_up(x->columns, 512));
+    size_t segments = min_size(divide_up(run->device->info.units, octets), divide_up(x->columns, 256));
     size_t tasks = octets * segments, bytes = tasks * (1 + width) * DEV_OCTET * sizeof(double);
     struct dev_buffer *sums = dev_alloc(run, bytes);
     dev_launch(run, run->device->elementwise, "project", dev_groups_for(run->device, tasks), DEV_MATRIX(x),

@@ -159,7 +159,7 @@ static bool finish(struct gp_call *call, struct gp_model *model, const struct gp
                      model->jitter);
     gp_cache(call->engine, model, posterior);
     gp_unpin(model);
-    if (record_trend(model, posterior, &call->run) && !gp_model_check(model, &call->run.error))
+    if (record_trend(model, posterior, &call->run) && !gp_model_is_sound(model))
         error_set(&call->run.error, ERROR_UNCOMPUTABLE, "overflow", NULL,
                   "the fit overflows the range of a double; use units in which the numbers are nearer to 1");
     return dev_ok(&call->run);

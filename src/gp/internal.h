@@ -42,6 +42,9 @@ struct cached_model {
     struct cached_model *newer, *older;
 };
 
+/* Whether what a fit adds to the spec and data is finite and in range. */
+bool gp_model_is_sound(const struct gp_model *model);
+
 /* The model's posterior, rebuilt if need be, and safe from eviction until gp_unpin(). */
 struct gp_posterior *gp_pin(struct gp_call *call, struct gp_model *model);
 /* The same, but NULL when it is not cached. Any thread. */

@@ -35,9 +35,7 @@ static bool is_positive(double value) {
     return value > 0 && isfinite(value);
 }
 
-bool gp_model_check(struct gp_model *model, struct error *err) {
-    if (!gp_spec_complete(&model->spec, &model->data, err))
-        return false;
+bool gp_model_is_sound(const struct gp_model *model) {
     bool vecchia = model->method == GP_METHOD_VECCHIA;
     bool ok = (vecchia || model->method == GP_METHOD_EXACT) &&
               (model->jitter == 0 || is_positive(model->jitter)) &&
@@ -53,7 +51,13 @@ bool gp_model_check(struct gp_model *model, struct error *err) {
         ok = is_positive(model->output_variance[k]);
     for (size_t i = gp_mean_terms(model->spec.mean, model->data.d) * model->data.p; ok && i-- > 0;)
         ok = model->mean_coefficients && isfinite(model->mean_coefficients[i]);
-    return ok || fail(err, ERROR_INVALID, "out_of_range", NULL, "the model holds a value that no fit gives");
+    return ok;
+}
+
+bool gp_model_check(struct gp_model *model, struct error *err) {
+    return gp_spec_complete(&model->spec, &model->data, err) &&
+           (gp_model_is_sound(model) ||
+            fail(err, ERROR_INVALID, "out_of_range", NULL, "the model holds a value that no fit gives"));
 }
 
 enum gp_method gp_method_for(const struct gp_engine *engine, const struct gp_spec *spec, size_t n) {

@@ -267,6 +267,19 @@ START_TEST(a_large_system_is_solved_and_repeats_bit_for_bit) {
 }
 END_TEST
 
+/* What a large sweep leaves on the board must not pass for the progress of a small one. */
+START_TEST(a_small_factor_after_a_large_one_is_right) {
+    struct problem large = begin(_i, 12, 0), small = begin(_i, 4, 0);
+    fill_rbf(&large, false, 0.1);
+    fill_rbf(&small, false, 0.1);
+    factor(&large, false);
+    factor(&small, false);
+    expect_near(download_factor(&small), reference_cholesky(small.matrix, small.n), small.n * small.n, 1e-13);
+    end(&large);
+    end(&small);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     int variants = 2 * COUNT_OF(SIZES);
     tcase_add_loop_test(tests, cholesky_matches_the_reference, 0, variants);
@@ -276,5 +289,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, refinement_keeps_an_ill_conditioned_factor_accurate, 0, 2);
     tcase_add_loop_test(tests, an_indefinite_matrix_shows_in_its_pivots, 0, 2);
     tcase_add_loop_test(tests, an_inherited_factor_equals_a_fresh_one, 0, 2);
+    tcase_add_loop_test(tests, a_small_factor_after_a_large_one_is_right, 0, 2);
     tcase_add_loop_test(tests, a_large_system_is_solved_and_repeats_bit_for_bit, 0, 2);
 }

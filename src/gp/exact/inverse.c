@@ -30,7 +30,9 @@ static void contract(const struct exact *exact, struct dev_run *run, const struc
                      const struct dev_buffer *low_rank, size_t rank, double weight, double *gradient) {
     const struct gp_covariance *covariance = exact->system->covariance;
     size_t blocks = dev_matrix_blocks(inverse), slots = covariance->slots + 1;
-    size_t groups = dev_groups_for(run->device, min_size(blocks, divide_up(1 << 16, slots)));
+    size_t groups =
+        min_size(min_size(blocks, 2 * dev_describe(run->device)->units), divide_up(1 << 15, slots));
+    groups = dev_groups_for(run->device, groups);
     size_t length = groups * max_size(dev_group_items(run->device), CPU_SPACING); /* of each slot's sums */
     double flops =
         (2 * exact_element_flops(covariance) + 4.0 * (double)rank) * (double)dev_block_elements(inverse);
