@@ -13,6 +13,14 @@ bool model_name_is_valid(const char *name) {
     return strspn(name, ALPHANUMERIC) > 0 && length < MODEL_NAME_SIZE && name[length] == '\0';
 }
 
+bool model_name_check(const char *name, struct error *err) {
+    return model_name_is_valid(name) || fail(err, ERROR_INVALID, "invalid_name", "model",
+                                             "model \"%.60s\" is not a name: use 1 to 128 letters, digits, "
+                                             "'.', '_' or '-', starting with a "
+                                             "letter or a digit",
+                                             name);
+}
+
 struct model *model_new(const char *name, struct gp_model *gp, struct error *err) {
     struct model *model = calloc(1, sizeof *model);
     if (!model) {

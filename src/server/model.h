@@ -42,6 +42,7 @@ struct model {
 };
 
 bool model_name_is_valid(const char *name);
+bool model_name_check(const char *name, struct error *err);
 
 /* Takes over `gp`, also when it fails. The other fields start as zeros. */
 struct model *model_new(const char *name, struct gp_model *gp, struct error *err);

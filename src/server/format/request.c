@@ -88,14 +88,6 @@ static bool read_training(struct reading *r, struct rows *rows, struct training_
     return true;
 }
 
-static bool check_name(const char *name, struct error *err) {
-    return model_name_is_valid(name) || fail(err, ERROR_INVALID, "invalid_name", "model",
-                                             "model \"%.60s\" is not a name: use 1 to 128 letters, digits, "
-                                             "'.', '_' or '-', starting with a letter "
-                                             "or a digit",
-                                             name);
-}
-
 bool decode_fit(const struct request_body *body, struct fit_request *out, struct error *err) {
     static const char *const names[] = {"y",        "model",    "kernel",         "mean",
                                         "bounds",   "optimize", "method",         "neighbors",
@@ -106,7 +98,7 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
     *out = (struct fit_request){.persist = true};
     bool ok =
         start_reading(&r, names, COUNT_OF(names)) && field_text(&r.top, "model", &name) &&
-        (!name || check_name(name, err)) && field_flag(&r.top, "persist", &out->persist) &&
+        (!name || model_name_check(name, err)) && field_flag(&r.top, "persist", &out->persist) &&
         read_training(&r, &rows, &out->rows) &&
         spec_read(&(struct array_source){body, &r.fields, r.date_format}, &rows.columns, &out->spec, err) &&
         gp_spec_complete(&out->spec, &out->rows.data, err);

@@ -75,12 +75,15 @@ static json_t *perform_fit(struct fit *fit, struct watcher watcher, struct error
     struct fit_request *request = &fit->request;
     fit->task.watcher = watcher;
     fit->task.seconds = gp_fit_seconds(services->engine, &request->spec, &request->rows.data);
-    if (!gp_prepare(services->engine, &request->spec, request->rows.data.n, err) ||
-        !task_run(&fit->task, err))
-        return NULL;
-    struct model *model = wrap_result(fit, err);
+    struct head_start *start =
+        request->persist ? registry_start_ahead(services->registry, &request->rows.data) : NULL;
+    bool fitted =
+        gp_prepare(services->engine, &request->spec, request->rows.data.n, err) && task_run(&fit->task, err);
+    head_start_wait(start);
+    struct model *model = fitted ? wrap_result(fit, err) : NULL;
     bool ok = model && task_is_wanted(&fit->task, err) &&
-              registry_commit(services->registry, model, NULL, err) == COMMIT_DONE;
+              registry_commit_fit(services->registry, model, start, err);
+    head_start_free(start);
     json_t *description = ok ? describe_model(model, 1e3 * (clock_seconds() - fit->started)) : NULL;
     if (ok && !description)
         (void)fail_memory(err);

@@ -50,10 +50,7 @@ static bool within_limits(const struct gp_data *data, const struct request_limit
 bool route_import_model(struct exchange *exchange) {
     const struct request_body *body = &exchange->body;
     struct error *err = &exchange->error;
-    if (!model_name_is_valid(exchange->name))
-        return fail(err, ERROR_INVALID, "invalid_name", "model",
-                    "a model's name starts with a letter or digit, and has only those and . _ -");
-    if (!exchange_reserve(exchange, 2 * body->size)) /* decoded, and encoded again for the store */
+    if (!model_name_check(exchange->name, err) || !exchange_reserve(exchange, body->size))
         return false;
     struct model *model = model_file_decode(body->bytes, body->size, exchange->name, err);
     bool ok = model && within_limits(&model->gp->data, body->limits, err) &&

@@ -68,7 +68,7 @@ static int open_directories(const char *path) {
     if (rest)
         rest[rest == copy] = '\0';
     int parent = open_directories(rest ? copy : ".");
-    if (parent >= 0 && (mkdir(path, 0700) == 0 || errno == EEXIST) && fsync(parent) == 0)
+    if (parent >= 0 && (mkdir(path, 0700) == 0 ? fsync(parent) == 0 : errno == EEXIST))
         directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     close_quietly(parent);
     return directory;
@@ -209,14 +209,13 @@ char *disk_read(const struct disk *disk, const char *name, size_t most, struct m
     return bytes;
 }
 
-static bool write_parts(int file, const struct iovec *parts, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        for (size_t done = 0; done < parts[i].iov_len;) {
-            ssize_t put = write(file, (const char *)parts[i].iov_base + done, parts[i].iov_len - done);
-            if (put < 0 && errno != EINTR)
-                return false;
-            done += put > 0 ? put : 0;
-        }
+static bool write_at(int file, size_t offset, struct iovec part) {
+    for (size_t done = 0; done < part.iov_len;) {
+        ssize_t put =
+            pwrite(file, (const char *)part.iov_base + done, part.iov_len - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return false;
+        done += put > 0 ? put : 0;
     }
     return true;
 }
@@ -243,26 +242,43 @@ static int create_draft(const struct disk *disk, struct draft *draft) {
     }
 }
 
+static bool write_rows(const struct disk *disk, const struct gp_data *data, struct draft *draft) {
+    draft->rows = model_file_rows(data);
+    bool ok = (draft->descriptor = create_draft(disk, draft)) >= 0;
+    size_t offset = sizeof(struct model_file_header);
+    for (size_t i = 0; ok && i < ROW_PARTS; offset += draft->rows.parts[i++].iov_len)
+        ok = write_at(draft->descriptor, offset, draft->rows.parts[i]);
+    return ok;
+}
+
+void disk_write_ahead(const struct disk *disk, const struct gp_data *data, struct draft *draft) {
+    if (!write_rows(disk, data, draft) || fsync(draft->descriptor) != 0)
+        disk_discard(disk, draft);
+}
+
 bool disk_write(const struct disk *disk, const struct model *model, struct draft *draft, struct error *err) {
-    *draft = (struct draft){.lock = -1};
-    struct model_file contents;
-    int file = -1;
-    bool ok =
-        model_file_lay_out(&contents, model, err) &&
-        (((file = create_draft(disk, draft)) >= 0 && write_parts(file, contents.parts, MODEL_FILE_PARTS) &&
-          set_fine_time(file) && fsync(file) == 0 && stamp_open_file(file, &draft->stamp)) ||
-         fail_write(model->name, err));
-    close_quietly(file);
-    model_file_clear(&contents);
+    struct model_file_header header;
+    struct iovec fields;
+    if (draft->descriptor < 0 && !write_rows(disk, &model->gp->data, draft))
+        return fail_write(model->name, err);
+    if (!model_file_frame(model, &draft->rows, &header, &fields, err))
+        return false;
+    int file = draft->descriptor;
+    bool ok = (write_at(file, sizeof header + draft->rows.size, fields) &&
+               write_at(file, 0, (struct iovec){&header, sizeof header}) && set_fine_time(file) &&
+               fsync(file) == 0 && stamp_open_file(file, &draft->stamp)) ||
+              fail_write(model->name, err);
+    free(fields.iov_base);
     return ok;
 }
 
 void disk_discard(const struct disk *disk, struct draft *draft) {
+    close_quietly(draft->descriptor);
     if (draft->file[0])
         unlinkat(disk->directory, draft->file, 0);
     if (draft->lock >= 0)
         disk_unlock(draft->lock);
-    *draft = (struct draft){.lock = -1};
+    *draft = NO_DRAFT;
 }
 
 bool disk_install(const struct disk *disk, struct draft *draft, const char *name, struct error *err) {

@@ -28,14 +28,20 @@ bool fail_unknown_model(const char *name, struct error *err);
 char *disk_read(const struct disk *disk, const char *name, size_t most, struct model_stamp *stamp,
                 struct error *err);
 
-/* A durable file that has no model's name yet. */
+/* A file that has no model's name yet. Start it as NO_DRAFT, and discard it in the end whatever happened. */
 struct draft {
     char file[32];
-    int lock; /* tells a sweep that the writer lives; -1 when there is no draft */
+    int descriptor; /* -1 until the rows are written */
+    int lock;       /* tells a sweep that the writer lives */
+    struct model_file_rows rows;
     struct model_stamp stamp;
 };
 
-/* Discard the draft whether or not this succeeds, and also after installing it. */
+#define NO_DRAFT ((struct draft){.descriptor = -1, .lock = -1})
+
+/* Optional, for before there is a model: puts its rows on the disk, or else leaves NO_DRAFT. */
+void disk_write_ahead(const struct disk *disk, const struct gp_data *data, struct draft *draft);
+/* Writes what is missing. The draft is durable on return. */
 bool disk_write(const struct disk *disk, const struct model *model, struct draft *draft, struct error *err);
 void disk_discard(const struct disk *disk, struct draft *draft);
 

@@ -16,57 +16,66 @@ _Static_assert(sizeof(struct model_file_header) == 56, "the header has no paddin
 #define fail_file(err, ...) fail(err, ERROR_INVALID, "invalid_model_file", NULL, __VA_ARGS__)
 
 static bool fail_codec(const struct codec *codec, struct error *err) {
-    return codec->state == CODEC_NO_MEMORY
-               ? fail_memory(err)
-               : fail_file(err, "the model file is malformed near byte %zu", codec->at);
+    if (codec->state == CODEC_NO_MEMORY)
+        return fail_memory(err);
+    return fail_file(err, "the model file is malformed near byte %zu", codec->at);
 }
 
 uint32_t model_file_checksum(const char *bytes, size_t size) {
     return crc32_z(0, (const Bytef *)bytes + CHECKED_FROM, size - CHECKED_FROM);
 }
 
-bool model_file_lay_out(struct model_file *file, const struct model *model, struct error *err) {
-    const struct gp_data *data = &model->gp->data;
-    struct codec fields = {0};
-    model_fields(&fields, (struct model *)model);
+struct model_file_rows model_file_rows(const struct gp_data *data) {
     size_t column = data->n * sizeof(double);
-    *file = (struct model_file){
-        .header = {MAGIC, MODEL_FILE_VERSION, .n = data->n, .d = data->d, .p = data->p,
-                   .method = model->gp->method, .has_noise = data->noise != NULL},
-        .parts = {[PART_HEADER] = {&file->header, sizeof file->header},
-                  [PART_X] = {data->x, column * data->d},
-                  [PART_Y] = {data->y, column * data->p},
-                  [PART_NOISE] = {data->noise, data->noise ? column : 0},
-                  [PART_FIELDS] = {fields.out, fields.at}},
-    };
-    if (fields.state != CODEC_OK)
-        return fail_codec(&fields, err);
-    for (size_t i = 0; i < MODEL_FILE_PARTS; i++)
-        file->header.size += file->parts[i].iov_len;
-    uint32_t checksum = model_file_checksum((const char *)&file->header, sizeof file->header);
-    for (size_t i = PART_X; i < MODEL_FILE_PARTS; i++) {
-        if (file->parts[i].iov_len)
-            checksum = crc32_z(checksum, file->parts[i].iov_base, file->parts[i].iov_len);
+    struct model_file_rows rows = {.parts = {{data->x, column * data->d},
+                                             {data->y, column * data->p},
+                                             {data->noise, data->noise ? column : 0}}};
+    for (size_t i = 0; i < ROW_PARTS && rows.parts[i].iov_len; rows.size += rows.parts[i++].iov_len)
+        rows.checksum = crc32_z(rows.checksum, rows.parts[i].iov_base, rows.parts[i].iov_len);
+    return rows;
+}
+
+bool model_file_frame(const struct model *model, const struct model_file_rows *rows,
+                      struct model_file_header *header, struct iovec *fields, struct error *err) {
+    const struct gp_data *data = &model->gp->data;
+    struct codec codec = {0};
+    model_fields(&codec, (struct model *)model);
+    if (codec.state != CODEC_OK) {
+        free(codec.out);
+        return fail_codec(&codec, err);
     }
-    file->header.checksum = checksum;
+    *fields = (struct iovec){codec.out, codec.at};
+    *header = (struct model_file_header){
+        .magic = MAGIC,
+        .version = MODEL_FILE_VERSION,
+        .size = sizeof *header + rows->size + codec.at,
+        .n = data->n,
+        .d = data->d,
+        .p = data->p,
+        .method = model->gp->method,
+        .has_noise = data->noise != NULL,
+    };
+    uLong checksum = model_file_checksum((const char *)header, sizeof *header);
+    checksum = crc32_combine(checksum, rows->checksum, (z_off_t)rows->size);
+    header->checksum = crc32_z(checksum, fields->iov_base, fields->iov_len);
     return true;
 }
 
-void model_file_clear(struct model_file *file) {
-    free(file->parts[PART_FIELDS].iov_base);
-}
-
 char *model_file_encode(const struct model *model, size_t *size, struct error *err) {
-    struct model_file file;
-    char *bytes = NULL;
-    if (model_file_lay_out(&file, model, err) && ((bytes = malloc(file.header.size)) || fail_memory(err))) {
-        *size = 0;
-        for (size_t i = 0; i < MODEL_FILE_PARTS; *size += file.parts[i++].iov_len) {
-            if (file.parts[i].iov_len)
-                memcpy(bytes + *size, file.parts[i].iov_base, file.parts[i].iov_len);
-        }
+    struct model_file_rows rows = model_file_rows(&model->gp->data);
+    struct model_file_header header;
+    struct iovec fields;
+    if (!model_file_frame(model, &rows, &header, &fields, err))
+        return NULL;
+    char *bytes = malloc(header.size);
+    if (bytes || fail_memory(err)) {
+        char *end = mempcpy(bytes, &header, sizeof header);
+        for (size_t i = 0; i < ROW_PARTS && rows.parts[i].iov_len; i++)
+            end = mempcpy(end, rows.parts[i].iov_base, rows.parts[i].iov_len);
+        memcpy(end, fields.iov_base, fields.iov_len);
+        *size = header.size;
     }
-    model_file_clear(&file);
+    free(fields.iov_base);
     return bytes;
 }
 

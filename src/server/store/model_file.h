@@ -31,14 +31,17 @@ bool model_file_check_header(const struct model_file_header *header, size_t size
 /* The checksum that belongs in a file of at least a header's size. */
 uint32_t model_file_checksum(const char *bytes, size_t size);
 
-enum { PART_HEADER, PART_X, PART_Y, PART_NOISE, PART_FIELDS, MODEL_FILE_PARTS };
+enum { ROW_PARTS = 3 };
 
-/* A file in pieces, which point into itself and into the model, so that the rows are not copied. */
-struct model_file {
-    struct model_file_header header;
-    struct iovec parts[MODEL_FILE_PARTS];
+/* What follows the header: x, y and the noise. It points into the data, and is known before the fit. */
+struct model_file_rows {
+    struct iovec parts[ROW_PARTS];
+    size_t size;
+    uint32_t checksum;
 };
 
-/* Clear `file` whether or not this succeeds. */
-bool model_file_lay_out(struct model_file *file, const struct model *model, struct error *err);
-void model_file_clear(struct model_file *file);
+struct model_file_rows model_file_rows(const struct gp_data *data);
+
+/* The header, and the fields that follow the rows, whose base is for free() when this succeeds. */
+bool model_file_frame(const struct model *model, const struct model_file_rows *rows,
+                      struct model_file_header *header, struct iovec *fields, struct error *err);

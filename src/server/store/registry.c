@@ -11,6 +11,9 @@
 /* How long the count of models may miss what other replicas did. */
 static const double CENSUS_SECONDS = 1;
 
+/* Fewer are written in less time than a thread and a second fsync take. */
+enum { AHEAD_NUMBERS = 1 << 14 };
+
 struct registry {
     struct disk disk;
     struct cache *cache;
@@ -159,15 +162,9 @@ static bool version_is(const struct version *version, const struct model *model)
     return model->persist ? stamps_equal(&version->stamp, &model->stamp) : version->unstored == model;
 }
 
-static bool check_name(const char *name, struct error *err) {
-    return model_name_is_valid(name) ||
-           fail(err, ERROR_INVALID, "invalid_name", "model",
-                "a model's name is a letter or digit, then up to 127 letters, digits, '.', '_' or '-'");
-}
-
 bool registry_has_room(struct registry *registry, const char *name, struct error *err) {
     struct version version;
-    return check_name(name, err) && version_of(registry, name, &version, err) &&
+    return model_name_check(name, err) && version_of(registry, name, &version, err) &&
            (version_exists(&version) || admit(registry, false, err));
 }
 
@@ -203,19 +200,66 @@ static enum commit_result commit_locked(struct registry *registry, struct model 
 }
 
 /* The long write comes before the lock, which then covers only a rename and the directory's fsync. */
-enum commit_result registry_commit(struct registry *registry, struct model *model, const struct model *parent,
-                                   struct error *err) {
-    struct draft draft = {.lock = -1};
+static enum commit_result commit(struct registry *registry, struct model *model, const struct model *parent,
+                                 struct draft *draft, struct error *err) {
     enum commit_result result = COMMIT_FAILED;
-    bool ready =
-        check_name(model->name, err) && (!model->persist || disk_write(&registry->disk, model, &draft, err));
+    bool ready = model_name_check(model->name, err) &&
+                 (!model->persist || disk_write(&registry->disk, model, draft, err));
     int lock = ready ? disk_lock(&registry->disk, model->name, err) : -1;
     if (lock >= 0) {
-        result = commit_locked(registry, model, parent, &draft, err);
+        result = commit_locked(registry, model, parent, draft, err);
         disk_unlock(lock);
     }
-    disk_discard(&registry->disk, &draft);
+    disk_discard(&registry->disk, draft);
     return result;
+}
+
+enum commit_result registry_commit(struct registry *registry, struct model *model, const struct model *parent,
+                                   struct error *err) {
+    return commit(registry, model, parent, &NO_DRAFT, err);
+}
+
+struct head_start {
+    struct registry *registry;
+    struct gp_data data;
+    struct draft draft;
+    pthread_t thread;
+    bool joined;
+};
+
+static void *write_ahead(void *context) {
+    struct head_start *start = context;
+    disk_write_ahead(&start->registry->disk, &start->data, &start->draft);
+    return NULL;
+}
+
+struct head_start *registry_start_ahead(struct registry *registry, const struct gp_data *data) {
+    struct head_start *start = data->n * (data->d + data->p) >= AHEAD_NUMBERS ? malloc(sizeof *start) : NULL;
+    if (!start)
+        return NULL;
+    *start = (struct head_start){.registry = registry, .data = *data, .draft = NO_DRAFT};
+    if (pthread_create(&start->thread, NULL, write_ahead, start) == 0)
+        return start;
+    free(start);
+    return NULL;
+}
+
+void head_start_wait(struct head_start *start) {
+    if (start && !start->joined)
+        start->joined = pthread_join(start->thread, NULL) == 0;
+}
+
+bool registry_commit_fit(struct registry *registry, struct model *model, struct head_start *start,
+                         struct error *err) {
+    head_start_wait(start);
+    return commit(registry, model, NULL, start ? &start->draft : &NO_DRAFT, err) == COMMIT_DONE;
+}
+
+void head_start_free(struct head_start *start) {
+    head_start_wait(start);
+    if (start)
+        disk_discard(&start->registry->disk, &start->draft);
+    free(start);
 }
 
 bool registry_delete(struct registry *registry, const char *name, struct error *err) {

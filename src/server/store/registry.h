@@ -33,6 +33,16 @@ enum commit_result registry_commit(struct registry *registry, struct model *mode
                                    struct error *err);
 bool registry_delete(struct registry *registry, const char *name, struct error *err);
 
+/* Writes a fit's rows on another thread while the device works, so that its commit has little left to write.
+ * NULL, which the calls below accept, means that the commit will write it all. */
+struct head_start *registry_start_ahead(struct registry *registry, const struct gp_data *data);
+/* The data's arrays must stay as they are until this returns. */
+void head_start_wait(struct head_start *start);
+/* registry_commit() for a model of that data. */
+bool registry_commit_fit(struct registry *registry, struct model *model, struct head_start *start,
+                         struct error *err);
+void head_start_free(struct head_start *start);
+
 /* A new array with an entry for each model, by name: "model", "n", "d", "method" and "persist", or for a
  * damaged file "model" and "error". */
 json_t *registry_list(struct registry *registry, struct error *err);
