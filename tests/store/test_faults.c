@@ -1,0 +1,139 @@
+/* The order of a commit's steps, and the failure of each. A SIGKILL cannot show a missing fsync, since the
+ * kernel's cache survives it, so this program stands in for the C library's fsync() and renameat(). */
+#include "support/sample_model.h"
+#include "support/scratch_store.h"
+#include "support/suite.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static char steps[64]; /* f: fsync of a file, r: rename, d: fsync of a directory */
+static char failing_step;
+
+static bool take_step(char step) {
+    size_t count = strlen(steps);
+    if (count + 1 < sizeof steps)
+        steps[count] = step;
+    errno = ENOSPC;
+    return step != failing_step;
+}
+
+int fsync(int fd) {
+    struct stat status;
+    bool directory = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
+    return take_step(directory ? 'd' : 'f') ? (int)syscall(SYS_fsync, fd) : -1;
+}
+
+int renameat(int oldfd, const char *old, int newfd, const char *new) {
+    return take_step('r') ? (int)syscall(SYS_renameat2, oldfd, old, newfd, new, 0) : -1;
+}
+
+static void expect_steps(const char *expected) {
+    ck_assert_str_eq(steps, expected);
+    memset(steps, 0, sizeof steps);
+}
+
+static void forget_steps(void) {
+    memset(steps, 0, sizeof steps);
+    failing_step = 0;
+}
+
+START_TEST(every_change_is_durable_before_it_returns) {
+    struct error err;
+    expect_steps("ddd"); /* One for each directory that the fixture had to make. */
+    store_put(store, "m", 1, true);
+    expect_steps("frd");
+    store_put(store, "m", 2, false);
+    expect_steps("d");
+    store_put(store, "m", 3, false);
+    expect_steps("");
+    store_put(store, "m", 4, true);
+    expect_steps("frd");
+    registry_delete(store, "m", &err);
+    expect_steps("d");
+}
+
+static void expect_old_model(void) {
+    ck_assert_uint_eq(store_count_files(".gprd-draft"), 0);
+    ck_assert_double_eq(store_mark(store, "m"), 1);
+    struct registry *restarted = store_open(0, 0);
+    ck_assert_double_eq(store_mark(restarted, "m"), 1);
+    registry_close(restarted);
+    ck_assert_int_eq(store_put(store, "m", 3, true), ERROR_NONE);
+}
+
+START_TEST(a_failed_step_leaves_the_old_model) {
+    store_put(store, "m", 1, true);
+    failing_step = "fr"[_i];
+    ck_assert_int_eq(store_put(store, "m", 2, true), ERROR_NO_ROOM);
+    failing_step = 0;
+    expect_old_model();
+}
+
+START_TEST(an_unsynced_rename_is_not_acknowledged) {
+    failing_step = 'd';
+    ck_assert_int_eq(store_put(store, "m", 1, true), ERROR_NO_ROOM);
+}
+
+/* When the early write fails, the commit starts afresh. */
+START_TEST(rows_written_ahead_make_a_whole_file) {
+    struct error err;
+    struct model *model = sample_model("m", 20000, 5);
+    forget_steps();
+    failing_step = _i ? 'f' : 0;
+    struct head_start *start = registry_start_ahead(store, &model->gp->data);
+    head_start_wait(start);
+    expect_steps("f");
+    ck_assert_uint_eq(store_count_files(".gprd-draft"), !_i);
+    failing_step = 0;
+    struct registry *replica = store_open(0, 0);
+    ck_assert(registry_commit_fit(store, model, start, &err));
+    expect_steps("frd");
+    head_start_free(start);
+    ck_assert_double_eq(store_mark(replica, "m"), 5);
+    registry_close(replica);
+
+    head_start_free(registry_start_ahead(store, &model->gp->data));
+    ck_assert_uint_eq(store_count_files(".gprd-draft"), 0);
+    model_release(model);
+}
+
+/* Check's own assertions write to a file, so none runs under the limit. */
+static enum error_kind put_under_limit(int resource, rlim_t most) {
+    struct rlimit old;
+    getrlimit(resource, &old);
+    setrlimit(resource, &(struct rlimit){most, old.rlim_max});
+    enum error_kind kind = store_put(store, "m", 2, true);
+    setrlimit(resource, &old);
+    return kind;
+}
+
+START_TEST(a_write_cut_short_leaves_the_old_model) {
+    signal(SIGXFSZ, SIG_IGN);
+    store_put(store, "m", 1, true);
+    ck_assert_int_eq(put_under_limit(RLIMIT_FSIZE, (rlim_t)_i * 450), ERROR_NO_ROOM);
+    expect_old_model();
+}
+
+START_TEST(a_lack_of_descriptors_passes) {
+    store_put(store, "m", 1, true);
+    ck_assert_int_eq(put_under_limit(RLIMIT_NOFILE, 0), ERROR_BUSY);
+    expect_old_model();
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, forget_steps, NULL);
+    tcase_add_checked_fixture(tests, store_set_up, store_tear_down);
+    tcase_add_test(tests, every_change_is_durable_before_it_returns);
+    tcase_add_loop_test(tests, a_failed_step_leaves_the_old_model, 0, 2);
+    tcase_add_test(tests, an_unsynced_rename_is_not_acknowledged);
+    tcase_add_loop_test(tests, rows_written_ahead_make_a_whole_file, 0, 2);
+    tcase_add_loop_test(tests, a_write_cut_short_leaves_the_old_model, 0, 5);
+    tcase_add_test(tests, a_lack_of_descriptors_passes);
+}
