@@ -36,6 +36,11 @@ bool route_delete_model(struct exchange *exchange);
 bool route_export_model(struct exchange *exchange);
 bool route_import_model(struct exchange *exchange);
 
+bool route_plot(struct exchange *exchange);
+bool route_page(struct exchange *exchange);
+bool route_page_script(struct exchange *exchange);
+bool route_page_style(struct exchange *exchange);
+
 bool route_list_jobs(struct exchange *exchange);
 bool route_describe_job(struct exchange *exchange);
 bool route_cancel_job(struct exchange *exchange);
