@@ -30,6 +30,8 @@ add_subdirectory(src/cl)
 add_subdirectory(src/gp)
 add_subdirectory(src/server)
 
+include(cmake/package.cmake)
+
 if(GPRD_TESTS)
   enable_testing()
   add_subdirectory(tests)

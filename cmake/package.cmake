@@ -1,0 +1,31 @@
+# `cmake --install`, and the Debian package that `cpack` makes of it.
+include(GNUInstallDirs)
+
+install(TARGETS gprd)
+install(FILES deploy/gprd.socket DESTINATION lib/systemd/system)
+install(FILES deploy/gprd.sysusers DESTINATION lib/sysusers.d RENAME gprd.conf)
+install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
+install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(FILES deploy/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
+install(CODE "set(source \"${PROJECT_SOURCE_DIR}\")
+              set(scratch \"${PROJECT_BINARY_DIR}\")
+              set(bindir \"${CMAKE_INSTALL_BINDIR}\")
+              set(mandir \"${CMAKE_INSTALL_MANDIR}\")
+              set(program \"$<TARGET_FILE:gprd>\")")
+install(SCRIPT cmake/install.cmake)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The gprd project" CACHE STRING "The package's maintainer, as Name <address>")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Fits Gaussian processes to JSON, CSV or NumPy data and predicts from them\n\
+over HTTP, on a GPU or CPU through OpenCL.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
+# PoCL links each kernel with ld.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, curl")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/*)
+include(CPack)
