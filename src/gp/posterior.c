@@ -77,10 +77,11 @@ struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec
     }
     posterior->spec = spec;
     gp_covariance_lay_out(&posterior->covariance, &spec->kernel, data->d);
-    posterior->system = (struct gp_system){.data = data,
-                                           .covariance = &posterior->covariance,
-                                           .neighbors = neighbors ? neighbors : GP_NEIGHBORS,
-                                           .prediction_neighbors = prediction_neighbors ? prediction_neighbors : GP_PREDICTION_NEIGHBORS};
+    posterior->system = (struct gp_system){
+        .data = data,
+        .covariance = &posterior->covariance,
+        .neighbors = neighbors ? neighbors : GP_NEIGHBORS,
+        .prediction_neighbors = prediction_neighbors ? prediction_neighbors : GP_PREDICTION_NEIGHBORS};
     if (gp_trend_open(&posterior->trend, spec->mean, data, &run->error) && make_columns(posterior, run) &&
         (posterior->solver = gp_solver_for(method)->open(run, &posterior->system)))
         return posterior;
@@ -100,6 +101,15 @@ void gp_posterior_close(struct gp_posterior *posterior) {
     free(posterior->trend_factor);
     free(posterior->correction);
     free(posterior);
+}
+
+double gp_posterior_residual_variance(const struct gp_posterior *posterior, size_t output) {
+    const double *residuals = posterior->columns + posterior->trend.terms + output;
+    size_t n = posterior->system.data->n, width = posterior->system.width;
+    double sum = 0;
+    for (size_t i = 0; i < n; i++)
+        sum += residuals[i * width] * residuals[i * width];
+    return sum / (double)n;
 }
 
 bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values) {
@@ -166,6 +176,13 @@ static double multiplier_of(const struct gp_evaluation *evaluation, size_t k) {
     return evaluation->output_variance ? evaluation->output_variance[k] : 1;
 }
 
+/* An output that its trend explains in full has no best multiplier, and says nothing about the kernel. */
+static const double LEAST_MULTIPLIER = 1e-100;
+
+static bool is_informative(const struct gp_evaluation *evaluation, size_t k) {
+    return !evaluation->profile_outputs || evaluation->output_variance[k] > LEAST_MULTIPLIER;
+}
+
 static void add_up_likelihood(struct gp_posterior *posterior, struct gp_evaluation *evaluation,
                               double log_determinant) {
     const struct gp_data *data = posterior->system.data;
@@ -176,13 +193,13 @@ static void add_up_likelihood(struct gp_posterior *posterior, struct gp_evaluati
     evaluation->log_likelihood = evaluation->objective = 0;
     for (size_t k = 0; k < data->p; k++) {
         double misfit = estimate_trend(posterior, k);
-        if (evaluation
-                ->profile_outputs) /* An output that its trend explains in full has no best multiplier. */
-            evaluation->output_variance[k] = fmax(misfit / fmax(n - lost, 1), 1e-100);
+        if (evaluation->profile_outputs)
+            evaluation->output_variance[k] = fmax(misfit / fmax(n - lost, 1), LEAST_MULTIPLIER);
         double s = multiplier_of(evaluation, k);
         double likelihood = -(misfit / s + log_determinant + n * log(2 * M_PI * s)) / 2;
         evaluation->log_likelihood += likelihood;
-        evaluation->objective += likelihood - (trend_determinant - lost * log(s)) / 2;
+        if (is_informative(evaluation, k))
+            evaluation->objective += likelihood - (trend_determinant - lost * log(s)) / 2;
     }
     evaluation->definite = isfinite(evaluation->objective);
 }
@@ -197,9 +214,11 @@ static bool differentiate(struct gp_posterior *posterior, struct dev_run *run,
     double *mix = dev_host_doubles(run, (q + p) * rank + q);
     if (!mix)
         return false;
-    double *column = mix + (q + p) * rank;
+    double *column = mix + (q + p) * rank, weight = 0;
+    for (size_t k = 0; k < p; k++)
+        weight += is_informative(evaluation, k);
     for (size_t k = 0; k < rank; k++) {
-        double scale = k < p ? 1 / sqrt(multiplier_of(evaluation, k)) : sqrt((double)p);
+        double scale = k < p ? 1 / sqrt(multiplier_of(evaluation, k)) : sqrt(weight);
         for (size_t a = 0; a < q; a++)
             column[a] = k < p ? -posterior->correction[k * q + a] : a == k - p;
         if (k < p)
@@ -209,7 +228,7 @@ static bool differentiate(struct gp_posterior *posterior, struct dev_run *run,
         for (size_t a = 0; a < q; a++)
             mix[a * rank + k] = scale * column[a];
     }
-    if (posterior->solver->kind->differentiate(posterior->solver, run, mix, rank, (double)p,
+    if (posterior->solver->kind->differentiate(posterior->solver, run, mix, rank, weight,
                                                !evaluation->keep_factor, evaluation->gradient)) {
         evaluation->gradient[noise] *= evaluation->values[noise];
         for (size_t i = 0; i <= noise; i++)

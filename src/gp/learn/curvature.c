@@ -18,15 +18,27 @@ static double information(const struct learn_space *space, const struct learn_ax
     }
 }
 
+/* A leaf's variance and length scales can grow together at little cost: of a Matern 3/2 kernel, dense data
+ * determine only variance / length_scale^3. */
+static double along_ridge(const struct learn_axis *axis) {
+    return axis->role == LEARN_VARIANCE ? 2.6 : axis->role == LEARN_SCALE;
+}
+
 void learn_curvature_guess(double *inverse, const struct learn_space *space, double rows) {
     size_t k = space->count;
     memset(inverse, 0, k * k * sizeof *inverse);
     for (size_t a = 0; a < k; a++)
         inverse[a * k + a] = 1 / (1 + information(space, &space->axes[a], rows));
+    for (size_t a = 0; a < k; a++) {
+        for (size_t b = 0; b < k && along_ridge(&space->axes[a]) > 0; b++) {
+            if (space->axes[a].leaf == space->axes[b].leaf)
+                inverse[a * k + b] += 0.1 * along_ridge(&space->axes[a]) * along_ridge(&space->axes[b]);
+        }
+    }
 }
 
 void learn_curvature_grow(double *inverse, size_t k, double growth) {
-    double factor = pow(growth, -0.7);
+    double factor = pow(growth, -0.6);
     for (size_t i = 0; i < k * k; i++)
         inverse[i] *= factor;
 }
@@ -43,8 +55,6 @@ double learn_curvature_apply(const double *inverse, size_t k, const double *grad
     return square;
 }
 
-/* BFGS soon corrects an inverse that is too large, but only slowly one that is too small, so in that case the
- * whole of it is scaled up first (Al-Baali's self-scaling). */
 void learn_curvature_update(double *inverse, size_t k, const double *step, const double *change,
                             double *work) {
     double bend = 0, expected = learn_curvature_apply(inverse, k, change, work);
@@ -52,12 +62,11 @@ void learn_curvature_update(double *inverse, size_t k, const double *step, const
         bend += step[i] * change[i];
     if (!(bend > 1e-8 * expected && expected > 0))
         return;
-    double scale = fmin(fmax(bend / expected, 1), 2), along = (1 + scale * expected / bend) / bend;
+    double along = (1 + expected / bend) / bend;
     for (size_t i = 0; i < k; i++) {
         for (size_t j = 0; j <= i; j++) {
             double cross = (step[i] * work[j] + work[i] * step[j]) / bend;
-            inverse[j * k + i] = inverse[i * k + j] =
-                scale * (inverse[i * k + j] - cross) + along * step[i] * step[j];
+            inverse[j * k + i] = inverse[i * k + j] = inverse[i * k + j] - cross + along * step[i] * step[j];
         }
     }
 }

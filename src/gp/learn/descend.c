@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "gp/learn/curvature.h"
+#include "gp/trend.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -157,20 +158,6 @@ static void pull_back(struct descent *descent, const double *gradient) {
     }
 }
 
-static bool cholesky(double *a, size_t k) {
-    for (size_t i = 0; i < k; i++) {
-        for (size_t j = 0; j <= i; j++) {
-            double sum = a[i * k + j];
-            for (size_t l = 0; l < j; l++)
-                sum -= a[i * k + l] * a[j * k + l];
-            if (i == j && !(sum > 0))
-                return false;
-            a[i * k + j] = i == j ? sqrt(sum) : sum / a[j * k + j];
-        }
-    }
-    return true;
-}
-
 /* Chooses M, scaled so that the library's first step, of length 1 in z, is Newton's or as far as the reach.
  */
 static void choose_coordinates(struct descent *descent) {
@@ -182,7 +169,7 @@ static void choose_coordinates(struct descent *descent) {
         if (at->u[a] <= axis->low || at->u[a] >= axis->high)
             learn_curvature_detach(at->inverse, k, a);
     }
-    while (!cholesky(memcpy(descent->root, at->inverse, k * k * sizeof(double)), k))
+    while (!small_cholesky(memcpy(descent->root, at->inverse, k * k * sizeof(double)), k, 0))
         learn_curvature_guess(at->inverse, descent->objective->space, descent->objective->rows);
     double length = sqrt(2 * promised_gain(descent));
     length *= fmin(1, descent->reach / longest(descent->step, k));

@@ -16,23 +16,28 @@
 
 enum {
     KEPT = 3,           /* minima carried up the ladder */
-    CONTEST_ROWS = 600, /* past this many rows only the best goes on */
-    ADAPTATIONS = 3,
+    CONTEST_ROWS = 600, /* past this many rows only the best is improved */
+    ADAPTATIONS = 2,    /* of the neighbours, after the first descent of a stage */
 };
 
-/* A minimum this many nats behind the best is given up. */
+/* A minimum this many nats behind the best is out of the contest. */
 static const double HOPELESS = 12;
+
+/* Neighbours are out of date once a ratio of length scales has changed by this much in the logarithm. */
+static const double STALE = 0.5;
 
 struct search {
     struct gp_call *call;
     struct gp_model *model;
     struct learn_ladder ladder;
+    struct learn_stage stage;
     struct learn_space space;
     struct learn_objective objective;
     bool explained; /* y by its mean alone */
     size_t count;
     struct learn_candidate pool[KEPT + 1]; /* best first */
     double *given;                         /* the present values, or the user's complete start, or NULL */
+    double *adapted;                       /* the point that Vecchia's neighbours were chosen for, or NULL */
     double *scratch, *memory;
 };
 
@@ -69,11 +74,11 @@ static bool prepare(struct search *search, bool warm) {
         !learn_objective_init(&search->objective, search->call, &model->spec, &model->data, &search->space))
         return false;
     size_t k = search->space.count;
-    if (!(search->memory = new_doubles(2 * k + COUNT_OF(search->pool) * (k + k * k) + 1)))
+    if (!(search->memory = new_doubles(3 * k + COUNT_OF(search->pool) * (k + k * k) + 1)))
         return fail_memory(err);
     search->scratch = search->memory + k;
     for (size_t i = 0; i < COUNT_OF(search->pool); i++) {
-        search->pool[i].u = search->memory + 2 * k + i * (k + k * k);
+        search->pool[i].u = search->memory + 3 * k + i * (k + k * k);
         search->pool[i].inverse = search->pool[i].u + k;
     }
     note_given(search, warm, search->memory);
@@ -87,16 +92,15 @@ static double tolerance(const struct search *search) {
     const struct learn_objective *objective = &search->objective;
     double rows = objective->rows;
     if (!objective->whole)
-        return fmax(0.2, 1e-5 * rows);
-    double small = search->model->spec.optimize.objective == GP_OBJECTIVE_ML ? 1e-6 : 1e-4;
+        return search->stage.weight > 1 ? search->stage.weight / 2 : 0.2;
+    double small = search->model->spec.optimize.objective == GP_OBJECTIVE_ML ? 1e-5 : 1e-4;
     return fmax(fmin(small * rows, 0.05), 1e-6 * rows);
 }
 
-/* Descends from the candidate in the pool's next place, and ranks it. */
-static void admit(struct search *search) {
+/* Sorts the candidate in the pool's next place among the others. */
+static void rank(struct search *search) {
     struct learn_candidate *pool = search->pool;
     size_t place = search->count;
-    learn_descend(&search->objective, &pool[place], tolerance(search), place > 0 ? &pool[0] : NULL);
     if (!isfinite(pool[place].value))
         return;
     for (; place > 0 && pool[place].value < pool[place - 1].value; place--) {
@@ -105,6 +109,13 @@ static void admit(struct search *search) {
         pool[place - 1] = better;
     }
     search->count = min_size(search->count + 1, KEPT);
+}
+
+static void admit(struct search *search) {
+    struct learn_candidate *pool = search->pool;
+    learn_descend(&search->objective, &pool[search->count], tolerance(search),
+                  search->count ? &pool[0] : NULL);
+    rank(search);
 }
 
 static void admit_fresh(struct search *search) {
@@ -128,18 +139,29 @@ static void explore(struct search *search, bool warm) {
     }
 }
 
-/* Moves the minima that are still in the contest from `rows` rows to the present stage. */
+/* Whether `u` takes for signal much that the leader takes for noise. Such a minimum has short length scales,
+ * which thinning puts at a disadvantage, so it may yet win on more rows. */
+static bool sees_more(const struct search *search, const double *u) {
+    size_t last = search->space.count - 1;
+    return search->space.axes[last].role != LEARN_NOISE || u[last] < search->pool[0].u[last] - log(2);
+}
+
+/* Moves the minima from `rows` rows to the present stage. Those out of the contest cost a value at most. */
 static void carry(struct search *search, size_t rows) {
-    size_t count = rows > CONTEST_ROWS ? 1 : search->count;
-    while (count > 1 && search->pool[count - 1].value > search->pool[0].value + HOPELESS)
-        count--;
+    size_t count = search->count;
+    double hopeless = search->pool[0].value + (rows <= CONTEST_ROWS ? HOPELESS : 0);
     search->count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct learn_candidate next = search->pool[i];
-        search->pool[i] = search->pool[search->count];
-        search->pool[search->count] = next;
-        learn_curvature_grow(next.inverse, search->space.count, (double)search->objective.rows / rows);
-        admit(search);
+        struct learn_candidate *next = &search->pool[search->count], moved = search->pool[i];
+        search->pool[i] = *next;
+        *next = moved;
+        learn_curvature_grow(next->inverse, search->space.count, (double)search->objective.rows / rows);
+        if (search->count == 0 || next->value < hopeless) {
+            admit(search);
+        } else if (sees_more(search, next->u)) {
+            next->value = learn_evaluate(&search->objective, next->u, NULL);
+            (next->value < search->pool[0].value ? admit : rank)(search);
+        }
     }
 }
 
@@ -156,26 +178,22 @@ static double distortion(const struct learn_space *space, const double *from, co
     return most - least;
 }
 
-/* Under Vecchia, descends again with new neighbours while they are out of date. */
-static void carry_adapting(struct search *search, size_t rows) {
-    struct learn_objective *objective = &search->objective;
-    for (size_t round = 0; round < ADAPTATIONS && search->count > 0 && !learn_stopped(objective); round++) {
-        if (round > 0 && distortion(&search->space, search->scratch, search->pool[0].u) < 0.5)
-            break;
-        memcpy(search->scratch, search->pool[0].u, search->space.count * sizeof(double));
-        if (!learn_objective_adapt(objective, search->scratch))
-            break;
-        search->count = 1;
-        carry(search, round ? objective->rows : rows);
-    }
+/* Has Vecchia choose neighbours for the leader, unless those it has are good enough. Says whether it did. */
+static bool adapt(struct search *search) {
+    const double *u = search->pool[0].u;
+    if (search->stage.method == GP_METHOD_EXACT || search->count == 0 || learn_stopped(&search->objective) ||
+        (search->adapted && distortion(&search->space, search->adapted, u) < STALE))
+        return false;
+    search->adapted = memcpy(search->scratch + search->space.count, u, search->space.count * sizeof *u);
+    return learn_objective_adapt(&search->objective, u);
 }
 
-static void work_on_stage(struct search *search, enum gp_method method, size_t earlier_rows, bool warm) {
+static void work_on_stage(struct search *search, size_t earlier_rows, bool warm) {
     struct learn_objective *objective = &search->objective;
-    if (method == GP_METHOD_EXACT)
-        carry(search, earlier_rows);
-    else
-        carry_adapting(search, earlier_rows);
+    adapt(search);
+    carry(search, earlier_rows);
+    for (size_t round = 0; round < ADAPTATIONS && adapt(search); round++)
+        carry(search, objective->rows);
     if (search->count > 0) {
         /* Subsets must not lead away from a better point that was already known. */
         if (objective->whole && search->given &&
@@ -192,20 +210,19 @@ static void work_on_stage(struct search *search, enum gp_method method, size_t e
 
 static void climb(struct search *search, bool warm) {
     struct learn_objective *objective = &search->objective;
+    struct learn_stage *stage = &search->stage;
     for (size_t rung = search->ladder.count; rung-- > 0 && !learn_stopped(objective);) {
-        struct learn_stage stage;
         search->call->progress.stage = rung > 0 ? "learning on a subset" : "learning";
-        if (learn_stage_open(&stage, &search->ladder, rung, &search->call->run)) {
-            size_t earlier_rows = objective->rows;
-            objective->posterior = stage.posterior;
-            objective->rows = stage.rows;
-            objective->whole = rung == 0;
-            objective->best_value = INFINITY;
-            work_on_stage(search, search->ladder.rungs[rung].method, earlier_rows, warm);
-            objective->posterior = NULL;
-        }
-        learn_stage_close(&stage);
+        if (!learn_stage_move(stage, &search->ladder, rung, &search->call->run))
+            continue;
+        size_t earlier_rows = objective->rows;
+        objective->posterior = stage->posterior;
+        objective->rows = stage->rows;
+        objective->whole = rung == 0;
+        objective->best_value = INFINITY;
+        work_on_stage(search, earlier_rows, warm);
     }
+    learn_stage_close(stage);
 }
 
 bool gp_learn(struct gp_call *call, struct gp_model *model, bool warm) {

@@ -1,6 +1,7 @@
 #include "gp/learn/objective.h"
 
 #include "base/util.h"
+#include "gp/learn/measure.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,16 +11,16 @@
  * This much of the spread is nearly always enough, and keeps the objective smooth. */
 static const double STEADY_JITTER = 1e-10;
 
-static bool has_exact_rows(const struct gp_spec *spec, const struct gp_data *data) {
-    for (size_t i = 0; data->noise && i < data->n; i++) {
-        if (data->noise[i] == 0)
-            return true;
-    }
-    return !data->noise && spec->noise.fixed && spec->noise.value == 0;
+/* The most noise that the least noisy row can have. */
+static double noise_ceiling(const struct gp_spec *spec, const struct gp_data *data) {
+    if (data->noise)
+        return learn_measure_column(data->noise, data->n, 1).low;
+    return spec->noise.fixed ? spec->noise.value : spec->noise.max > 0 ? spec->noise.max : INFINITY;
 }
 
 bool learn_objective_init(struct learn_objective *objective, struct gp_call *call, const struct gp_spec *spec,
                           const struct gp_data *data, const struct learn_space *space) {
+    bool noiseless = noise_ceiling(spec, data) < 1e-14 * space->spread;
     double seconds = spec->optimize.max_seconds;
     *objective = (struct learn_objective){
         .call = call,
@@ -27,8 +28,8 @@ bool learn_objective_init(struct learn_objective *objective, struct gp_call *cal
         .space = space,
         .outputs = data->p,
         .profiled = gp_spec_learns_outputs(spec, data),
-        .find_jitter = spec->noise.fixed,
-        .jitter = has_exact_rows(spec, data) ? STEADY_JITTER * space->spread : 0,
+        .find_jitter = spec->noise.fixed || noiseless,
+        .jitter = noiseless ? STEADY_JITTER * space->spread : 0,
         .deadline = seconds > 0 ? clock_seconds() + seconds : INFINITY,
         .best_value = INFINITY,
         .best = new_doubles(space->count + 2 * space->value_count + 2 * data->p),

@@ -20,15 +20,19 @@ struct learn_ladder {
 bool learn_ladder_plan(struct learn_ladder *ladder, const struct gp_model *model, struct error *err);
 void learn_ladder_clear(struct learn_ladder *ladder);
 
+/* Starts as all zeros. An exact stage has a subset of the rows. A Vecchia stage has them all, and evaluates a
+ * sample of their conditionals. */
 struct learn_stage {
     struct gp_data subset; /* empty when the stage has all the rows */
+    enum gp_method method;
     size_t rows;
+    double weight; /* how many rows each one that is evaluated stands for */
     struct gp_posterior *posterior;
 };
 
-/* False with no error in `run` when the rung's subset is of no use. Close the stage either way, and do not
- * move it. */
-bool learn_stage_open(struct learn_stage *stage, const struct learn_ladder *ladder, size_t rung,
+/* Moves the stage, in place, up to a rung. False with no error in `run` when the rung's subset is of no use.
+ */
+bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladder, size_t rung,
                       struct dev_run *run);
 void learn_stage_close(struct learn_stage *stage);
 

@@ -11,7 +11,8 @@ enum { DEEPEST_LEVEL = 10, SHUFFLED_STARTS = 8, PERIOD_STEPS = 20 };
 /* A leaf at level i has length scales of 4^-i times its inputs' extent. */
 struct design {
     double levels[GP_MAX_LEAVES];
-    double noise; /* as a share of the spread */
+    double noise;     /* as a share of the spread */
+    bool independent; /* of the user's starts */
 };
 
 struct screen {
@@ -69,7 +70,7 @@ static void lay_out(const struct learn_space *space, const struct design *design
             wanted = (1 - level) * log(4);
         else if (axis->role == LEARN_VARIANCE && leaf->summed)
             wanted = leaf->ranked ? (top - level) * log(6) : -1;
-        u[a] = axis->started ? axis->start : learn_axis_clamp(axis, wanted);
+        u[a] = axis->started && !design->independent ? axis->start : learn_axis_clamp(axis, wanted);
     }
 }
 
@@ -99,10 +100,11 @@ static void screen_ladders(struct screen *screen, double noise, bool reversed, d
     }
 }
 
-static void screen_shuffled(struct screen *screen, struct random *random, size_t count, double deepest) {
+static void screen_shuffled(struct screen *screen, struct random *random, bool restart, double deepest) {
     const struct learn_space *space = screen->objective->space;
-    for (size_t i = 0; i < count; i++) {
-        struct design design = {.noise = pow(10, -0.5 - 3.5 * random_uniform(random))};
+    for (size_t i = 0; i < (restart ? 1 : SHUFFLED_STARTS); i++) {
+        struct design design = {.noise = pow(10, -0.5 - 3.5 * random_uniform(random)),
+                                .independent = restart};
         for (size_t l = 0; l < space->leaf_count; l++)
             design.levels[l] = deepest * random_uniform(random);
         lay_out(space, &design, screen->trial);
@@ -139,7 +141,7 @@ bool learn_start(struct learn_objective *objective, size_t family, size_t n, dou
     double deepest = deepest_level(space, n);
     bool restart = family >= default_families(space);
     if (restart || family > 2)
-        screen_shuffled(&screen, &random, restart ? 1 : SHUFFLED_STARTS, deepest);
+        screen_shuffled(&screen, &random, restart, deepest);
     else
         screen_ladders(&screen, family == 1 ? 0.3 : 0.001, family == 2, deepest);
     if (!isfinite(screen.value))
@@ -147,8 +149,12 @@ bool learn_start(struct learn_objective *objective, size_t family, size_t n, dou
     if (restart)
         scatter(space, &random, u);
     for (size_t a = 0; a < space->count; a++) {
-        if (space->axes[a].role == LEARN_PERIOD)
+        if (space->axes[a].role != LEARN_PERIOD)
+            continue;
+        if (restart || family < 2)
             screen_period(&screen, a);
+        else
+            u[a] = objective->best[a];
     }
     return true;
 }
