@@ -74,7 +74,7 @@ END_TEST
 
 START_TEST(hanging_up_cancels_a_fit) {
     struct daemon *daemon = daemon_shared();
-    char *body = wave_body(WAVE_ENDLESS_ROWS, "'model':'abandoned'," WAVE_ENDLESS);
+    char *body = endless_body("abandoned", 0);
     int running = raw_post(daemon, "/fit", body);
     metric_await(daemon, "gprd_queued_fits", 1);
     int waiting = raw_post(daemon, "/fit", body);

@@ -43,7 +43,7 @@ START_TEST(work_that_outlasts_the_drain_is_cancelled) {
     struct daemon *daemon = daemon_start(LIST("--drain-timeout", by_second_signal ? "1000" : "0.2"));
     kill(daemon->pid, SIGHUP);
     daemon_await_log(daemon, "ignoring SIGHUP");
-    char *body = wave_body(WAVE_ENDLESS_ROWS, WAVE_ENDLESS);
+    char *body = endless_body("request", 0);
     job_submit_endless(daemon, "job");
     int waiting = raw_post(daemon, "/fit", body);
     metric_await(daemon, "gprd_queued_fits", 2);

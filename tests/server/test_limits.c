@@ -31,6 +31,7 @@ START_TEST(sizes_past_a_limit_are_refused_by_name) {
     ck_assert_msg(raw_send(unheeding, large), "a client that reads only after sending lost its answer");
     expect_error(raw_finish(unheeding), 413, "--max-body");
     expect_error(raw_finish(raw_post_head(daemon, "/fit", 1000000000000)), 413, "--max-body");
+    expect_status(daemon_call(daemon, (struct call){.method = "GET", .path = "/health", .body = large}), 200);
     free(large);
     wave_check(daemon, "a");
     daemon_free(daemon);
@@ -73,13 +74,16 @@ static int begin_body(const struct daemon *daemon) {
 
 START_TEST(idle_connections_give_way_and_busy_ones_do_not) {
     struct daemon *daemon = daemon_start(LIST("--max-connections", "2"));
-    int silent = raw_open(daemon), first = begin_body(daemon), second = begin_body(daemon);
+    int silent = raw_open(daemon), first = begin_body(daemon);
+    usleep(1100000); /* until the silent one counts as idle */
+    int second = begin_body(daemon);
     expect_status(raw_finish(silent), 0);
     expect_error(daemon_get(daemon, "/models"), 503, "--max-connections");
     raw_send(first, "{}");
     raw_send(second, "{}");
     expect_status(raw_finish(first), 400);
     expect_status(raw_finish(second), 400);
+    usleep(1100000); /* The daemon may not have seen them close yet, but they are idle. */
     expect_status(daemon_get(daemon, "/models"), 200);
     daemon_free(daemon);
 }
@@ -93,7 +97,7 @@ static struct reply trickle(int socket) {
 START_TEST(slow_clients_are_cut_off_but_slow_work_is_not) {
     struct daemon *daemon = daemon_start(LIST("--idle-timeout", "1", "--min-rate", "1G"));
     int silent = raw_open(daemon), stalled = raw_post_head(daemon, "/fit", 100);
-    char *body = wave_body(WAVE_ENDLESS_ROWS, "'optimize':{'restarts':1000,'max_seconds':3}");
+    char *body = endless_body("patient", 2.5);
     int patient = raw_post(daemon, "/fit", body);
     free(body);
 
@@ -115,9 +119,21 @@ START_TEST(slow_clients_are_cut_off_but_slow_work_is_not) {
 }
 END_TEST
 
+START_TEST(a_quick_start_does_not_pay_for_a_trickle) {
+    struct daemon *daemon = daemon_start(LIST("--idle-timeout", "1", "--min-rate", "1K"));
+    char *start = wave_padded_query("a", 4 << 20);
+    int socket = raw_post_head(daemon, "/predict", 8 << 20);
+    raw_send(socket, start);
+    expect_error(trickle(socket), 408, "--min-rate");
+    free(start);
+    daemon_free(daemon);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, sizes_past_a_limit_are_refused_by_name);
     tcase_add_test(tests, requests_share_one_memory_budget);
     tcase_add_test(tests, idle_connections_give_way_and_busy_ones_do_not);
     tcase_add_test(tests, slow_clients_are_cut_off_but_slow_work_is_not);
+    tcase_add_test(tests, a_quick_start_does_not_pay_for_a_trickle);
 }

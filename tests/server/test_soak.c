@@ -117,7 +117,7 @@ static void rest(struct client *client, double mean_seconds) {
 }
 
 static void start_and_cancel_job(struct client *client) {
-    char *body = wave_body(400, "'model':'%s'," WAVE_ENDLESS, client->model), path[64];
+    char *body = endless_body(client->model, 0), path[64];
     struct call call = {.path = "/fit", .body = body, .headers = LIST("Prefer: respond-async")};
     struct reply reply = daemon_call(client->soak->daemon, call);
     free(body);
@@ -147,7 +147,7 @@ static void send_slowly(struct client *client) {
 /* Leaves amid the body, the work or the answer. */
 static void vanish(struct client *client) {
     size_t when = random_below(&client->random, 3);
-    char *body = when == 1 ? wave_body(400, "'model':'%s'," WAVE_ENDLESS, client->model) : grid_query(0);
+    char *body = when == 1 ? endless_body(client->model, 0) : grid_query(0);
     int socket =
         raw_post_head(client->soak->daemon, when == 1 ? "/fit" : "/predict", strlen(body) + (when == 0));
     raw_send(socket, body);
@@ -198,7 +198,7 @@ static void fit_models(struct soak *soak) {
             ck_assert_double_eq_tol(number_at(&soak->expected[model], "mean", i), sin(6 * grid_point(i)),
                                     0.02);
     }
-    expect_status(wave_post(soak->daemon, "/fit", wave_body(400, "'optimize':{'max_evaluations':20}")), 200);
+    expect_status(wave_post(soak->daemon, "/fit", endless_body("compiled", 0.1)), 200);
 }
 
 static void start_clients(struct soak *soak, struct client *clients, pthread_t *threads) {

@@ -1,5 +1,6 @@
 #include "support/workload.h"
 
+#include "base/random.h"
 #include "base/util.h"
 
 #include <check.h>
@@ -53,6 +54,23 @@ char *wave_body(size_t n, const char *members, ...) {
     return make_body(n, true, text);
 }
 
+char *endless_body(const char *model, double max_seconds) {
+    enum { ROWS = 160, INPUTS = 30 };
+    double x[ROWS * INPUTS], y[ROWS] = {0};
+    struct random random = {0};
+    for (size_t i = 0; i < COUNT_OF(x); i++)
+        y[i / INPUTS] += sin(6 * (x[i] = random_uniform(&random)));
+    json_t *body = json_pack("{s:s, s:o, s:o, s:{s:s, s:i, s:i, s:o*}}", "model", model, "x",
+                             json_numbers(x, ROWS, INPUTS), "y", json_numbers(y, ROWS, 0), "optimize",
+                             "objective", "ml", "restarts", 1000, "max_evaluations", 1000000, "max_seconds",
+                             max_seconds > 0 ? json_real(max_seconds) : NULL);
+    char *text = json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    json_decref(body);
+    if (!text)
+        abort();
+    return text;
+}
+
 char *wave_query(const char *model, size_t m) {
     char text[256];
     snprintf(text, sizeof text, "'model':'%s'", model);
@@ -97,7 +115,7 @@ struct job_path job_submit(const struct daemon *daemon, char *body) {
 }
 
 struct job_path job_submit_endless(const struct daemon *daemon, const char *model) {
-    return job_submit(daemon, wave_body(WAVE_ENDLESS_ROWS, "'model':'%s'," WAVE_ENDLESS, model));
+    return job_submit(daemon, endless_body(model, 0));
 }
 
 static bool job_is(const struct daemon *daemon, struct job_path job, const char *state, struct reply *reply) {

@@ -5,12 +5,12 @@
 
 /* Members for wave_body(). */
 #define WAVE_FIXED "'kernel':{'type':'matern32','variance':1,'length_scale':0.5},'noise_variance':0.001"
-/* Runs for many minutes on any device, so it is still running whenever a test looks. */
-#define WAVE_ENDLESS "'optimize':{'restarts':1000,'max_evaluations':1000000}"
-enum { WAVE_ENDLESS_ROWS = 3000 };
 
 /* JSON for free(), with n points and the printf-formatted `members`, in which ' stands for ". Any thread. */
 char *wave_body(size_t n, const char *members, ...) __attribute__((format(printf, 2, 3)));
+/* A fit of tens of thousands of evaluations, so that it is still running whenever a test looks, unless
+ * `max_seconds` is above 0. */
+char *endless_body(const char *model, double max_seconds);
 /* A request for the prediction at m points. */
 char *wave_query(const char *model, size_t m);
 /* One for the prediction at 0.00025, which blanks bring to `size` bytes. */

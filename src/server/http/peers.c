@@ -4,6 +4,7 @@
 
 #include <sys/socket.h>
 
+#define ACTIVE_SECONDS 1
 #define LAST_WORD_SECONDS 1
 
 void peers_add(struct peers *peers, struct peer *peer) {
@@ -29,22 +30,29 @@ static void cut_off(struct peer *peer, double now) {
     peer->deadline = now + LAST_WORD_SECONDS;
 }
 
-bool peers_make_room(struct peers *peers, size_t limit, const struct peer *spared) {
-    pthread_mutex_lock(&peers->lock);
-    size_t count;
-    struct peer *idlest;
-    do {
-        count = 0;
-        idlest = NULL;
-        for (struct peer *peer = peers->first; peer; peer = peer->next) {
-            count += !peer->expired;
-            if (!peer->expired && !peer->busy && peer != spared &&
-                (!idlest || peer->deadline < idlest->deadline))
-                idlest = peer;
+/* NULL when none has been idle since `before`. Also counts the peers that are not on their way out. */
+static struct peer *find_idlest(const struct peers *peers, const struct peer *spared, double before,
+                                size_t *count) {
+    struct peer *idlest = NULL;
+    *count = 0;
+    for (struct peer *peer = peers->first; peer; peer = peer->next) {
+        double since = peer->idle_since;
+        *count += !peer->expired;
+        if (!peer->expired && peer != spared && since < before) {
+            idlest = peer;
+            before = since;
         }
-        if (count > limit && idlest)
-            cut_off(idlest, clock_seconds());
-    } while (count > limit && idlest);
+    }
+    return idlest;
+}
+
+bool peers_make_room(struct peers *peers, size_t limit, const struct peer *spared) {
+    double now = clock_seconds();
+    size_t count;
+    pthread_mutex_lock(&peers->lock);
+    for (struct peer *idlest;
+         (idlest = find_idlest(peers, spared, now - ACTIVE_SECONDS, &count)) && count > limit;)
+        cut_off(idlest, now);
     pthread_mutex_unlock(&peers->lock);
     return count <= limit;
 }
@@ -56,7 +64,7 @@ size_t peers_sweep(struct peers *peers) {
     for (struct peer *peer = peers->first; peer; peer = peer->next) {
         if (peer->deadline < now)
             cut_off(peer, now);
-        busy += peer->busy;
+        busy += peer->idle_since == PEER_BUSY;
     }
     pthread_mutex_unlock(&peers->lock);
     return busy;

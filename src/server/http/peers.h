@@ -2,14 +2,18 @@
  */
 #pragma once
 
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
+/* `idle_since` of a peer with a request, from its headers to the end of its answer. */
+#define PEER_BUSY INFINITY
+
 struct peer {
     int socket;
     _Atomic double deadline;
-    atomic_bool busy;    /* with a request, from its headers to the end of its answer */
+    _Atomic double idle_since;
     atomic_bool expired; /* cut off at its deadline, or to make room */
     struct peer *previous, *next;
 };
@@ -23,8 +27,8 @@ struct peers {
 void peers_add(struct peers *peers, struct peer *peer);
 void peers_remove(struct peers *peers, struct peer *peer);
 
-/* Brings the connections down to `limit` by closing idle ones, longest idle first, but never `spared`. False
- * when too few are idle. */
+/* Brings the connections down to `limit` by closing the longest idle, but never `spared`, nor one so lately
+ * active that a request may be on its way. False when too few can go. */
 bool peers_make_room(struct peers *peers, size_t limit, const struct peer *spared);
 
 /* Cuts off those past their deadlines. Returns how many are busy. */

@@ -38,18 +38,19 @@ struct connection {
     struct exchange exchange;
 };
 
+static double seconds_at_min_rate(const struct server *server, size_t bytes) {
+    return (double)bytes / (double)server->services->settings->min_rate;
+}
+
+static double idle_deadline(const struct server *server) {
+    return clock_seconds() + server->services->settings->idle_timeout;
+}
+
 static void become_idle(const struct server *server, struct connection *connection) {
     connection->phase = PHASE_IDLE;
     if (!connection->peer.expired)
-        connection->peer.deadline = clock_seconds() + server->services->settings->idle_timeout;
-    connection->peer.busy = false;
-}
-
-/* A transfer may take --idle-timeout, and as much longer as its bytes need at --min-rate. */
-static void allow_transfer(const struct server *server, struct connection *connection, double start,
-                           size_t bytes) {
-    const struct settings *settings = server->services->settings;
-    connection->peer.deadline = start + settings->idle_timeout + (double)bytes / (double)settings->min_rate;
+        connection->peer.deadline = idle_deadline(server);
+    connection->peer.idle_since = clock_seconds();
 }
 
 static struct connection *open_connection(struct server *server, struct MHD_Connection *handle) {
@@ -97,10 +98,16 @@ static bool has_room(struct server *server, struct connection *connection) {
     size_t limit = server->services->settings->max_connections;
     if (connection->is_surplus && !peers_make_room(&server->peers, limit, &connection->peer))
         return fail(&connection->exchange.error, ERROR_BUSY, "too_many_connections", NULL,
-                    "%zu connections are busy, the most that --max-connections allows; try again shortly",
+                    "%zu connections are in use, the most that --max-connections allows; try again shortly",
                     limit);
     connection->is_surplus = false;
     return true;
+}
+
+/* Other bodies are discarded, and hold neither memory nor a connection: a public route's may be a stranger's.
+ */
+static bool takes_body(const struct route *route) {
+    return strcmp(route->method, "POST") == 0 || strcmp(route->method, "PUT") == 0;
 }
 
 static bool query_is_expected(struct exchange *exchange, const struct route *route) {
@@ -122,7 +129,7 @@ static bool admit(struct server *server, struct connection *connection, const ch
            ((route->flags & ROUTE_DRAINS) ||
             scheduler_is_serving(server->services->scheduler, &exchange->error)) &&
            exchange_read_query(exchange) && query_is_expected(exchange, route) &&
-           exchange_expect_body(exchange);
+           (!takes_body(route) || exchange_expect_body(exchange));
 }
 
 static enum MHD_Result refuse(struct connection *connection) {
@@ -132,20 +139,34 @@ static enum MHD_Result refuse(struct connection *connection) {
 
 static enum MHD_Result begin_request(struct server *server, struct connection *connection,
                                      struct MHD_Connection *handle, const char *method, const char *path) {
-    connection->peer.busy = true;
     connection->phase = PHASE_RECEIVING;
     connection->opened = clock_seconds();
-    allow_transfer(server, connection, connection->opened, 0);
+    connection->peer.deadline = idle_deadline(server);
     log_escape(connection->method, sizeof connection->method, method);
     log_escape(connection->path, sizeof connection->path, path);
     exchange_begin(&connection->exchange, server->services, handle, connection->peer.socket);
     connection->exchange.is_read = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
-    return admit(server, connection, method, path) ? MHD_YES : refuse(connection);
+    if (!admit(server, connection, method, path))
+        return refuse(connection);
+    if (takes_body(connection->route))
+        connection->peer.idle_since = PEER_BUSY;
+    return MHD_YES;
+}
+
+/* Each byte buys its time at --min-rate, but no more than --idle-timeout can be saved up. */
+static enum MHD_Result receive(const struct server *server, struct connection *connection, const char *bytes,
+                               size_t size) {
+    if (!takes_body(connection->route))
+        return MHD_YES;
+    connection->peer.deadline =
+        fmin(connection->peer.deadline + seconds_at_min_rate(server, size), idle_deadline(server));
+    return exchange_add_body(&connection->exchange, bytes, size) ? MHD_YES : refuse(connection);
 }
 
 static enum MHD_Result answer_request(const struct server *server, struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
     connection->peer.deadline = INFINITY;
+    connection->peer.idle_since = PEER_BUSY;
     exchange->started = clock_seconds();
     if (connection->route->handle(exchange))
         exchange->error.kind = ERROR_NONE;
@@ -153,7 +174,7 @@ static enum MHD_Result answer_request(const struct server *server, struct connec
         respond_with_error(exchange);
     exchange_drop_body(exchange);
     claim_shrink(&exchange->claim, exchange->answer.size);
-    allow_transfer(server, connection, clock_seconds(), exchange->answer.size);
+    connection->peer.deadline = idle_deadline(server) + seconds_at_min_rate(server, exchange->answer.size);
     connection->phase = PHASE_ANSWERING;
     return respond(exchange) ? MHD_YES : MHD_NO;
 }
@@ -168,13 +189,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, 
         return MHD_NO;
     if (connection->phase == PHASE_IDLE)
         return begin_request(context, connection, handle, method, path);
-    if (!*size)
-        return answer_request(context, connection);
-    if (!exchange_add_body(&connection->exchange, bytes, *size))
-        return refuse(connection);
+    size_t count = *size;
     *size = 0;
-    allow_transfer(context, connection, connection->opened, connection->exchange.body.size);
-    return MHD_YES;
+    return count ? receive(context, connection, bytes, count) : answer_request(context, connection);
 }
 
 /* Sends the refusal, or notes why the body never ended. */

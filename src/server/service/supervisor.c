@@ -6,6 +6,7 @@
 #include "server/schedule/jobs.h"
 #include "server/service/logger.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <math.h>
 #include <signal.h>
@@ -42,6 +43,15 @@ static void block_signals(sigset_t *signals) {
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ); /* A write past the file size limit then fails like any other. */
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+}
+
+/* Otherwise a socket or a model's file could take the number of a closed standard error, and get the log. */
+static void fill_standard_descriptors(void) {
+    int fd;
+    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
 }
 
 /* Freed blocks of a usual request's size are kept for the next, which saves it the page faults. Few arenas
@@ -178,6 +188,7 @@ int supervise(const struct settings *settings) {
     struct supervisor self = {.settings = settings, .listener.socket = -1, .trim_due = INFINITY};
     struct error err = {0};
     block_signals(&self.signals);
+    fill_standard_descriptors();
     tune_process();
     if (!(self.logger = logger_open(&err))) {
         fprintf(stderr, "gprd: %s\n", err.message);
