@@ -131,6 +131,13 @@ struct gp_posterior *gp_pin_cached(struct gp_model *model) {
     return posterior;
 }
 
+bool gp_is_cached(struct gp_engine *engine, const struct gp_model *model) {
+    pthread_mutex_lock(&engine->lock);
+    bool cached = ((const struct cached_model *)model)->posterior != NULL;
+    pthread_mutex_unlock(&engine->lock);
+    return cached;
+}
+
 void gp_unpin(struct gp_model *model) {
     struct cached_model *cached = (struct cached_model *)model;
     struct gp_engine *engine = cached->engine;

@@ -47,9 +47,11 @@ bool gp_model_is_sound(const struct gp_model *model);
 
 /* The model's posterior, rebuilt if need be, and safe from eviction until gp_unpin(). */
 struct gp_posterior *gp_pin(struct gp_call *call, struct gp_model *model);
-/* The same, but NULL when it is not cached. Any thread. */
+/* The same, but NULL when it is not cached. */
 struct gp_posterior *gp_pin_cached(struct gp_model *model);
 void gp_unpin(struct gp_model *model);
+/* Any thread. */
+bool gp_is_cached(struct gp_engine *engine, const struct gp_model *model);
 
 /* Gives the model a posterior to cache, pinned, unless it has one by now. Returns the one it has. */
 struct gp_posterior *gp_cache(struct gp_engine *engine, struct gp_model *model,

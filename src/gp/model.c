@@ -101,9 +101,7 @@ double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size
     double flops = (double)points * n * element_flops(&model->spec);
     if (variance || model->method != GP_METHOD_EXACT)
         flops += (double)max_size(points, 32) * n * n * (model->method == GP_METHOD_EXACT ? 1 : 10);
-    if (gp_pin_cached(model))
-        gp_unpin(model);
-    else
+    if (!gp_is_cached(engine, model))
         flops += factor_flops(&model->spec, model->method, (double)model->data.n);
     return seconds_for(engine, flops);
 }
