@@ -93,6 +93,7 @@ static const char *const BAD_FITS[][2] = {
     {"{'x':[1,2],'y':[1,-Infinity]}", "y[1]:|Infinity"},
     {XY ",'mean':NaN}", "no NaN"},
     {"{'x':[1,2,],'y':[1,2]}", "no comma after the last"},
+    {"{'x':[1,000],'y':[1,2]}", "invalid_json x[1]:"},
     {"{'x':[1 2],'y':[1,2]}", "invalid_json x:"},
     {"{'x':[[1,2,3],[4,5]],'y':[1,2]}", "ragged_rows x[1]: x[1] has 2 numbers, but x[0] has 3"},
     {"{'x':[[1],2],'y':[1,2]}", "ragged_rows x[1]:"},

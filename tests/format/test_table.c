@@ -36,7 +36,7 @@ static const char *const SAME[][2] = {
     {NULL, ",a,b,y\n,1.5,-2,30\n,2.25,4,1000\n"},
     {NULL, ",a,b,y\n0,1.5,-2,30\n1,2.25,4,1000\n"},
     {NULL, "\"\",a,b,y\n\"Mazda\",1.5,-2,30\n\"Fiat\",2.25,4,1000\n"},
-    {NULL, "Index,a,b,y\n7,1.5,-2,30\n3,2.25,4,1000\n"},
+    {NULL, "Index,a,b,y\n7.0,1.5,-2,30\n1.0,2.25,4,1000\n"},
     {NULL, "#,a,b,y\n1,1.5,-2,30\n2,2.25,4,1000\n"},
     {NULL, ",0,1,2\n0,1.5,-2,30\n1,2.25,4,1000\n"},
     {"header=true", "400,410,420\n1.5,-2,30\n2.25,4,1000\n"},
@@ -50,6 +50,8 @@ static const char *const SAME[][2] = {
     {NULL, "```csv\na,b,y\n1.5,-2,30\n2.25,4,1000\n```\n"},
     {NULL, "a,b,y\nNA,1,1\n1.5,-2,30\n1,,1\n1,1,nan\n#N/A,1,1\n2.25,4,1000\nnull,1,1\n"},
     {"missing=-99.99,?", "a,b,y\n1.5,-2,30\n1,?,1\n1,1,-99.990\n2.25,4,1000\n"},
+    {NULL, "a, b, y\n1.5, -2, 30\n1, 1, \n2.25, 4, 1000\n"},
+    {"x=\u00E9t\u00E9,b", "\u00C9T\u00C9,b,y\n1.5,-2,30\n2.25,4,1000\n"},
     {"decimal=comma", "a\tb\ty\n1,500\t-2\t30\n2,250\t4\t1000\n"},
 };
 
@@ -117,6 +119,8 @@ static const char *const REFUSED[][3] = {
     {NULL, "t,y\n2023-02-28,1\n2023-02-29,2\n", "invalid_date|row 3, column \"t\""},
     {NULL, "t,y\n2023-02-28,1\n45000,2\n", "invalid_date|row 3"},
     {NULL, "y,t\n1,2024-01-01\n", "column \"t\"|only an input"},
+    {NULL, "co2,date\n316.1,19580329\n", "y=|column \"date\" holds dates"},
+    {NULL, "a,y\n1,2\na,y\n3,4\n", "row 3|repeats the header"},
     {"date_format=%d.%m", "a,y\n1,2\n", "date_format:|no input"},
     {"date_format=DD/MM/YYYY", "a,y\n1,2\n", "date_format:|strptime"},
     {NULL, "a,y\n\"1,200\",2\n900,3\n", "ambiguous_number|row 2, column \"a\"|decimal=comma"},
@@ -164,6 +168,7 @@ START_TEST(data_that_only_looks_odd_is_kept) {
     expect_kept(NULL, "t,y\n19580329,1\n19580405,2\n", 2, 1, "looks_like_dates");
     expect_kept(NULL, "date,y\n19580329,1\n19580431,2\n", 2, 1, "looks_like_dates");
     expect_kept("date_format=none", "date,y\n19580329,1\n19580405,2\n", 2, 1, "");
+    expect_kept(NULL, ",a,y\n1990,1,5\n1991,2,6\n", 2, 1, "row_labels");
     expect_kept(NULL, "index,y\n1,5\n2,6\n", 2, 1, "");
     expect_kept(NULL, "index,a,y\n1.33,1,5\n1.5,2,6\n", 2, 2, "");
     expect_kept(NULL, "index,a,y\n3,1,5\n7,2,6\n3,3,7\n", 3, 2, "");

@@ -6,12 +6,14 @@
 #include "server/format/table/npy.h"
 #include "server/format/text/json.h"
 #include "server/format/text/number.h"
+#include "server/format/text/words.h"
 
 #include <stdlib.h>
 
 void format_init(void) {
     json_object_seed(0);
     number_init();
+    words_init();
 }
 
 bool answer_take(struct buffer *bytes, const char *content_type, struct answer *out, struct error *err) {

@@ -18,6 +18,9 @@ bool cell_is_missing(const struct reading *reading, const char *cell) {
 
 bool cell_number(const char *cell, char point, double *value) {
     bool minus = *cell == '\xE2' && strncmp(cell, "\xE2\x88\x92", 3) == 0 && cell[3] != '-'; /* U+2212 */
+    const char *comma = point == ',' ? strchr(cell, ',') : NULL;
+    if (comma && (comma == cell || !isdigit((unsigned char)comma[1])))
+        return false; /* "5," and ",5" are a number beside a separator. */
     const char *end = number_read(minus ? cell + 3 : cell, point, value);
     if (end && minus)
         *value = -*value;

@@ -111,7 +111,7 @@ static void survey(struct survey *s) {
 
 static bool holds(const struct grid *grid, size_t row, const char *name) {
     for (size_t j = 0; *name && j < grid_record(grid, row)->width; j++) {
-        if (strcasecmp(grid_cell(grid, row, j), name) == 0)
+        if (is_same_name(grid_cell(grid, row, j), name))
             return true;
     }
     return false;

@@ -125,12 +125,14 @@ static bool find_counter(struct sheet *sheet, const struct reading *r, const cha
     if (!numbers)
         return false;
     size_t count = 0;
-    bool labels = true, rising = true;
+    bool labels = true, rising = true, starts_low = false;
     for (size_t row = 0; labels && row < data->count; row++) {
         const char *cell = grid_cell(data, row, 0);
-        if (*cell && !cell[strspn(cell, "0123456789")] && strlen(cell) < 10 &&
-            cell_number(cell, '.', &numbers[count])) {
-            rising = rising && (count == 0 || numbers[count] > numbers[count - 1]);
+        double *number = &numbers[count];
+        if ((cell_number(cell, '.', number) || cell_number(cell, ',', number)) && *number >= 0 &&
+            *number < 1e9 && *number == floor(*number)) {
+            starts_low |= *number <= 1;
+            rising = rising && (count == 0 || *number > number[-1]);
             count++;
         } else {
             labels = cell_kind(r, cell) != CELL_VALUE;
@@ -142,6 +144,7 @@ static bool find_counter(struct sheet *sheet, const struct reading *r, const cha
             labels = labels && numbers[i] != numbers[i - 1];
     }
     sheet->candidates.counter = labels && !sheet->candidates.blank[0];
+    sheet->candidates.counter_in_doubt = count > 0 && !starts_low;
     free(numbers);
     return true;
 }
@@ -158,7 +161,7 @@ static bool list_candidates(struct sheet *sheet, const struct reading *r, size_t
     const struct layout *layout = &sheet->layout;
     const char **names = layout->has_header ? calloc(width, sizeof *names) : NULL;
     bool *blank = calloc(width, sizeof *blank);
-    sheet->candidates = (struct candidates){{names, width, "column"}, blank, false};
+    sheet->candidates = (struct candidates){.columns = {names, width, "column"}, .blank = blank};
     if (!blank || (layout->has_header && !names))
         return fail_memory(r->err);
     for (size_t j = 0; j < width; j++) {

@@ -94,7 +94,8 @@ static struct phrase advice_for(const struct reader *r, const struct column *c, 
             "write it like -1234.5, with ordinary digits and no thousands separators, units, brackets or "
             "words; or leave the column out by naming the others with x=");
     if (!column_has_values(r, c))
-        return phrase("the column holds text; choose columns of numbers with x= and y=");
+        return phrase(
+            "the column holds text; choose columns of numbers, as in x=a,b&y=c, by name or by index from 0");
     return phrase("correct it, or if it marks a gap add missing=%.40s", cell);
 }
 

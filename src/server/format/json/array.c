@@ -66,7 +66,8 @@ static bool fail_token(struct reader *r) {
                                                             : c == '{' ? "an object"
                                                                        : token.text)
                              .text);
-    return fail_item(r, "invalid_json", phrase("is not valid JSON: \"%s\" is no number", token.text).text);
+    return fail_item(r, "invalid_json",
+                     phrase("is not valid JSON: \"%s\" is not written like -0.5 or 1e-3", token.text).text);
 }
 
 /* Dates are ASCII, so the only escape that an encoder puts in one is \/, or \u002B for +. */
@@ -107,9 +108,18 @@ static bool take_date(struct reader *r, double *days) {
             .text);
 }
 
+/* JSON's numbers are fewer than number_read()'s. Above all, 1,000 must not pass for two. */
+static bool starts_as_json(const char *at) {
+    const char *first = at + (*at == '-'), *digit = first;
+    while (*digit >= '0' && *digit <= '9')
+        digit++;
+    return digit > first && (*first != '0' || digit == first + 1) &&
+           (*digit != '.' || (digit[1] >= '0' && digit[1] <= '9'));
+}
+
 static bool take_number(struct reader *r, double *value) {
     const char *end = number_read(r->at, '.', value);
-    if (!end || end > r->end)
+    if (!end || end > r->end || !starts_as_json(r->at))
         return fail_token(r);
     r->at = end;
     return isfinite(*value) || fail_item(r, "out_of_range", "is too large for a double");

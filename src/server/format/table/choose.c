@@ -10,7 +10,7 @@ static size_t count_named(const struct column_names *columns, const char *name, 
     size_t found = 0;
     for (int exact = 1; columns->names && exact >= 0 && found == 0; exact--) {
         for (size_t j = 0; j < columns->count; j++) {
-            if ((exact ? strcmp : strcasecmp)(name, columns->names[j]) == 0) {
+            if (exact ? strcmp(name, columns->names[j]) == 0 : is_same_name(name, columns->names[j])) {
                 *out = j;
                 found++;
             }
@@ -174,8 +174,14 @@ static bool choose_for_fit(struct chooser *c) {
         last--;
     if (c->counts[PART_Y] == 0 && !add(c, PART_Y, last))
         return false;
-    if (c->counts[PART_X] == 0)
-        add_free(c, PART_X, has_free_counter(c) && count_free(c) > 1, SIZE_MAX);
+    if (c->counts[PART_X] > 0)
+        return true;
+    bool labels = has_free_counter(c) && count_free(c) > 1;
+    if (labels && c->table->counter_in_doubt)
+        warnings_add(
+            c->reading->warnings, "row_labels",
+            "column 0 was taken for row numbers and left out; if it is an input, list it in x= as 0");
+    add_free(c, PART_X, labels, SIZE_MAX);
     return c->counts[PART_X] > 0 || fail(c->err, ERROR_INVALID, "too_few_columns", "x",
                                          "a fit needs an input and a target, but no column is left for x; if "
                                          "the table has more columns, "

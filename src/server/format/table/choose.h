@@ -15,8 +15,9 @@ bool column_find(const struct column_names *columns, const json_t *wanted, const
 
 struct candidates {
     struct column_names columns;
-    const bool *blank; /* for each column: has no name and no values; or NULL */
-    bool counter;      /* the first column counts the rows */
+    const bool *blank;     /* for each column: has no name and no values; or NULL */
+    bool counter;          /* the first column counts the rows */
+    bool counter_in_doubt; /* from neither 0 nor 1, so it may be data, such as years */
 };
 
 struct choice {

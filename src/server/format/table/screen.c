@@ -85,6 +85,10 @@ static bool is_nines(double value) {
     return false;
 }
 
+static bool uses_every_column(const struct column *c) {
+    return c->rows->columns.width > 2 && !c->reading->model && !field_get(&c->reading->top, "x");
+}
+
 /* A code is far outside when its gap to the rest is wider than their range, or when it alone is negative. */
 static bool check_code(const struct column *c, double code, struct range rest) {
     double gap = fmax(rest.low - code, code - rest.high);
@@ -100,8 +104,11 @@ static bool check_code(const struct column *c, double code, struct range rest) {
         return fail(
             c->reading->err, ERROR_INVALID, "suspected_missing_code", part_names[c->part],
             "%s is %.*g, as are %zu more, while the other values run from %g to %g. If it marks a gap, add "
-            "missing=%.*g; if it is data, add missing=none",
-            where.text, digits, code, repeats - 1, rest.low, rest.high, digits, code);
+            "missing=%.*g; if it is data, add missing=none%s",
+            where.text, digits, code, repeats - 1, rest.low, rest.high, digits, code,
+            uses_every_column(c)
+                ? ". Every column is in use: choose those that the model needs with x= and y="
+                : "");
     warnings_add(
         c->reading->warnings, "suspected_missing_code",
         "%s is %.*g, far from the other values, and was used as data; if it marks a gap, add missing=%.*g",
@@ -181,6 +188,15 @@ static bool match_dates(const struct column *c, bool dates, struct range all) {
                 place(c, bad).text, *at(c, bad));
 }
 
+static bool check_target(const struct column *c) {
+    const struct reading *r = c->reading;
+    return r->model || field_get(&r->top, "y") || !name_says_date(rows_name(c->rows, PART_Y, c->index)) ||
+           first_not_digit_date(c) < c->count ||
+           fail(r->err, ERROR_INVALID, "wrong_type", "y",
+                "the last column is the target unless y= names another, but %s holds dates",
+                rows_column(c->rows, PART_Y, c->index).text);
+}
+
 static bool screen_column(const struct column *c) {
     const struct reading *r = c->reading;
     const bool *flags = c->rows->parts[c->part].dates;
@@ -198,7 +214,7 @@ static bool screen_column(const struct column *c) {
     if (!dates && r->purpose != FOR_PREDICTION && !r->codes.none && !check_nines(c, all))
         return false;
     if (c->part != PART_X)
-        return true;
+        return c->part != PART_Y || check_target(c);
     return r->model ? match_dates(c, dates, all) : dates || r->plain_numbers || find_digit_dates(c, all);
 }
 

@@ -3,10 +3,13 @@
 #include "base/util.h"
 
 #include <ctype.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 struct phrase phrase(const char *format, ...) {
     struct phrase made;
@@ -63,6 +66,28 @@ const char *nearest_name(const char *name, const char *const *names, size_t coun
         }
     }
     return best;
+}
+
+static locale_t unicode;
+
+void words_init(void) {
+    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+bool is_same_name(const char *a, const char *b) {
+    locale_t before = uselocale(unicode);
+    mbstate_t state = {0};
+    wchar_t x = 1, y = 1;
+    bool same = true;
+    while (same && x) {
+        size_t step_a = mbrtowc(&x, a, 4, &state),
+               step_b = step_a <= 4 ? mbrtowc(&y, b, 4, &state) : SIZE_MAX;
+        same = step_b <= 4 && towupper((wint_t)x) == towupper((wint_t)y);
+        a += same ? step_a : 0;
+        b += same ? step_b : 0;
+    }
+    uselocale(before);
+    return same;
 }
 
 bool is_one_of(const char *word, const char *const *words) {

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Once, before is_same_name(). */
+void words_init(void);
+
 /* Text by value, cut to fit. */
 struct phrase {
     char text[200];
@@ -16,6 +19,9 @@ struct phrase phrase_list(const char *const *names, size_t count);
 
 /* The one of `count` names, at least one, that is most like `name`. */
 const char *nearest_name(const char *name, const char *const *names, size_t count);
+
+/* Whether two UTF-8 names differ at most in case. */
+bool is_same_name(const char *a, const char *b);
 
 /* Whether `word` is in a NULL-ended list, in any case. */
 bool is_one_of(const char *word, const char *const *words);

@@ -1,0 +1,113 @@
+#include "drive.h"
+
+#include "base/util.h"
+
+#include <math.h>
+#include <string.h>
+
+struct sent split_input(const uint8_t *data, size_t size, const char *type) {
+    static char *copy;
+    free(copy);
+    require(copy = calloc(size + 2, 1));
+    memcpy(copy, data, size);
+    size_t line = strcspn(copy, "\n");
+    copy[line] = '\0';
+    sent_limits = (struct request_limits){
+        .max_rows = 500, .max_inputs = 40, .max_joint_points = 20, .max_answer_numbers = 5000};
+    return (struct sent){
+        .type = type, .query = copy, .body = copy + line + 1, .size = size - min_size(size, line + 1)};
+}
+
+void check_json(struct answer answer) {
+    json_t *parsed = json_loadb(answer.bytes, answer.size, 0, NULL);
+    require(parsed);
+    json_decref(parsed);
+    free(answer.bytes);
+}
+
+static void check_tree(json_t *tree) {
+    struct answer answer;
+    struct error err;
+    require(encode_json(tree, &answer, &err));
+    check_json(answer);
+}
+
+void check_error(const struct error *err) {
+    require(err->kind == ERROR_INVALID || err->kind == ERROR_TOO_LARGE || err->kind == ERROR_NOT_FOUND);
+    require(err->code && *err->message);
+    check_tree(describe_error(err));
+}
+
+static void check_values(const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        require(fabs(values[i]) <= GP_MAX_MAGNITUDE);
+}
+
+static void check_data(const struct gp_data *data) {
+    require(data->n && data->d && data->p);
+    check_values(data->x, data->n * data->d);
+    check_values(data->y, data->n * data->p);
+    for (size_t i = 0; data->noise && i < data->n; i++)
+        require(data->noise[i] >= 0);
+}
+
+struct model *standing_model(void) {
+    static struct model *model;
+    struct fit_request fit;
+    struct error err;
+    if (!model) {
+        require(
+            send_fit((struct sent){.type = "text/csv", .body = "date,a,y\n2024-01-31,1,2\n"}, &fit, &err));
+        model = model_from(&fit);
+    }
+    return model;
+}
+
+static void drive_model(struct sent sent) {
+    static const char *const accepts[] = {NULL, "text/csv", "application/x-npy"};
+    struct error err = {0};
+    struct append_request append;
+    if (send_append(sent, &append, &err)) {
+        check_data(&append.rows.data);
+        require(append.rows.data.d == sent.model->gp->data.d && append.rows.data.p == sent.model->gp->data.p);
+    } else {
+        check_error(&err);
+    }
+    append_request_clear(&append);
+
+    struct predict_request request;
+    sent.accept = accepts[sent.size % COUNT_OF(accepts)];
+    err = (struct error){0};
+    if (send_predict(sent, &request, &err)) {
+        struct gp_prediction prediction = counting_prediction(&request);
+        struct answer answer;
+        check_values(request.query.x, request.query.m * sent.model->gp->data.d);
+        require(encode_prediction(&request, &prediction, &answer, &err));
+        if (sent.accept)
+            free(answer.bytes);
+        else
+            check_json(answer);
+        gp_prediction_clear(&prediction);
+    } else {
+        check_error(&err);
+    }
+    predict_request_clear(&request);
+}
+
+void drive(struct sent sent) {
+    struct fit_request fit;
+    struct error err = {0};
+    sent.model = standing_model();
+    drive_model(sent);
+    if (!send_fit(sent, &fit, &err)) {
+        check_error(&err);
+        fit_request_clear(&fit);
+        return;
+    }
+    check_data(&fit.rows.data);
+    sent.model = model_from(&fit);
+    check_tree(describe_model(sent.model, 0));
+    sent.query = sent.size % 2 ? "model=m&include_noise" : NULL;
+    drive_model(sent);
+    model_release(sent.model);
+}
