@@ -148,23 +148,28 @@ static double fine_ripple(const double *x) {
     return 3 * sin(5 * x[0]) + 0.3 * sin(900 * x[0]);
 }
 
+static double ripple_in_the_plane(const double *x) {
+    return 3 * sin(5 * x[0]) + 0.3 * sin(40 * x[0]) * sin(40 * x[1]);
+}
+
 static double two_scales(const double *x) {
     return 10 * sin(4 * x[0]) + 0.5 * sin(70 * x[0]);
 }
 
 static const struct {
     double (*truth)(const double *x);
-    size_t n;
+    size_t n, d;
     const char *fields;
 } STRUCTURES[] = {
-    {steep_trend, 150, "'mean':'linear'"},
-    {fine_ripple, 1500, "'kernel':'matern32'"},
-    {two_scales, 200, "'kernel':{'type':'sum','terms':['rbf','rbf']}"},
+    {steep_trend, 150, 1, "'mean':'linear'"},
+    {fine_ripple, 1500, 1, "'kernel':'matern32'"},
+    {ripple_in_the_plane, 1200, 2, "'kernel':'rbf'"},
+    {two_scales, 200, 1, "'kernel':{'type':'sum','terms':['rbf','rbf']}"},
 };
 
 START_TEST(small_structure_is_not_taken_for_noise) {
-    struct sample data = sample_of(STRUCTURES[_i].truth, STRUCTURES[_i].n, 1, 0.03, 10);
-    struct sample test = sample_of(STRUCTURES[_i].truth, 200, 1, 0, 11);
+    struct sample data = sample_of(STRUCTURES[_i].truth, STRUCTURES[_i].n, STRUCTURES[_i].d, 0.03, 10);
+    struct sample test = sample_of(STRUCTURES[_i].truth, 200, STRUCTURES[_i].d, 0, 11);
     struct reply fit = sample_fit(&data, "%s", STRUCTURES[_i].fields);
     assert_close(reply_number(&fit, "noise_variance"), 0.03 * 0.03, 0.4);
     ck_assert_double_lt(sample_error(&test, 0), 0.06);
@@ -216,7 +221,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, bounds_scale_the_prior);
     tcase_add_test(tests, rows_with_much_noise_of_their_own_count_for_little);
     tcase_add_test(tests, vecchia_learns_the_same_function);
-    tcase_add_loop_test(tests, small_structure_is_not_taken_for_noise, 0, 3);
+    tcase_add_loop_test(tests, small_structure_is_not_taken_for_noise, 0, 4);
     tcase_add_test(tests, a_period_is_found_from_a_rough_start);
     tcase_add_test(tests, a_geographic_scale_is_in_kilometres);
 }

@@ -79,12 +79,13 @@ START_TEST(a_subset_has_its_size_and_keeps_close_pairs) {
     enum { ROWS = 100000, WANTED = 1000 };
     struct sample sample = sample_new(ROWS, 1, 1, 0.1, 3);
     struct gp_data data = data_of(&sample), subset;
-    float *keys = learn_subset_keys(&data, 0);
-    ck_assert(keys && learn_subset(&subset, &data, keys, WANTED, &(struct error){0}));
+    struct learn_keys keys;
+    ck_assert(learn_keys_draw(&keys, &data, 0, &(struct error){0}));
+    ck_assert(learn_subset(&subset, &data, keys.mixed, WANTED, &(struct error){0}));
     assert_close((double)subset.n, WANTED, 0.25);
     /* Thinning alone would leave about WANTED^2 / ROWS = 10. */
     ck_assert_uint_gt(close_pairs(&subset, 1.0 / ROWS), 300);
-    free(keys);
+    learn_keys_clear(&keys);
     gp_data_clear(&subset);
     sample_clear(&sample);
 }

@@ -38,6 +38,7 @@ struct search {
     struct learn_candidate pool[KEPT + 1]; /* best first */
     double *given;                         /* the present values, or the user's complete start, or NULL */
     double *adapted;                       /* the point that Vecchia's neighbours were chosen for, or NULL */
+    double *close_up;                      /* the minimum on dense patches, or NULL */
     double *scratch, *memory;
 };
 
@@ -74,11 +75,11 @@ static bool prepare(struct search *search, bool warm) {
         !learn_objective_init(&search->objective, search->call, &model->spec, &model->data, &search->space))
         return false;
     size_t k = search->space.count;
-    if (!(search->memory = new_doubles(3 * k + COUNT_OF(search->pool) * (k + k * k) + 1)))
+    if (!(search->memory = new_doubles(4 * k + COUNT_OF(search->pool) * (k + k * k) + 1)))
         return fail_memory(err);
     search->scratch = search->memory + k;
     for (size_t i = 0; i < COUNT_OF(search->pool); i++) {
-        search->pool[i].u = search->memory + 3 * k + i * (k + k * k);
+        search->pool[i].u = search->memory + 4 * k + i * (k + k * k);
         search->pool[i].inverse = search->pool[i].u + k;
     }
     note_given(search, warm, search->memory);
@@ -124,15 +125,21 @@ static void admit_fresh(struct search *search) {
     admit(search);
 }
 
-static void admit_given(struct search *search) {
-    memcpy(search->pool[search->count].u, search->given, search->space.count * sizeof(double));
+static void admit_point(struct search *search, const double *u) {
+    memcpy(search->pool[search->count].u, u, search->space.count * sizeof(double));
     admit_fresh(search);
+}
+
+/* Descends from `u` if it is already better than the leader. */
+static void challenge(struct search *search, const double *u) {
+    if (learn_evaluate(&search->objective, u, NULL) < search->pool[0].value)
+        admit_point(search, u);
 }
 
 static void explore(struct search *search, bool warm) {
     struct learn_objective *objective = &search->objective;
     if (warm)
-        admit_given(search);
+        admit_point(search, search->given);
     for (size_t i = 0; i < learn_start_families(objective) && !learn_stopped(objective); i++) {
         if (learn_start(objective, i, search->model->data.n, search->pool[search->count].u, search->scratch))
             admit_fresh(search);
@@ -194,32 +201,56 @@ static void work_on_stage(struct search *search, size_t earlier_rows, bool warm)
     carry(search, earlier_rows);
     for (size_t round = 0; round < ADAPTATIONS && adapt(search); round++)
         carry(search, objective->rows);
-    if (search->count > 0) {
-        /* Subsets must not lead away from a better point that was already known. */
-        if (objective->whole && search->given &&
-            learn_evaluate(objective, search->given, NULL) < search->pool[0].value)
-            admit_given(search);
-        return;
-    }
-    explore(search, warm);
-    if (search->count == 0 && !objective->find_jitter) {
-        objective->find_jitter = true;
+    if (search->count == 0) {
         explore(search, warm);
+        if (search->count == 0 && !objective->find_jitter) {
+            objective->find_jitter = true;
+            explore(search, warm);
+        }
+    } else if (objective->whole && search->given) {
+        challenge(search, search->given); /* Subsets must not lead away from a better point that was known. */
     }
+    if (!search->close_up || search->count == 0 || !sees_more(search, search->close_up))
+        return;
+    if (earlier_rows > CONTEST_ROWS)
+        challenge(search, search->close_up);
+    else if (objective->whole || objective->rows > CONTEST_ROWS)
+        admit_point(search, search->close_up);
+}
+
+static void enter_stage(struct search *search, bool whole) {
+    struct learn_objective *objective = &search->objective;
+    objective->posterior = search->stage.posterior;
+    objective->rows = search->stage.rows;
+    objective->whole = whole;
+    objective->best_value = INFINITY;
+}
+
+/* Fine structure may have no minimum of its own on a thinned subset, so it is looked for separately,
+ * and gets a descent once the ladder has enough rows, and a challenge on each rung after that. */
+static void look_closely(struct search *search) {
+    if (!learn_stage_close_up(&search->stage, &search->ladder, &search->call->run))
+        return;
+    enter_stage(search, false);
+    if (learn_start(&search->objective, 0, search->model->data.n, search->pool[0].u, search->scratch))
+        admit_fresh(search);
+    if (search->count > 0)
+        search->close_up = memcpy(search->scratch + 2 * search->space.count, search->pool[0].u,
+                                  search->space.count * sizeof(double));
+    search->count = 0;
 }
 
 static void climb(struct search *search, bool warm) {
     struct learn_objective *objective = &search->objective;
     struct learn_stage *stage = &search->stage;
+    search->call->progress.stage = "learning";
+    look_closely(search);
     for (size_t rung = search->ladder.count; rung-- > 0 && !learn_stopped(objective);) {
         search->call->progress.stage = rung > 0 ? "learning on a subset" : "learning";
         if (!learn_stage_move(stage, &search->ladder, rung, &search->call->run))
             continue;
         size_t earlier_rows = objective->rows;
-        objective->posterior = stage->posterior;
-        objective->rows = stage->rows;
-        objective->whole = rung == 0;
-        objective->best_value = INFINITY;
+        enter_stage(search, rung == 0);
         work_on_stage(search, earlier_rows, warm);
     }
     learn_stage_close(stage);

@@ -1,13 +1,10 @@
 #include "gp/learn/stage.h"
 
 #include "base/util.h"
-#include "gp/learn/subset.h"
-
-#include <stdlib.h>
 
 /* Each rung costs about an eighth of the one above it. Under Vecchia the lowest ones are exact, since they
  * need no neighbours while the length scales are still far off. */
-enum { EXACT_GROWTH = 2, VECCHIA_GROWTH = 8, EXACT_ROWS = 1024, THINNED_ROWS = 8192 };
+enum { EXACT_GROWTH = 2, VECCHIA_GROWTH = 8, EXACT_ROWS = 1024, THINNED_ROWS = 8192, CLOSE_UP_ROWS = 256 };
 
 /* The fewest rows on which the best start is likely to be the best on all of them. */
 static size_t fewest_rows(const struct gp_model *model) {
@@ -33,20 +30,19 @@ bool learn_ladder_plan(struct learn_ladder *ladder, const struct gp_model *model
              (rung.rows >= fewest || ladder->rungs[ladder->count - 1].method != GP_METHOD_EXACT));
     if (ladder->rungs[ladder->count - 1].rows == model->data.n)
         return true;
-    ladder->keys = learn_subset_keys(&model->data, model->spec.optimize.seed);
-    return ladder->keys || fail_memory(err);
+    return learn_keys_draw(&ladder->keys, &model->data, model->spec.optimize.seed, err);
 }
 
 void learn_ladder_clear(struct learn_ladder *ladder) {
-    free(ladder->keys);
+    learn_keys_clear(&ladder->keys);
     *ladder = (struct learn_ladder){0};
 }
 
-static bool open_exact(struct learn_stage *stage, const struct learn_ladder *ladder, size_t rows,
-                       struct dev_run *run) {
+static bool open_exact(struct learn_stage *stage, const struct learn_ladder *ladder, const float *keys,
+                       size_t rows, struct dev_run *run) {
     const struct gp_data *data = &ladder->model->data;
     if (rows < data->n) {
-        if (!learn_subset(&stage->subset, data, ladder->keys, rows, &run->error))
+        if (!learn_subset(&stage->subset, data, keys, rows, &run->error))
             return false;
         data = &stage->subset;
         if (data->n < rows / 4 || data->n > 2 * rows) /* Identical rows are drawn together. */
@@ -69,7 +65,7 @@ bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladd
         learn_stage_close(stage);
     stage->method = to.method;
     if (to.method == GP_METHOD_EXACT)
-        return open_exact(stage, ladder, to.rows, run);
+        return open_exact(stage, ladder, ladder->keys.mixed, to.rows, run);
     if (!stage->posterior)
         stage->posterior = gp_posterior_open(run, &model->spec, &model->data, to.method, model->neighbors,
                                              model->prediction_neighbors);
@@ -79,6 +75,14 @@ bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladd
     stage->weight = (double)model->data.n / to.rows;
     gp_posterior_thin(stage->posterior, rung > 0 ? to.rows : 0);
     return true;
+}
+
+bool learn_stage_close_up(struct learn_stage *stage, const struct learn_ladder *ladder, struct dev_run *run) {
+    size_t rows =
+        min_size(max_size(CLOSE_UP_ROWS, ladder->rungs[ladder->count - 1].rows), ladder->model->data.n / 2);
+    learn_stage_close(stage);
+    stage->method = GP_METHOD_EXACT;
+    return ladder->keys.patches && open_exact(stage, ladder, ladder->keys.patches, rows, run);
 }
 
 void learn_stage_close(struct learn_stage *stage) {

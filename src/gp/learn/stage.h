@@ -1,6 +1,7 @@
 /* The ladder of ever larger subsets that ends at the model's own data and method. For the device's holder. */
 #pragma once
 
+#include "gp/learn/subset.h"
 #include "gp/model.h"
 #include "gp/posterior.h"
 
@@ -8,7 +9,7 @@ enum { LEARN_MAX_STAGES = 32 };
 
 struct learn_ladder {
     const struct gp_model *model;
-    float *keys;
+    struct learn_keys keys;
     size_t count;
     struct learn_rung {
         size_t rows;
@@ -34,6 +35,8 @@ struct learn_stage {
  */
 bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladder, size_t rung,
                       struct dev_run *run);
+/* Likewise to a close-up: a few patches at the data's full density, which the ladder may not have. */
+bool learn_stage_close_up(struct learn_stage *stage, const struct learn_ladder *ladder, struct dev_run *run);
 void learn_stage_close(struct learn_stage *stage);
 
 /* The variance of y about its least-squares trend, on the lowest rung that determines one, given `spread`,

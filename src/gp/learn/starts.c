@@ -85,11 +85,14 @@ static void try_trial(struct screen *screen) {
     }
 }
 
-/* Every depth of a ladder of levels on which the leaves stand apart, in order or reversed. */
+/* Every depth of a ladder of levels on which the leaves stand apart, in order or reversed. Clustered
+ * points are closer than their number suggests, so it goes on past `deepest` while that pays. */
 static void screen_ladders(struct screen *screen, double noise, bool reversed, double deepest) {
     const struct learn_space *space = screen->objective->space;
     size_t ranked = ranked_leaves(space);
-    for (int depth = ranked > 1; depth <= deepest; depth++) {
+    bool improving = false;
+    for (int depth = ranked > 1; depth <= deepest || (improving && depth <= DEEPEST_LEVEL); depth++) {
+        double before = screen->value;
         struct design design = {.noise = noise};
         for (size_t l = 0, rank = 0; l < space->leaf_count; rank += space->leaves[l++].ranked) {
             double place = ranked > 1 ? (double)rank / (double)(ranked - 1) : 1;
@@ -97,6 +100,7 @@ static void screen_ladders(struct screen *screen, double noise, bool reversed, d
         }
         lay_out(space, &design, screen->trial);
         try_trial(screen);
+        improving = screen->value < before - 1;
     }
 }
 

@@ -67,34 +67,46 @@ static uint64_t hash_row(const struct grid *grid, const struct learn_column *tar
 
 /* A row is drawn by itself or with its cell, whichever comes first. A crowded cell brings only some of its
  * rows. */
-static void draw_keys(const struct grid *grid, uint32_t *crowd, uint64_t seed, float *keys) {
+static void draw_keys(const struct grid *grid, uint32_t *crowd, uint64_t seed,
+                      const struct learn_keys *keys) {
     const struct gp_data *data = grid->data;
     struct learn_column target = learn_measure_column(data->y, data->n, data->p);
-    for (size_t i = 0; grid->cells && i < data->n; i++)
+    for (size_t i = 0; keys->patches && i < data->n; i++)
         crowd[cell_of(grid, i)]++;
     for (size_t i = 0; i < data->n; i++) {
         uint64_t hash = hash_row(grid, &target, i, seed);
-        size_t cell = grid->cells ? cell_of(grid, i) : 0;
-        keys[i] = unit(hash);
-        if (grid->cells && unit(hash << 24) * crowd[cell] < 4 * PATCH_ROWS) {
-            float first = fminf(keys[i], unit(mix(mix(seed, 1), cell)));
-            keys[i] = first * (2 - first); /* uniform again */
+        keys->mixed[i] = unit(hash);
+        if (!keys->patches)
+            continue;
+        size_t cell = cell_of(grid, i);
+        keys->patches[i] = 1;
+        if (unit(hash << 24) * crowd[cell] < 4 * PATCH_ROWS) {
+            keys->patches[i] = unit(mix(mix(seed, 1), cell));
+            float first = fminf(keys->mixed[i], keys->patches[i]);
+            keys->mixed[i] = first * (2 - first); /* uniform again */
         }
     }
 }
 
-float *learn_subset_keys(const struct gp_data *data, uint64_t seed) {
+bool learn_keys_draw(struct learn_keys *keys, const struct gp_data *data, uint64_t seed, struct error *err) {
     struct grid grid = {.data = data, .columns = learn_measure_inputs(data, NULL)};
-    if (!grid.columns)
-        return NULL;
-    lay_grid(&grid);
+    if (grid.columns)
+        lay_grid(&grid);
     uint32_t *crowd = calloc(grid.cells + 1, sizeof *crowd);
-    float *keys = crowd ? malloc(data->n * sizeof *keys) : NULL;
-    if (keys)
+    *keys = (struct learn_keys){.mixed = calloc(data->n, (grid.cells ? 2 : 1) * sizeof(float))};
+    bool ok = (grid.columns && crowd && keys->mixed) || fail_memory(err);
+    if (ok) {
+        keys->patches = grid.cells ? keys->mixed + data->n : NULL;
         draw_keys(&grid, crowd, seed, keys);
+    }
     free(crowd);
     free(grid.columns);
-    return keys;
+    return ok;
+}
+
+void learn_keys_clear(struct learn_keys *keys) {
+    free(keys->mixed);
+    *keys = (struct learn_keys){0};
 }
 
 bool learn_subset(struct gp_data *subset, const struct gp_data *data, const float *keys, size_t rows,
