@@ -1,10 +1,11 @@
-/* Failed allocations and a failing device, in gprd_faulty. Holding a launch also lines predictions up. */
+/* Failed allocations and a failing device, in gprd_faulty. Holding a launch also lines requests up. */
 #include "base/util.h"
 #include "faults.h"
 #include "support/raw.h"
 #include "support/suite.h"
 #include "support/workload.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -145,9 +146,36 @@ START_TEST(merged_predictions_equal_lone_ones) {
 }
 END_TEST
 
+/* Each factor takes 64 MB. A GPU may finish the fit in one step, and then there is no waiting. */
+START_TEST(a_rebuild_waits_for_the_memory_of_a_paused_fit) {
+    struct faults *faults;
+    struct daemon *daemon = start_faulty(LIST("--device-memory", "110M"), &faults);
+    const char *members = "'method':'exact'," WAVE_FIXED;
+    expect_status(wave_post(daemon, "/fit", wave_body(4000, "'model':'evicted',%s", members)), 200);
+    expect_status(wave_post(daemon, "/fit", wave_body(4000, "'model':'other',%s", members)), 200);
+    faults->launch = LAUNCH_HANGS;
+    struct job_path job = job_submit(daemon, wave_body(4000, "'model':'paused',%s", members));
+    AWAIT(faults->hung);
+    int client = raw_post(daemon, "/predict", "{\"model\":\"evicted\",\"x\":[0.3]}");
+    metric_await(daemon, "gprd_queued_predictions", 1);
+    usleep(100000); /* from being counted to joining its lane */
+    faults->launch = LAUNCH_WORKS;
+
+    struct reply reply = raw_finish(client), health = daemon_get(daemon, "/health");
+    ck_assert_double_eq_tol(reply_number(&reply, "mean.0"), sin(6 * 0.3), 0.02);
+    expect_status(job_await(daemon, job, "done"), 200);
+    if (strcmp(reply_text(&health, "device.type"), "cpu") == 0)
+        ck_assert_double_ge(metric_value(daemon, "gprd_device_memory_waits_total"), 1);
+    reply_clear(&reply);
+    reply_clear(&health);
+    daemon_free(daemon);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, every_failed_allocation_is_survived);
     tcase_add_loop_test(tests, a_failed_or_hung_device_fails_health_and_ends_the_daemon, LAUNCH_FAILS,
                         LAUNCH_HANGS + 1);
     tcase_add_test(tests, merged_predictions_equal_lone_ones);
+    tcase_add_test(tests, a_rebuild_waits_for_the_memory_of_a_paused_fit);
 }

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CLIENTS = 64, MODELS = 12, GRID = 2000, MAX_BODY = 2 << 20, THIRDS = 3 };
+enum { CLIENTS = 64, MODELS = 12, GRID = 2000, LARGE_ROWS = 1100, MAX_BODY = 2 << 20, THIRDS = 3 };
 
 struct soak {
     const struct daemon *daemon;
@@ -110,6 +110,19 @@ static void refit_and_append(struct client *client) {
     }
 }
 
+/* Two exact ones do not fit in the device's budget together. */
+static void fit_large(struct client *client) {
+    const struct daemon *daemon = client->soak->daemon;
+    const char *method = random_below(&client->random, 4) ? "exact" : "vecchia";
+    struct reply reply =
+        wave_post(daemon, "/fit",
+                  wave_body(LARGE_ROWS, "'model':'%s','method':'%s'," WAVE_FIXED, client->model, method));
+    if (!judge(client, &reply, 200, true))
+        return;
+    reply = wave_post(daemon, "/predict", wave_query(client->model, GRID));
+    judge(client, &reply, 200, fabs(number_at(&reply, "mean", 777) - sin(6 * grid_point(777))) < 0.01);
+}
+
 static void rest(struct client *client, double mean_seconds) {
     double end = clock_seconds() + 2 * mean_seconds * random_uniform(&client->random);
     while (!client->soak->over && clock_seconds() < end)
@@ -175,8 +188,9 @@ static void send_nonsense(struct client *client) {
 }
 
 static const struct habit habits[] = {
-    {predict_point, 36, 0.2}, {predict_grid, 4, 3}, {refit_and_append, 6, 1}, {start_and_cancel_job, 2, 5},
-    {send_slowly, 6, 1},      {vanish, 4, 3},       {send_too_much, 3, 1},    {send_nonsense, 3, 0.5},
+    {predict_point, 34, 0.2},     {fit_large, 2, 3},   {predict_grid, 4, 3}, {refit_and_append, 6, 1},
+    {start_and_cancel_job, 2, 5}, {send_slowly, 6, 1}, {vanish, 4, 3},       {send_too_much, 3, 1},
+    {send_nonsense, 3, 0.5},
 };
 
 static void *keep_acting(void *context) {
@@ -198,6 +212,11 @@ static void fit_models(struct soak *soak) {
             ck_assert_double_eq_tol(number_at(&soak->expected[model], "mean", i), sin(6 * grid_point(i)),
                                     0.02);
     }
+    /* The compiler's memory is not growth. */
+    expect_status(wave_post(soak->daemon, "/fit",
+                            wave_body(LARGE_ROWS, "'model':'compiled','method':'vecchia'," WAVE_FIXED)),
+                  200);
+    wave_check(soak->daemon, "compiled");
     expect_status(wave_post(soak->daemon, "/fit", endless_body("compiled", 0.1)), 200);
 }
 

@@ -23,17 +23,17 @@ struct watcher {
 enum task_state { TASK_OUTSIDE, TASK_WAITING, TASK_HOLDING, TASK_CARRIED, TASK_DELIVERED };
 
 struct task {
-    enum task_kind kind;
     struct watcher watcher;
     double seconds; /* an estimate */
     /* Runs while holding the device, and again after an ERROR_BUSY that waiting can cure. */
     bool (*work)(struct task *task, struct gp_call *call);
     void *context;
+    enum task_kind kind;
 
     /* The rest is the scheduler's. */
+    enum task_state state;
     struct scheduler *scheduler;
     struct task *next, *passengers;
-    enum task_state state;
     sem_t woken;
     uint64_t ticket; /* order of arrival */
     size_t lane;
