@@ -22,7 +22,7 @@ void gp_covariance_lay_out(struct gp_covariance *covariance, const struct gp_ker
         (struct gp_covariance){.kernel = kernel, .d = d, .leaf_count = gp_kernel_leaves(kernel, leaves)};
     for (size_t l = 0; l < covariance->leaf_count; l++) {
         if (reads_all(leaves[l]))
-            covariance->features = d;
+            covariance->features = covariance->shared = d;
     }
     for (size_t l = 0; l < covariance->leaf_count; l++) {
         const struct gp_kernel *leaf = leaves[l];
@@ -52,7 +52,9 @@ static struct place place_of(const struct gp_kernel *leaf, const double *x) {
 
 void gp_covariance_features(const struct gp_covariance *covariance, const double *x, double *features,
                             size_t stride) {
-    for (size_t l = 0; l < covariance->leaf_count; l++) {
+    for (size_t f = 0; f < covariance->shared; f++)
+        features[f * stride] = x[f];
+    for (size_t l = 0; covariance->shared < covariance->features && l < covariance->leaf_count; l++) {
         const struct gp_leaf_layout *layout = &covariance->leaves[l];
         double *own = features + layout->first_feature * stride;
         if (layout->leaf->geographic) {
@@ -60,19 +62,16 @@ void gp_covariance_features(const struct gp_covariance *covariance, const double
             for (size_t f = 0; f < 3; f++)
                 own[f * stride] = place.at[f];
         } else {
-            for (size_t f = 0; f < layout->features; f++)
-                own[f * stride] = x[gp_leaf_input(layout->leaf, f)];
+            for (size_t f = 0; f < layout->leaf->input_count; f++)
+                own[f * stride] = x[layout->leaf->inputs[f]];
         }
     }
 }
 
 void gp_covariance_fold_features(const struct gp_covariance *covariance, const double *x,
                                  const double *by_feature, double *by_input, size_t stride) {
-    bool shared = false;
-    for (size_t l = 0; l < covariance->leaf_count; l++)
-        shared |= reads_all(covariance->leaves[l].leaf);
     for (size_t j = 0; j < covariance->d; j++)
-        by_input[j * stride] = shared ? by_feature[j] : 0;
+        by_input[j * stride] = covariance->shared ? by_feature[j] : 0;
     for (size_t l = 0; l < covariance->leaf_count; l++) {
         const struct gp_kernel *leaf = covariance->leaves[l].leaf;
         const double *own = by_feature + covariance->leaves[l].first_feature;
@@ -159,6 +158,19 @@ static struct dual prior_of(const struct gp_kernel *kernel, const double **value
 
 double gp_covariance_prior(const struct gp_covariance *covariance, const double *values, const double *x) {
     return prior_of(covariance->kernel, &values, x, covariance->d, 0).value;
+}
+
+void gp_covariance_priors(const struct gp_covariance *covariance, const double *values, const double *x,
+                          size_t count, double *priors) {
+    bool stationary = true;
+    for (size_t l = 0; l < covariance->leaf_count; l++)
+        stationary &= gp_kernel_kinds[covariance->leaves[l].leaf->type].metric != GP_DOT;
+    double prior = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !stationary)
+            prior = gp_covariance_prior(covariance, values, x + i * covariance->d);
+        priors[i] = prior;
+    }
 }
 
 double gp_covariance_prior_slope(const struct gp_covariance *covariance, const double *values,

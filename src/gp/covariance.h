@@ -18,6 +18,7 @@ struct gp_leaf_layout {
 struct gp_covariance {
     const struct gp_kernel *kernel;
     size_t d, features;
+    size_t shared; /* leading features that are simply the inputs: d, or 0 when no leaf reads them all */
     size_t values; /* flat parameters */
     size_t slots;  /* derivatives that the device sums */
     size_t leaf_count;
@@ -41,8 +42,10 @@ void gp_covariance_fold_slots(const struct gp_covariance *covariance, const doub
 void gp_covariance_fold_features(const struct gp_covariance *covariance, const double *x,
                                  const double *by_feature, double *by_input, size_t stride);
 
-/* k(x, x), and its derivative by one input. */
+/* k(x, x), at one point or at each of `count`, and its derivative by one input. */
 double gp_covariance_prior(const struct gp_covariance *covariance, const double *values, const double *x);
+void gp_covariance_priors(const struct gp_covariance *covariance, const double *values, const double *x,
+                          size_t count, double *priors);
 double gp_covariance_prior_slope(const struct gp_covariance *covariance, const double *values,
                                  const double *x, size_t input);
 

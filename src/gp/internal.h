@@ -3,6 +3,7 @@
 
 #include "gp/model.h"
 #include "gp/posterior.h"
+#include "gp/small.h"
 #include "gp/trend.h"
 
 #include <stdatomic.h>

@@ -23,7 +23,7 @@ struct batch {
 };
 
 /* Turns the basis `h`, in place, into u, and writes each output's mean. Given slopes, it gives slopes. */
-static void apply_trend(const struct batch *batch, double *h, const double *weighted, double *means) {
+static inline void apply_trend(const struct batch *batch, double *h, const double *weighted, double *means) {
     const struct gp_posterior *posterior = batch->posterior;
     size_t q = posterior->trend.terms, p = batch->model->data.p;
     for (size_t k = 0; k < p; k++)
@@ -43,10 +43,11 @@ static double noise_of(const struct batch *batch, size_t point, size_t k) {
                         : batch->model->spec.noise.value * batch->model->output_variance[k];
 }
 
-static double variance_of(const struct batch *batch, size_t i, size_t k) {
+static inline double variance_of(const struct batch *batch, size_t i, size_t k) {
     size_t q = batch->posterior->trend.terms;
     const double *u = batch->doubt + i * q;
-    return batch->model->output_variance[k] * (fmax(batch->kriging.variance[i], 0) + small_dot(u, u, q)) +
+    double own = batch->kriging.variance[i];
+    return batch->model->output_variance[k] * ((own < 0 ? 0 : own) + small_dot(u, u, q)) +
            noise_of(batch, batch->first + i, k);
 }
 
@@ -72,7 +73,7 @@ static void finish_points(const struct batch *batch, struct dev_run *run) {
     size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
     double z = out->lower ? -normal_quantile((1 - batch->query->interval) / 2) : 0;
     double flops = host_flops(run, (double)((q + 10) * (q + p) * (out->mean_gradient ? 1 + d : 1)));
-    for (size_t i = 0; i < kriging->m && dev_account(run, flops); i++) {
+    for (size_t i = 0; i < kriging->m && (i % 16 < 15 || dev_account(run, 16 * flops)); i++) {
         size_t at = (batch->first + i) * p;
         gp_trend_basis(&batch->posterior->trend, kriging->x + i * d, batch->doubt + i * q);
         apply_trend(batch, batch->doubt + i * q, kriging->weighted + i * (q + p), out->mean + at);

@@ -17,7 +17,10 @@ size_t gp_mean_terms(enum gp_mean mean, size_t d) {
 }
 
 bool gp_values_check(const double *values, size_t count, const char *field, struct error *err) {
-    for (size_t i = 0; i < count; i++) {
+    double any = 0; /* This form of the search vectorises. */
+    for (size_t i = 0; i < count; i++)
+        any = fabs(values[i]) <= GP_MAX_MAGNITUDE ? any : 1;
+    for (size_t i = 0; any != 0 && i < count; i++) {
         if (!(fabs(values[i]) <= GP_MAX_MAGNITUDE))
             return fail(err, ERROR_INVALID, "out_of_range", field,
                         "%s holds %g, but numbers must be within %g of 0; use larger units", field, values[i],

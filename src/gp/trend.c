@@ -74,36 +74,3 @@ void gp_trend_to_plain(const struct gp_trend *trend, const double *coefficients,
         plain[0] += c * u.centre * v.centre;
     }
 }
-
-double small_dot(const double *a, const double *b, size_t q) {
-    double sum = 0;
-    for (size_t i = 0; i < q; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
-bool small_cholesky(double *a, size_t q, double least) {
-    for (size_t i = 0; i < q; i++) {
-        double *row = a + i * q;
-        for (size_t j = 0; j < i; j++)
-            row[j] = (row[j] - small_dot(row, a + j * q, j)) / a[j * q + j];
-        double pivot = row[i] - small_dot(row, row, i);
-        if (!(pivot > least * row[i]))
-            return false;
-        row[i] = sqrt(pivot);
-    }
-    return true;
-}
-
-void small_solve(const double *lower, size_t q, double *v) {
-    for (size_t i = 0; i < q; i++)
-        v[i] = (v[i] - small_dot(lower + i * q, v, i)) / lower[i * q + i];
-}
-
-void small_solve_transposed(const double *lower, size_t q, double *v) {
-    for (size_t i = q; i-- > 0;) {
-        v[i] /= lower[i * q + i];
-        for (size_t j = 0; j < i; j++)
-            v[j] -= lower[i * q + j] * v[i];
-    }
-}

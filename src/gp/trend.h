@@ -1,4 +1,4 @@
-/* The basis of an estimated mean, and the small dense algebra that goes with it. Any thread.
+/* The basis of an estimated mean. Any thread.
  *
  * Inputs are mapped to [-1, 1] first, so that timestamps and nanometres are as well conditioned as anything.
  * An input that is constant in the training data has no terms. */
@@ -27,11 +27,3 @@ void gp_trend_slopes(const struct gp_trend *trend, const double *x, size_t input
 /* Coefficients of the basis as those of the plain terms of gp_mean_terms(), written `stride` apart. */
 void gp_trend_to_plain(const struct gp_trend *trend, const double *coefficients, double *plain,
                        size_t stride);
-
-/* The Cholesky factor of the q x q matrix `a`, in its lower triangle. False when a pivot falls below `least`
- * of its diagonal element. */
-bool small_cholesky(double *a, size_t q, double least);
-/* v = L^-1 v, and v = L^-T v. */
-void small_solve(const double *lower, size_t q, double *v);
-void small_solve_transposed(const double *lower, size_t q, double *v);
-double small_dot(const double *a, const double *b, size_t q);

@@ -101,7 +101,7 @@ void exact_fill(const struct exact *exact, struct dev_run *run, struct dev_matri
 }
 
 /* A product with an inverted tile loses up to sqrt(prior / nugget) in accuracy. */
-bool exact_needs_refinement(double nugget, double prior) {
+static bool needs_refinement(double nugget, double prior) {
     return nugget < 1e-5 * prior;
 }
 
@@ -113,11 +113,11 @@ bool exact_pivot_is_sound(double pivot, double diagonal) {
 static bool measure_diagonal(const struct exact *exact, double *diagonal) {
     const struct gp_data *data = exact->system->data;
     bool refine = false;
+    gp_covariance_priors(exact->system->covariance, exact->values, data->x, data->n, diagonal);
     for (size_t i = 0; i < data->n; i++) {
-        double prior = gp_covariance_prior(exact->system->covariance, exact->values, data->x + i * data->d);
         double nugget = exact->nugget + (data->noise ? data->noise[i] : 0);
-        refine |= exact_needs_refinement(nugget, prior);
-        diagonal[i] = prior + nugget;
+        refine |= needs_refinement(nugget, diagonal[i]);
+        diagonal[i] += nugget;
     }
     return refine;
 }

@@ -31,8 +31,6 @@ double exact_element_flops(const struct gp_covariance *covariance);
 
 const struct dev_matrix *exact_solved(struct exact *exact, struct dev_run *run);
 
-/* Whether a diagonal that is this small a part of the prior variance calls for dev_factor's `refine`. */
-bool exact_needs_refinement(double nugget, double prior);
 /* Whether a pivot stands clear of the rounding in a matrix with this diagonal element. */
 bool exact_pivot_is_sound(double pivot, double diagonal);
 

@@ -10,16 +10,13 @@ struct chunk {
     struct exact *exact;
     const struct gp_kriging *kriging;
     size_t first, count;
+    double *priors;
     struct dev_buffer *points;
     struct dev_matrix rows; /* k', then V */
 };
 
 static const double *point_of(const struct chunk *chunk, size_t i) {
     return chunk->kriging->x + (chunk->first + i) * chunk->exact->system->data->d;
-}
-
-static double prior_of(const struct chunk *chunk, size_t i) {
-    return gp_covariance_prior(chunk->exact->system->covariance, chunk->exact->values, point_of(chunk, i));
 }
 
 /* `totals` is [strip][set][feature][8]; `by_feature` is room for one point's features. */
@@ -84,8 +81,8 @@ static void fill_covariance(const struct chunk *chunk, struct dev_run *run, stru
 /* A posterior covariance is often singular, and its rounding errors are as large as the prior's. */
 static void factor_covariance(const struct chunk *chunk, struct dev_run *run, struct dev_factor *factor) {
     double *pivots = dev_host_doubles(run, chunk->count), prior = 1e-200;
-    for (size_t i = 0; i < chunk->count; i++)
-        prior = fmax(prior, prior_of(chunk, i));
+    for (size_t i = 0; pivots && i < chunk->count; i++)
+        prior = fmax(prior, chunk->priors[i]);
     factor->refine = true;
     bool sound = false;
     for (int power = -13; !sound && power <= -5 && pivots; power += 2) {
@@ -145,15 +142,19 @@ static void krige_chunk(struct chunk *chunk, struct dev_run *run) {
     exact_fill(exact, run, &chunk->rows, chunk->points, exact->points, 0, NULL, 0);
     if (needs_solve(kriging))
         dev_solve(run, &exact->factor, &chunk->rows);
+    if ((chunk->priors = dev_host_doubles(run, chunk->count)))
+        gp_covariance_priors(exact->system->covariance, exact->values, point_of(chunk, 0), chunk->count,
+                             chunk->priors);
     dev_project(run, &chunk->rows, weights, kriging->weighted + chunk->first * weights->rows, variance);
-    for (size_t i = 0; variance && i < chunk->count; i++)
-        variance[i] = prior_of(chunk, i) - variance[i];
+    for (size_t i = 0; variance && chunk->priors && i < chunk->count; i++)
+        variance[i] = chunk->priors[i] - variance[i];
     if (is_joint(kriging))
         add_joint(chunk, run);
     else if (kriging->weighted_gradient)
         add_gradients(chunk, run);
     dev_matrix_free(&chunk->rows);
     dev_free(chunk->points);
+    free(chunk->priors);
 }
 
 /* Enough points to keep the device busy, within a share of its memory; on a CPU, few enough to stay in cache.

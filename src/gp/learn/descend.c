@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 #include "gp/learn/curvature.h"
-#include "gp/trend.h"
+#include "gp/small.h"
 
 #include <math.h>
 #include <stdlib.h>
