@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *const gp_mean_names[GP_MEAN_KNOWN] = {"constant", "linear", "quadratic"};
 const char *const gp_method_names[GP_METHODS] = {"auto", "exact", "vecchia"};
@@ -17,10 +18,15 @@ size_t gp_mean_terms(enum gp_mean mean, size_t d) {
 }
 
 bool gp_values_check(const double *values, size_t count, const char *field, struct error *err) {
-    double any = 0; /* This form of the search vectorises. */
-    for (size_t i = 0; i < count; i++)
-        any = fabs(values[i]) <= GP_MAX_MAGNITUDE ? any : 1;
-    for (size_t i = 0; any != 0 && i < count; i++) {
+    /* Magnitudes order as their bits do, NaN last; unlike a search, this loop vectorises. */
+    uint64_t limit, borrows = 0;
+    memcpy(&limit, &(double){GP_MAX_MAGNITUDE}, sizeof limit);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, values + i, sizeof bits);
+        borrows |= limit - (bits & INT64_MAX);
+    }
+    for (size_t i = 0; borrows > INT64_MAX && i < count; i++) {
         if (!(fabs(values[i]) <= GP_MAX_MAGNITUDE))
             return fail(err, ERROR_INVALID, "out_of_range", field,
                         "%s holds %g, but numbers must be within %g of 0; use larger units", field, values[i],
