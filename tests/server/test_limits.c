@@ -110,11 +110,12 @@ START_TEST(slow_clients_are_cut_off_but_slow_work_is_not) {
     expect_status(raw_finish(patient), 200);
 
     wave_fit(daemon, "a", 5);
-    int deaf = raw_post(daemon, "/predict", body = wave_query("a", 500000));
-    free(body);
+    int deaf = raw_post(daemon, "/predict", "{\"model\":\"a\",\"x\":[0.1,0.3,0.5,0.7],\"samples\":400000}");
     ck_assert(raw_is_readable(deaf, 300));
     metric_await(daemon, "gprd_request_memory_bytes", 0);
-    close(deaf);
+    struct reply cut = raw_finish(deaf);
+    ck_assert_ptr_null(cut.json);
+    expect_status(cut, 200);
     daemon_free(daemon);
 }
 END_TEST

@@ -24,6 +24,17 @@ void peers_remove(struct peers *peers, struct peer *peer) {
     pthread_mutex_unlock(&peers->lock);
 }
 
+bool peers_renew(struct peers *peers, struct peer *peer, double deadline, double idle_since) {
+    pthread_mutex_lock(&peers->lock);
+    bool alive = !peer->expired;
+    if (alive) {
+        peer->deadline = deadline;
+        peer->idle_since = idle_since;
+    }
+    pthread_mutex_unlock(&peers->lock);
+    return alive;
+}
+
 /* Ending its input wakes the peer's thread, which can still say why. A second cut ends its output too. */
 static void cut_off(struct peer *peer, double now) {
     shutdown(peer->socket, atomic_exchange(&peer->expired, true) ? SHUT_RDWR : SHUT_RD);

@@ -27,6 +27,9 @@ struct peers {
 void peers_add(struct peers *peers, struct peer *peer);
 void peers_remove(struct peers *peers, struct peer *peer);
 
+/* Gives a peer a new deadline and idle time. False, changing nothing, when it has already been cut off. */
+bool peers_renew(struct peers *peers, struct peer *peer, double deadline, double idle_since);
+
 /* Brings the connections down to `limit` by closing the longest idle, but never `spared`, nor one so lately
  * active that a request may be on its way. False when too few can go. */
 bool peers_make_room(struct peers *peers, size_t limit, const struct peer *spared);

@@ -139,9 +139,10 @@ static enum MHD_Result refuse(struct connection *connection) {
 
 static enum MHD_Result begin_request(struct server *server, struct connection *connection,
                                      struct MHD_Connection *handle, const char *method, const char *path) {
-    connection->phase = PHASE_RECEIVING;
     connection->opened = clock_seconds();
-    connection->peer.deadline = idle_deadline(server);
+    if (!peers_renew(&server->peers, &connection->peer, idle_deadline(server), connection->opened))
+        return MHD_NO; /* Clients know to send a request again when an idle connection closes under it. */
+    connection->phase = PHASE_RECEIVING;
     log_escape(connection->method, sizeof connection->method, method);
     log_escape(connection->path, sizeof connection->path, path);
     exchange_begin(&connection->exchange, server->services, handle, connection->peer.socket);
@@ -163,10 +164,10 @@ static enum MHD_Result receive(const struct server *server, struct connection *c
     return exchange_add_body(&connection->exchange, bytes, size) ? MHD_YES : refuse(connection);
 }
 
-static enum MHD_Result answer_request(const struct server *server, struct connection *connection) {
+static enum MHD_Result answer_request(struct server *server, struct connection *connection) {
     struct exchange *exchange = &connection->exchange;
-    connection->peer.deadline = INFINITY;
-    connection->peer.idle_since = PEER_BUSY;
+    if (!peers_renew(&server->peers, &connection->peer, INFINITY, PEER_BUSY))
+        return MHD_NO;
     exchange->started = clock_seconds();
     if (connection->route->handle(exchange))
         exchange->error.kind = ERROR_NONE;

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_SETTINGS = 64, NAME_SIZE = 64, HELP_COLUMN = 38 };
+enum { MAX_SETTINGS = 64, NAME_SIZE = 64, HELP_COLUMN = 39 };
 
 static const struct {
     const char *name, *help;
