@@ -81,7 +81,7 @@ bool query_read_points(struct reading *r, struct rows *rows, struct predict_requ
         return false;
     out->rows = out->query.m = rows->parts[PART_X].rows;
     if (!check_noise(r, rows->parts[PART_NOISE].values, &out->query) || !check_size(r, out) ||
-        (rows_have_gaps(rows) && !set_gaps_aside(r, rows, out)))
+        (rows->has_gaps && !set_gaps_aside(r, rows, out)))
         return false;
     out->query.x = out->x = rows_take(rows, PART_X);
     out->query.noise = out->noise = rows_take(rows, PART_NOISE);

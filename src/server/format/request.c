@@ -75,7 +75,7 @@ static bool skip_gaps(const struct reading *r, struct rows *rows, struct trainin
 
 static bool read_training(struct reading *r, struct rows *rows, struct training_rows *out) {
     r->warnings = &out->warnings;
-    if (!reading_prepare(r) || !rows_read(r, rows) || (rows_have_gaps(rows) && !skip_gaps(r, rows, out)))
+    if (!reading_prepare(r) || !rows_read(r, rows) || (rows->has_gaps && !skip_gaps(r, rows, out)))
         return false;
     out->data = (struct gp_data){.n = rows->parts[PART_X].rows - out->skipped,
                                  .d = rows->columns.d,

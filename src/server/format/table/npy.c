@@ -122,9 +122,17 @@ void packed_read(const struct packed *array, const size_t *columns, size_t count
     size_t row_step = array->size * (array->by_column ? 1 : array->width);
     size_t column_step = array->size * (array->by_column ? array->rows : 1);
     bool native = array->kind == 'f' && array->size == sizeof(double) && !array->big_endian;
-    for (size_t i = 0; i < array->rows; i++) {
+    bool whole = count == array->width && !array->by_column;
+    for (size_t j = 0; columns && j < count; j++)
+        whole = whole && columns[j] == j;
+    if (native && whole) {
+        memcpy(out, array->bytes, array->rows * row_step);
+        return;
+    }
+    const char *row = array->bytes;
+    for (size_t i = count ? array->rows : 0; i > 0; i--, row += row_step) {
         for (size_t j = 0; j < count; j++, out++) {
-            const char *at = array->bytes + i * row_step + (columns ? columns[j] : j) * column_step;
+            const char *at = row + (columns ? columns[j] : j) * column_step;
             if (native)
                 memcpy(out, at, sizeof *out);
             else

@@ -184,17 +184,10 @@ bool rows_read(const struct reading *r, struct rows *rows) {
            check_lengths(r, rows) && rows_screen(r, rows) && finish_columns(r, rows);
 }
 
-static bool has_gap(const struct matrix *matrix, size_t row, size_t count) {
+static bool has_gap(const struct matrix *matrix, size_t row) {
     bool gap = false;
-    for (size_t i = row * matrix->width; i < (row + count) * matrix->width; i++)
-        gap |= isnan(matrix->values[i]) != 0;
-    return gap;
-}
-
-bool rows_have_gaps(const struct rows *rows) {
-    bool gap = false;
-    for (size_t part = 0; part < PARTS; part++)
-        gap |= has_gap(&rows->parts[part], 0, rows->parts[part].rows);
+    for (size_t j = 0; j < matrix->width; j++)
+        gap |= isnan(matrix->values[row * matrix->width + j]) != 0;
     return gap;
 }
 
@@ -203,7 +196,7 @@ size_t rows_compact(struct rows *rows, bool *skipped) {
     for (size_t i = 0; i < rows->parts[PART_X].rows; i++) {
         skipped[i] = false;
         for (size_t part = 0; part < PARTS; part++)
-            skipped[i] |= has_gap(&rows->parts[part], i, 1);
+            skipped[i] |= has_gap(&rows->parts[part], i);
         for (size_t part = 0; part < PARTS && !skipped[i] && kept < i; part++) {
             struct matrix *m = &rows->parts[part];
             if (m->values)

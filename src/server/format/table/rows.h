@@ -40,6 +40,7 @@ struct rows {
     struct matrix parts[PARTS];
     struct columns columns; /* of this body */
     size_t *lines;          /* where each row stands in a text table, or NULL */
+    bool has_gaps;
 };
 
 void rows_clear(struct rows *rows);
@@ -56,7 +57,7 @@ bool rows_read(const struct reading *reading, struct rows *rows);
 
 /* Moves the complete rows to the front, and returns their count. `skipped` gets a flag for each row. */
 size_t rows_compact(struct rows *rows, bool *skipped);
-bool rows_have_gaps(const struct rows *rows);
+
 /* Hands a part's values, or NULL, to the caller. */
 double *rows_take(struct rows *rows, enum part part);
 

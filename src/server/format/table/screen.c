@@ -1,5 +1,6 @@
 #include "server/format/table/screen.h"
 
+#include "base/util.h"
 #include "server/format/text/date.h"
 
 #include <math.h>
@@ -32,10 +33,15 @@ static size_t first_row_of(const struct column *c, double value) {
     return row;
 }
 
+static bool has_dates(const struct column *c) {
+    const bool *flags = c->rows->parts[c->part].dates;
+    return flags && flags[c->index];
+}
+
 /* A float32 array holds the nearest float to the code. */
 static void apply_codes(const struct column *c) {
     const struct missing_codes *codes = &c->reading->codes;
-    for (size_t k = 0; k < codes->count; k++) {
+    for (size_t k = 0; k < codes->count && !has_dates(c); k++) {
         double code = codes->numbers[k], single = fabs(code) < 1e38 ? (float)code : code;
         for (size_t i = 0; i < c->count; i++) {
             if (*at(c, i) == code || (*at(c, i) == single && c->reading->format == BODY_NPY))
@@ -44,17 +50,48 @@ static void apply_codes(const struct column *c) {
     }
 }
 
-/* Of the values other than NaN and the two ends of `without`. */
-static struct range range_of(const struct column *c, struct range without) {
+/* Of the values other than NaN and the two codes. */
+static struct range range_without(const struct column *c, struct range codes) {
     struct range range = {INFINITY, -INFINITY};
     for (size_t i = 0; i < c->count; i++) {
-        double value = *at(c, i);
-        if (value < range.low && value != without.low && value != without.high)
-            range.low = value;
-        if (value > range.high && value != without.low && value != without.high)
-            range.high = value;
+        if (*at(c, i) != codes.low && *at(c, i) != codes.high)
+            range = (struct range){fmin(range.low, *at(c, i)), fmax(range.high, *at(c, i))};
     }
     return range;
+}
+
+enum { MAX_LANES = GP_MAX_INPUTS };
+_Static_assert((int)GP_MAX_OUTPUTS <= MAX_LANES, "y must fit too");
+
+/* Column j's extremes are at [j]. */
+struct extremes {
+    double low[MAX_LANES], high[MAX_LANES], gap[MAX_LANES];
+};
+
+/* The one pass that most matrices get. It takes several rows at a time, so that a narrow matrix also fills
+ * the vector registers. Returns whether a value is missing. */
+static bool find_extremes(const struct matrix *m, struct extremes *restrict out) {
+    size_t count = m->rows * m->width, lanes = min_size(round_up(32, m->width), count);
+    for (size_t j = 0; j < lanes; j++) {
+        out->low[j] = INFINITY;
+        out->high[j] = -INFINITY;
+        out->gap[j] = 0;
+    }
+    for (size_t start = 0; start < count; start += lanes) {
+        const double *values = m->values + start;
+        for (size_t j = 0, end = min_size(lanes, count - start); j < end; j++) {
+            out->low[j] = values[j] < out->low[j] ? values[j] : out->low[j];
+            out->high[j] = values[j] > out->high[j] ? values[j] : out->high[j];
+            out->gap[j] += 0 * values[j];
+        }
+    }
+    bool gap = false;
+    for (size_t j = 0; j < lanes; j++) {
+        out->low[j % m->width] = fmin(out->low[j % m->width], out->low[j]);
+        out->high[j % m->width] = fmax(out->high[j % m->width], out->high[j]);
+        gap |= isnan(out->gap[j]) != 0;
+    }
+    return gap;
 }
 
 static bool check_value(const struct column *c, double value) {
@@ -120,7 +157,7 @@ static bool check_nines(const struct column *c, struct range all) {
     struct range codes = {is_nines(all.low) ? all.low : NAN, is_nines(all.high) ? all.high : NAN};
     if (isnan(codes.low) && isnan(codes.high))
         return true;
-    struct range rest = range_of(c, codes);
+    struct range rest = range_without(c, codes);
     return check_code(c, codes.low, rest) && check_code(c, codes.high, rest);
 }
 
@@ -197,13 +234,9 @@ static bool check_target(const struct column *c) {
                 rows_column(c->rows, PART_Y, c->index).text);
 }
 
-static bool screen_column(const struct column *c) {
+static bool screen_column(const struct column *c, struct range all) {
     const struct reading *r = c->reading;
-    const bool *flags = c->rows->parts[c->part].dates;
-    bool dates = flags && flags[c->index];
-    if (!dates)
-        apply_codes(c);
-    struct range all = range_of(c, (struct range){NAN, NAN});
+    bool dates = has_dates(c);
     if (all.low > all.high)
         return r->purpose == FOR_PREDICTION ||
                fail(r->err, ERROR_INVALID, "empty", part_names[c->part],
@@ -218,13 +251,24 @@ static bool screen_column(const struct column *c) {
     return r->model ? match_dates(c, dates, all) : dates || r->plain_numbers || find_digit_dates(c, all);
 }
 
+static bool screen_part(const struct reading *r, struct rows *rows, enum part part) {
+    const struct matrix *m = &rows->parts[part];
+    struct extremes extremes;
+    for (size_t j = 0; j < m->width; j++)
+        apply_codes(&(struct column){r, rows, part, j, m->rows, m->width, m->values + j});
+    rows->has_gaps |= find_extremes(m, &extremes);
+    for (size_t j = 0; j < m->width; j++) {
+        if (!screen_column(&(struct column){r, rows, part, j, m->rows, m->width, m->values + j},
+                           (struct range){extremes.low[j], extremes.high[j]}))
+            return false;
+    }
+    return true;
+}
+
 bool rows_screen(const struct reading *r, struct rows *rows) {
     for (enum part part = PART_X; part < PARTS; part++) {
-        const struct matrix *m = &rows->parts[part];
-        for (size_t j = 0; j < m->width; j++) {
-            if (!screen_column(&(struct column){r, rows, part, j, m->rows, m->width, m->values + j}))
-                return false;
-        }
+        if (rows->parts[part].values && !screen_part(r, rows, part))
+            return false;
     }
     return r->model || !r->date_format || rows->parts[PART_X].dates ||
            fail(r->err, ERROR_INVALID, "invalid_date", "date_format",
