@@ -25,7 +25,7 @@ void check_json(struct answer answer) {
     free(answer.bytes);
 }
 
-static void check_tree(json_t *tree) {
+void check_tree(json_t *tree) {
     struct answer answer;
     struct error err;
     require(encode_json(tree, &answer, &err));
@@ -63,7 +63,7 @@ struct model *standing_model(void) {
     return model;
 }
 
-static void drive_model(struct sent sent) {
+void drive_model(struct sent sent) {
     static const char *const accepts[] = {NULL, "text/csv", "application/x-npy"};
     struct error err = {0};
     struct append_request append;

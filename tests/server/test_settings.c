@@ -93,13 +93,8 @@ START_TEST(it_describes_itself) {
 END_TEST
 
 static void expect_in_file(const char *path, const char *text) {
-    char *all = NULL;
-    size_t capacity = 0;
-    FILE *file = fopen(path, "re");
-    ck_assert_ptr_nonnull(file);
-    ck_assert_int_gt(getdelim(&all, &capacity, '\0', file), 0);
+    char *all = read_file(path, NULL);
     ck_assert_msg(strstr(all, text), "%s lacks %s", path, text);
-    fclose(file);
     free(all);
 }
 

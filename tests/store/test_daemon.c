@@ -66,6 +66,41 @@ START_TEST(an_export_can_be_imported_under_another_name) {
     reply_clear(&file);
 }
 
+/* The file is never written again. The values are scikit-learn's, for its five rows and its parameters. */
+START_TEST(a_version_1_file_still_predicts) {
+    size_t size = 0;
+    char *file = read_file("tests/store/version-1.gprd", &size);
+    struct reply description = import("/models/first/file", file, size), prediction = predict("first");
+    ck_assert_str_eq(reply_text(&description, "target"), "level");
+    ck_assert_double_eq(reply_number(&description, "rows_skipped"), 1);
+    assert_close(reply_number(&description, "log_marginal_likelihood"), -5.7727641344985, 1e-11);
+    assert_close(reply_number(&prediction, "mean.0"), 0.9435507882684, 1e-11);
+    assert_close(reply_number(&prediction, "variance.0"), 0.33822504685849 + 0.04, 1e-11);
+    reply_clear(&description);
+    reply_clear(&prediction);
+    free(file);
+}
+
+/* Large enough for its rows to be written while the device works. */
+START_TEST(a_stored_file_equals_its_export) {
+    enum { ROWS = 300, INPUTS = 60 };
+    static double x[ROWS * INPUTS];
+    for (int i = 0; i < ROWS * INPUTS; i++)
+        x[i] = i * i % 1009;
+    json_t *body = json_pack("{ss so so sf s{ss sf sf}}", "model", "wide", "x", json_numbers(x, ROWS, INPUTS),
+                             "y", json_numbers(x, ROWS, 0), "noise_variance", 1.0, "kernel", "type",
+                             "matern32", "variance", 1e4, "length_scale", 1e3);
+    expect_status(daemon_post_json(daemon_shared(), "/fit", body), 200);
+    char path[128];
+    size_t size = 0;
+    snprintf(path, sizeof path, "%s/wide.gprd", daemon_shared()->state_dir);
+    char *stored = read_file(path, &size);
+    struct reply exported = daemon_get(daemon_shared(), "/models/wide/file");
+    ck_assert(size == exported.size && memcmp(stored, exported.body, size) == 0);
+    reply_clear(&exported);
+    free(stored);
+}
+
 START_TEST(a_damaged_file_harms_no_other_model) {
     fit("damaged");
     fit("sound");
@@ -100,6 +135,8 @@ START_TEST(a_full_disk_is_507_and_keeps_the_old_model) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_restart_changes_no_bit);
     tcase_add_test(tests, an_export_can_be_imported_under_another_name);
+    tcase_add_test(tests, a_version_1_file_still_predicts);
+    tcase_add_test(tests, a_stored_file_equals_its_export);
     tcase_add_test(tests, a_damaged_file_harms_no_other_model);
     tcase_add_test(tests, a_full_disk_is_507_and_keeps_the_old_model);
 }

@@ -94,7 +94,12 @@ static void compare_columns(const struct columns *a, const struct columns *b) {
     SAME_ITEMS(positions, 5);
 }
 
+/* From a file written now, and from one that version 1 wrote. Never write that one again. */
 START_TEST(every_field_comes_back) {
+    if (_i == 1) {
+        free(bytes);
+        bytes = read_file("tests/store/version-1-every-field.gprd", &size);
+    }
     struct model *a = sample_model_with_everything("a"), *b = model_file_decode(bytes, size, "b", &err);
     ck_assert_msg(b, "%s", err.message);
     ck_assert_str_eq(b->name, "b");
@@ -159,7 +164,7 @@ START_TEST(sealed_mutations_are_refused_or_can_be_stored_again) {
 
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, encode_sample, free_sample);
-    tcase_add_test(tests, every_field_comes_back);
+    tcase_add_loop_test(tests, every_field_comes_back, 0, 2);
     tcase_add_test(tests, any_truncation_or_extension_is_refused);
     tcase_add_test(tests, any_flipped_bit_is_refused);
     tcase_add_test(tests, a_newer_version_is_named);

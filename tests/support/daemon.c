@@ -1,5 +1,7 @@
 #include "support/daemon.h"
 
+#include "support/suite.h"
+
 #include "base/util.h"
 
 #include <check.h>
@@ -79,18 +81,9 @@ struct daemon *daemon_new(void) {
 }
 
 char *daemon_log(const struct daemon *daemon) {
-    char path[PATH_MAX], *text = NULL;
-    size_t capacity = 0;
+    char path[PATH_MAX];
     path_of(daemon, "log", path);
-    FILE *file = fopen(path, "re");
-    ck_assert_ptr_nonnull(file);
-    if (getdelim(&text, &capacity, '\0', file) < 0) {
-        free(text);
-        text = strdup("");
-    }
-    fclose(file);
-    ck_assert_ptr_nonnull(text);
-    return text;
+    return read_file(path, NULL);
 }
 
 static bool has_exited(const struct daemon *daemon) {

@@ -12,3 +12,6 @@ void add_tests(TCase *tests);
                   (double)(actual), (double)(expected))
 
 int is_close(double actual, double expected, double tolerance);
+
+/* All of a file, followed by a NUL, for free(). `size` may be NULL. */
+char *read_file(const char *path, size_t *size);

@@ -8,8 +8,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* How long the count of models may miss what other replicas did. */
-static const double CENSUS_SECONDS = 1;
+/* The count of models misses what other replicas do until it is taken again, which is as often as this share
+ * of the time allows. */
+static const double CENSUS_SHARE = 1e-3;
 
 /* Fewer are written in less time than a thread and a second fsync take. */
 enum { AHEAD_NUMBERS = 1 << 14 };
@@ -22,7 +23,7 @@ struct registry {
     pthread_mutex_t mutex; /* of the census */
     size_t models;         /* at the last count, with this process's changes since */
     size_t arriving;       /* new names in the middle of a commit */
-    double counted_at;
+    double recount_at;
 };
 
 static bool count_one(void *count, const char *name, struct error *err) {
@@ -32,11 +33,12 @@ static bool count_one(void *count, const char *name, struct error *err) {
 }
 
 static bool take_census(struct registry *registry, struct error *err) {
+    double started = clock_seconds();
     size_t count = cache_count(registry->cache).unstored;
     if (!disk_scan(&registry->disk, count_one, &count, err))
         return false;
     registry->models = count;
-    registry->counted_at = clock_seconds();
+    registry->recount_at = started + (clock_seconds() - started) / CENSUS_SHARE;
     return true;
 }
 
@@ -44,7 +46,7 @@ static bool take_census(struct registry *registry, struct error *err) {
 static bool admit(struct registry *registry, bool hold, struct error *err) {
     pthread_mutex_lock(&registry->mutex);
     bool sure = registry->models + registry->arriving < registry->max_models &&
-                clock_seconds() - registry->counted_at < CENSUS_SECONDS;
+                clock_seconds() < registry->recount_at;
     bool ok = (sure || take_census(registry, err)) &&
               (registry->models + registry->arriving < registry->max_models ||
                fail(err, ERROR_TOO_LARGE, "too_many_models", "model",
