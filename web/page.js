@@ -3,6 +3,7 @@
 const LISTED_MODELS = 200;
 const POLL_MS = 1000;
 const POLLS_PER_LISTING = 5;
+const READING_OPTIONS = ["missing", "date_format", "header", "skip", "delimiter", "decimal"];
 
 const $ = (id) => document.getElementById(id);
 
@@ -168,7 +169,7 @@ function drawViewForm(model) {
   const named = (target) => typeof target === "string" && target;
   $("output").replaceChildren(...outputs.map((target, k) => option(named(target) || k, named(target) || `y[${k}]`)));
   $("output-label").hidden = outputs.length === 1;
-  const hint = model.d > 1 ? "one for each input" : model.dates?.length ? "YYYY-MM-DD" : "a number";
+  const hint = model.d > 1 ? "a comma list" : model.dates?.length ? "YYYY-MM-DD" : "a number";
   for (const id of ["from", "to"]) Object.assign($(id), { value: "", placeholder: hint });
 }
 
@@ -285,6 +286,7 @@ async function refreshJobs() {
 // Fitting a table
 
 let table = null;
+let shownLayout = null;
 
 function postTable(path, headers = {}) {
   return callJson(path, { method: "POST", body: table, headers: { "Content-Type": "text/csv", ...headers } });
@@ -297,19 +299,32 @@ function columnRow({ name, example }, index, role) {
   return element("tr", {}, element("td", {}, label), element("td", {}, quiet(example ?? "")), element("td", {}, roles));
 }
 
-async function openTable(file) {
-  if (!file) return;
-  $("fit").hidden = true;
-  $("file-name").textContent = file.name;
-  table = file;
-  const { rows, columns } = await postTable("columns");
+// The choices made so far are kept, unless new reading options give other columns.
+async function readColumns() {
+  const file = table;
+  const options = [...new URLSearchParams($("more").value)].filter(([name]) => READING_OPTIONS.includes(name));
+  const { rows, columns } = await postTable(`columns?${new URLSearchParams(options)}`);
   if (table !== file) return;
+  $("file-name").textContent = `${file.name}, ${count(rows, "row")}`;
+  $("fit").hidden = $("start").hidden = false;
+  const layout = JSON.stringify(columns.map(({ name }) => name));
+  if (layout === shownLayout) return;
+  shownLayout = layout;
   const target = columns.findLastIndex(({ kind }) => kind === "number");
   const role = ({ kind }, index) => (index === target ? "y" : kind === "number" || kind === "date" ? "x" : "");
   $("columns").replaceChildren(...columns.map((column, index) => columnRow(column, index, role(column, index))));
-  $("file-name").textContent = `${file.name}, ${count(rows, "row")}`;
-  $("name").value = file.name.replace(/\.[^.]*$/, "").replace(/[^\w.-]+/g, "-").replace(/^[._-]+/, "").slice(0, 128) || "model";
-  $("fit").hidden = false;
+}
+
+function openTable(file) {
+  if (!file) return;
+  table = file;
+  shownLayout = null;
+  $("fit").hidden = $("start").hidden = true;
+  $("more-label").hidden = false;
+  $("file-name").textContent = file.name;
+  const stem = file.name.replace(/\.[^.]*$/, "").replace(/[^\w.-]+/g, "-");
+  $("name").value = stem.replace(/^[._-]+/, "").slice(0, 128) || "model";
+  attempt("fit-error", readColumns);
 }
 
 function fitQuery() {
@@ -361,7 +376,7 @@ onSubmit("sign-in", () => {
   $("sign-in").hidden = true;
   refresh(true);
 });
-onSubmit("fit", () => attempt("fit-error", startFit));
+onSubmit("fit", () => $("fit").hidden || attempt("fit-error", startFit));
 onSubmit("view", () => attempt("model-error", drawPlot));
 $("output").addEventListener("change", () => attempt("model-error", drawPlot));
 $("export").addEventListener("click", () => attempt("model-error", exportChosen));
@@ -371,8 +386,9 @@ $("filter").addEventListener("input", drawModels);
 $("file").addEventListener("change", () => {
   const file = $("file").files[0];
   $("file").value = ""; // so that the same file can be chosen again once it is mended
-  attempt("fit-error", () => openTable(file));
+  openTable(file);
 });
+$("more").addEventListener("change", () => attempt("fit-error", readColumns));
 window.addEventListener("hashchange", showChosen);
 
 // The whole page takes a drop, or a near miss would open the file in its place.
@@ -380,7 +396,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     event.preventDefault();
     $("drop").classList.toggle("over", type === "dragover");
-    if (type === "drop") attempt("fit-error", () => openTable(event.dataTransfer.files[0]));
+    if (type === "drop") openTable(event.dataTransfer.files[0]);
   });
 }
 
