@@ -70,10 +70,12 @@ void contour_fill(struct svg *svg, const struct grid *grid, struct box box, doub
     struct walk walk = {svg, grid, box, level, calloc(grid->side * grid->side, sizeof(bool))};
     svg->failed |= !walk.passed;
     svg_print(svg, "<path transform=\"scale(.1)\" fill-rule=\"evenodd\" fill=\"%s\" d=\"", colour);
-    for (long node = 0; walk.passed && node < side * side; node++) {
-        long column = node % side, row = node / side;
-        if (!walk.passed[node] && is_inside(&walk, column, row) && !is_inside(&walk, column - 1, row))
-            trace(&walk, (struct crossing){column, row, -1, 0});
+    for (long row = 0; walk.passed && row < side; row++) {
+        for (long column = 0; column < side; column++) {
+            if (is_inside(&walk, column, row) && !is_inside(&walk, column - 1, row) &&
+                !walk.passed[row * side + column])
+                trace(&walk, (struct crossing){column, row, -1, 0});
+        }
     }
     svg_print(svg, "\"/>\n");
     free(walk.passed);

@@ -28,8 +28,8 @@ static bool choose_range(struct figure *figure, size_t input) {
     double from = request->from[input], to = request->to[input], limit = limit_of(request->model->gp, input);
     *range = (struct range){isnan(from) ? fmax(usual.low, -limit) : from,
                             isnan(to) ? fmin(usual.high, limit) : to};
-    const char *field = isnan(to) || from < -limit ? "from" : "to";
-    if (range->low < -limit || range->high > limit)
+    const char *field = isnan(to) || fabs(from) > limit ? "from" : "to";
+    if (fmax(fabs(range->low), fabs(range->high)) > limit)
         return fail(request->error, ERROR_INVALID, "out_of_range", field,
                     "%s must be within %g of 0 on input %zu", field, limit, input);
     return !range_is_flat(*range) ||
