@@ -255,7 +255,7 @@ START_TEST(the_defaults_stay_near_the_exact_answer) {
     double squares = 0;
     for (size_t i = 0; i < MANY; i++)
         squares += pow(actual.mean[i] - expected.mean[i], 2) / expected.variance[i];
-    ck_assert_double_lt(sqrt(squares / MANY), 0.15);
+    ck_assert_double_lt(sqrt(squares / MANY), 0.14);
     assert_all_close(actual.variance, expected.variance, MANY, 0.05);
     ck_assert_double_eq_tol(vecchia->log_marginal_likelihood, exact->log_marginal_likelihood,
                             0.015 * DENSE[_i].n);

@@ -31,18 +31,14 @@ static void scatter(const struct cloud *cloud) {
     }
 }
 
-static bool try_to_plant(struct vecchia_tree *tree, struct dev_run *run, const struct cloud *cloud) {
+static struct vecchia_tree plant(const struct cloud *cloud) {
     struct vecchia_axis axes[MAX_DIMENSIONS];
     for (size_t i = 0; i < cloud->dimensions; i++)
         axes[i] = (struct vecchia_axis){.feature = i, .scale = 1};
     struct vecchia_space space = {cloud->dimensions, axes};
-    return vecchia_tree_build(tree, run, &space, rows, cloud->dimensions, cloud->n);
-}
-
-static struct vecchia_tree plant(const struct cloud *cloud) {
     struct gp_call call = test_call();
     struct vecchia_tree tree;
-    ck_assert(try_to_plant(&tree, &call.run, cloud));
+    ck_assert(vecchia_tree_build(&tree, &call.run, &space, rows, cloud->dimensions, cloud->n));
     return tree;
 }
 

@@ -209,7 +209,7 @@ bool vecchia_krige(struct gp_solver *solver, struct dev_run *run, const struct g
         serving.alone = false;
         size_t strays = serve(&serving, run, serving.points, count, most, spare);
         serving.alone = true;
-        serve(&serving, run, spare, strays, most, NULL);
+        serve(&serving, run, spare, strays, most, serving.points);
     }
     free(serving.places);
     free(serving.points);

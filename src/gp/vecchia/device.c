@@ -43,7 +43,7 @@ size_t vecchia_set_room(const struct vecchia *vecchia, size_t size, size_t sides
 
 double vecchia_set_flops(const struct dev_device *device, size_t features, size_t size, size_t sides) {
     double slowness = dev_describe(device)->is_gpu ? 12 : 2; /* than the nominal rate, that of large tiles */
-    return slowness * (double)(size * size) * (double)(size / 3 + sides + 40 + 2 * features);
+    return slowness * (double)(size * size) * ((double)size / 3 + (double)(sides + 40 + 2 * features));
 }
 
 size_t vecchia_groups(const struct dev_device *device, size_t room, size_t most) {

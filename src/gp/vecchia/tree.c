@@ -100,7 +100,7 @@ static size_t longest_side(const double *box, size_t dimensions) {
 /* Splits a node and its descendants above height `lowest`. `spare` has room for a box. */
 static void split(const struct vecchia_tree *tree, size_t position, unsigned height, unsigned lowest,
                   double *spare) {
-    if (position >= tree->count || height == lowest)
+    if (position >= tree->count || height <= lowest)
         return;
     size_t width = tree->dimensions + 1, half = (size_t)1 << (height - 1);
     size_t count = min_size(2 * half, tree->count - position);
