@@ -89,10 +89,16 @@ static double seconds_for(struct gp_engine *engine, double flops) {
     return 5e-5 + flops / dev_describe(gp_engine_device(engine))->flops;
 }
 
+/* The host's share of Vecchia, which on a GPU is the larger: it searches for the neighbours of each item. */
+static double search_seconds(enum gp_method method, size_t items, size_t d) {
+    return method == GP_METHOD_VECCHIA ? 5e-4 + 2e-7 * (double)(items * d) : 0;
+}
+
 double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data) {
     double factorisations = gp_spec_learns(spec) ? 100 : spec->gradient ? 3 : 1;
-    return factorisations *
-           seconds_for(engine, factor_flops(spec, gp_method_for(engine, spec, data->n), (double)data->n));
+    enum gp_method method = gp_method_for(engine, spec, data->n);
+    return factorisations * seconds_for(engine, factor_flops(spec, method, (double)data->n)) +
+           search_seconds(method, data->n, data->d);
 }
 
 double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance) {
@@ -101,7 +107,7 @@ double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size
     double flops = (double)points * n * element_flops(&model->spec);
     if (variance || model->method != GP_METHOD_EXACT)
         flops += (double)max_size(points, 32) * n * n * (model->method == GP_METHOD_EXACT ? 1 : 10);
-    if (!gp_is_cached(engine, model))
-        flops += factor_flops(&model->spec, model->method, (double)model->data.n);
-    return seconds_for(engine, flops);
+    size_t rebuilt = gp_is_cached(engine, model) ? 0 : model->data.n;
+    flops += factor_flops(&model->spec, model->method, (double)rebuilt);
+    return seconds_for(engine, flops) + search_seconds(model->method, 4 * points + rebuilt, model->data.d);
 }

@@ -37,9 +37,9 @@ static bool compute(struct append *append, struct exchange *exchange, struct tas
     struct gp_model *old = append->parent->gp;
     size_t added = append->request.rows.data.n, n = old->data.n + added;
     task->context = append;
-    /* Extending a factor by a row costs about as much as a variance. */
+    /* Extending a factor by a row costs about as much as a variance. Vecchia starts afresh. */
     task->seconds = gp_predict_seconds(engine, old, added, true);
-    if (append->request.refit)
+    if (append->request.refit || old->method == GP_METHOD_VECCHIA)
         task->seconds += gp_fit_seconds(engine, &old->spec, &old->data);
     return exchange_reserve(exchange, fit_working_bytes(&old->spec, &old->data, n)) &&
            gp_prepare(engine, &old->spec, n, &exchange->error) && task_run(task, &exchange->error);
