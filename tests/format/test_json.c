@@ -194,9 +194,7 @@ START_TEST(appended_rows_must_match_the_model) {
         appended(to_model(noisy, JSON("{'x':[[7,8]],'y':[9],'noise_variance':[3],'refit':true}")));
     ck_assert(append.refit && append.rows.data.n == 1 && append.rows.data.noise[0] == 3);
     append_request_clear(&append);
-    expect_append_refused(to_model(noisy, JSON(XY "}")), "missing_field noise_variance:");
-    expect_append_refused(to_model(plain, JSON(XY ",'noise_variance':1}")),
-                          "conflicting_fields noise_variance:");
+
     expect_append_refused(to_model(plain, JSON("{'x':[[7,8]],'y':[[1,2]]}")), "wrong_length y:");
     expect_append_refused(to_model(plain, JSON(XY ",'kernel':'rbf'}")), "unknown_field kernel:");
     model_release(plain);

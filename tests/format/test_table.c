@@ -121,6 +121,12 @@ static const char *const REFUSED[][3] = {
     {NULL, "y,t\n1,2024-01-01\n", "column \"t\"|only an input"},
     {NULL, "co2,date\n316.1,19580329\n", "y=|column \"date\" holds dates"},
     {NULL, "a,y\n1,2\na,y\n3,4\n", "row 3|repeats the header"},
+    {NULL, ",a,y\n0,1,2\n1,2,3\n,3,5\n", "totals_row|row 4"},
+    {"x=a", "id,a,y\np,1,2\nq,2,3\nMean,1.5,2.5\nSD,0.7,0.7\n", "totals_row|row 4"},
+    {"date_format=%d/%m/%Y", "t,y\n13/02/24,1\n", "row 2, column \"t\"|date_format"},
+    {NULL, "s,t,y\n13/02/2024,02/13/2024,1\n", "ambiguous_date|column \"t\""},
+    {NULL, "1,23,45,6", "--data-binary"},
+    {"date_format=%d-%b-%y", "t,y\n01/02/2024,1\n", "ambiguous_date"},
     {"date_format=%d.%m", "a,y\n1,2\n", "date_format:|no input"},
     {"date_format=DD/MM/YYYY", "a,y\n1,2\n", "date_format:|strptime"},
     {NULL, "a,y\n\"1,200\",2\n900,3\n", "ambiguous_number|row 2, column \"a\"|decimal=comma"},
@@ -169,6 +175,8 @@ START_TEST(data_that_only_looks_odd_is_kept) {
     expect_kept(NULL, "date,y\n19580329,1\n19580431,2\n", 2, 1, "looks_like_dates");
     expect_kept("date_format=none", "date,y\n19580329,1\n19580405,2\n", 2, 1, "");
     expect_kept(NULL, ",a,y\n1990,1,5\n1991,2,6\n", 2, 1, "row_labels");
+    expect_kept("x=a", "grade,a,y\npoor,1,2\ngood,2,9\naverage,3,4\n", 3, 1, "");
+    expect_kept(NULL, "1,2\n2,4\n3,6\n", 3, 1, "");
     expect_kept(NULL, "index,y\n1,5\n2,6\n", 2, 1, "");
     expect_kept(NULL, "index,a,y\n1.33,1,5\n1.5,2,6\n", 2, 2, "");
     expect_kept(NULL, "index,a,y\n3,1,5\n7,2,6\n3,3,7\n", 3, 2, "");
@@ -234,6 +242,16 @@ START_TEST(a_prediction_reads_dates_as_the_fit_did) {
                            "ambiguous_date|row 3");
     expect_predict_refused(to_model(model, CSV("model=m", "t\n2024\n")),
                            "invalid_date|row 2|date_format=none");
+    model_release(model);
+}
+END_TEST
+
+START_TEST(one_input_needs_no_name_but_no_doubt) {
+    struct model *model = modelled(CSV(NULL, ",y\n0.5,1\n"));
+    expect_points(model, "model=m", "depth\n1.5\n2\n", 2, 1.5, 2);
+    expect_points(model, "model=m&delimiter=semicolon", "1,5\n2,25\n", 2, 1.5, 2.25);
+    expect_predict_refused(to_model(model, CSV("model=m", "1,5\n2,25\n")),
+                           "ambiguous_number|delimiter=semicolon");
     model_release(model);
 }
 END_TEST
@@ -305,6 +323,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_content_type_names_the_charset);
     tcase_add_test(tests, a_prediction_matches_columns_by_name_or_else_by_position);
     tcase_add_test(tests, a_prediction_reads_dates_as_the_fit_did);
+    tcase_add_test(tests, one_input_needs_no_name_but_no_doubt);
     tcase_add_test(tests, appended_rows_are_laid_out_as_the_fit_was);
     tcase_add_test(tests, a_table_past_a_limit_is_refused);
     tcase_add_test(tests, memory_is_reserved_in_proportion_to_the_body);

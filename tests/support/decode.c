@@ -34,9 +34,9 @@ void wire_open(struct wire *wire, struct sent sent) {
         format_init();
     ready = true;
     size_t size = sent.size ? sent.size : strlen(sent.body);
-    *wire = (struct wire){.bytes = must(malloc(size + 1)),
-                          .query = must(strdup(sent.query ? sent.query : "")),
-                          .model = sent.model};
+    wire->bytes = must(malloc(size + 1));
+    wire->query = must(strdup(sent.query ? sent.query : ""));
+    wire->model = sent.model;
     *(char *)mempcpy(wire->bytes, sent.body, size) = '\0';
     for (char *quote = wire->bytes; !sent.type && (quote = strchr(quote, '\''));)
         *quote = '"';

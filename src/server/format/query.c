@@ -43,6 +43,22 @@ static bool check_noise(const struct reading *r, bool given, const struct gp_que
                 "these points");
 }
 
+double answer_numbers(const struct gp_query *q, size_t points, const struct gp_data *data) {
+    double m = (double)points, slopes = q->gradient ? (double)data->d : 0;
+    return m * (double)data->p *
+           ((1 + q->variance) * (1 + slopes) + 2 * (q->interval > 0) + q->covariance * m +
+            (double)q->samples);
+}
+
+/* What an answer holds besides the results: their copy with the gaps in it, and a CSV's inputs. */
+static bool reserve_extras(const struct reading *r, const struct predict_request *request) {
+    const struct gp_data *data = &request->model->gp->data;
+    size_t spread = request->missing ? (size_t)answer_numbers(&request->query, request->rows, data) : 0;
+    size_t echoed = request->format == ANSWER_CSV ? request->rows * data->d : 0;
+    return body_reserve(r->body, spread * 2 * sizeof(double) + echoed * sizeof "-1.2345678901234567e-100",
+                        r->err);
+}
+
 static bool check_size(const struct reading *r, const struct predict_request *request) {
     const struct request_limits *limits = r->body->limits;
     const struct gp_query *q = &request->query;
@@ -52,10 +68,7 @@ static bool check_size(const struct reading *r, const struct predict_request *re
             r->err, ERROR_TOO_LARGE, "too_many_points", q->covariance ? "covariance" : "samples",
             "a covariance or samples at %zu points is over the limit of %zu; --max-joint-points raises it",
             request->rows, limits->max_joint_points);
-    double m = (double)request->rows;
-    double each = (1 + q->variance) * (1 + q->gradient * (double)data->d) + 2 * (q->interval > 0) +
-                  q->covariance * m + (double)q->samples;
-    double numbers = m * each * (double)data->p;
+    double numbers = answer_numbers(q, request->rows, data);
     return numbers <= (double)limits->max_answer_numbers ||
            fail(r->err, ERROR_TOO_LARGE, "answer_too_large", q->samples ? "samples" : "x",
                 "the answer would hold %.0f numbers, and the limit is %zu; ask in parts, or raise "
@@ -85,5 +98,6 @@ bool query_read_points(struct reading *r, struct rows *rows, struct predict_requ
         return false;
     out->query.x = out->x = rows_take(rows, PART_X);
     out->query.noise = out->noise = rows_take(rows, PART_NOISE);
-    return gp_latitudes_check(&gp->spec.kernel, out->x, out->query.m, gp->data.d, r->err);
+    return reserve_extras(r, out) &&
+           gp_latitudes_check(&gp->spec.kernel, out->x, out->query.m, gp->data.d, r->err);
 }

@@ -8,6 +8,9 @@
 
 #include <stdio.h>
 
+/* A description repeats the noise of each point, as a tree and then as text. */
+enum { DESCRIBED_NUMBER_BYTES = 48 + 26 };
+
 static enum body_format body_format(const char *type) {
     if (is_media_type(type, "application/x-npy"))
         return BODY_NPY;
@@ -101,7 +104,9 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
         (!name || model_name_check(name, err)) && field_flag(&r.top, "persist", &out->persist) &&
         read_training(&r, &rows, &out->rows) &&
         spec_read(&(struct array_source){body, &r.fields, r.date_format}, &rows.columns, &out->spec, err) &&
-        gp_spec_complete(&out->spec, &out->rows.data, err);
+        gp_spec_complete(&out->spec, &out->rows.data, err) &&
+        (!out->rows.data.noise || rows.columns.noise ||
+         body_reserve(body, out->rows.data.n * DESCRIBED_NUMBER_BYTES, err));
     if (ok) {
         snprintf(out->name, sizeof out->name, "%s", name ? name : "");
         out->columns = rows.columns;
@@ -110,16 +115,6 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
     rows_clear(&rows);
     fields_clear(&r.fields);
     return ok;
-}
-
-static bool check_appended(const struct gp_model *model, const struct gp_data *more, struct error *err) {
-    if (model->data.noise && !more->noise)
-        return fail(err, ERROR_INVALID, "missing_field", "noise_variance",
-                    "the model has a noise variance for each point, so the new rows need noise_variance");
-    if (!model->data.noise && more->noise)
-        return fail(err, ERROR_INVALID, "conflicting_fields", "noise_variance",
-                    "the model has one noise variance for all points, so the new rows take none");
-    return gp_latitudes_check(&model->spec.kernel, more->x, more->n, more->d, err);
 }
 
 bool decode_append(const struct request_body *body, const struct model *model, struct append_request *out,
@@ -133,7 +128,7 @@ bool decode_append(const struct request_body *body, const struct model *model, s
     struct rows rows = {0};
     *out = (struct append_request){0};
     bool ok = start_reading(&r, names, COUNT_OF(names)) && field_flag(&r.top, "refit", &out->refit) &&
-              read_training(&r, &rows, &out->rows) && check_appended(model->gp, &out->rows.data, err);
+              read_training(&r, &rows, &out->rows);
     rows_clear(&rows);
     fields_clear(&r.fields);
     return ok;

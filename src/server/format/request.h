@@ -70,6 +70,9 @@ bool decode_append(const struct request_body *body, const struct model *model, s
                    struct error *err);
 bool decode_predict(const struct request_body *body, struct predict_request *out, struct error *err);
 
+/* How many numbers the results of a query have at this many points. */
+double answer_numbers(const struct gp_query *query, size_t points, const struct gp_data *data);
+
 /* The name and kind of each column of a text table, as a new reference. */
 json_t *describe_columns(const struct request_body *body, struct error *err);
 

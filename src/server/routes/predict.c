@@ -17,19 +17,14 @@ static bool run_once(struct exchange *exchange, struct gp_model *gp, struct task
     return ok;
 }
 
-static size_t result_numbers(const struct gp_query *query, const struct gp_data *data) {
-    size_t columns = 1 + query->variance + 2 * (query->interval > 0) + query->covariance * query->m +
-                     query->samples + query->gradient * (1 + query->variance) * data->d;
-    return query->m * columns * data->p;
-}
-
 static bool predict(struct exchange *exchange, struct model *model, const struct gp_query *query,
                     size_t bytes_per_number, struct gp_prediction *out) {
     if (!query->m)
         return true;
     struct prediction_work work = {.model = model->gp, .query = query, .out = out};
     struct task task = prediction_task(exchange->services->engine, &work);
-    return exchange_reserve(exchange, result_numbers(query, &model->gp->data) * bytes_per_number) &&
+    return exchange_reserve(exchange,
+                            (size_t)answer_numbers(query, query->m, &model->gp->data) * bytes_per_number) &&
            run_once(exchange, model->gp, &task);
 }
 

@@ -52,8 +52,12 @@ bool cell_is_infinity(const char *cell) {
 }
 
 bool cell_is_total_label(const char *cell) {
-    static const char *const words[] = {"total", "totals",  "total:", "grand total", "subtotal",
-                                        "sum",   "average", "mean",   NULL};
+    static const char *const words[] = {"total", "totals", "total:", "grand total", "subtotal", "sum", NULL};
+    return is_one_of(cell, words);
+}
+
+bool cell_is_mean_label(const char *cell) {
+    static const char *const words[] = {"average", "avg", "mean", NULL};
     return is_one_of(cell, words);
 }
 

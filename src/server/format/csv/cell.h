@@ -21,4 +21,5 @@ bool cell_is_like_date(const char *cell);
 
 bool cell_is_infinity(const char *cell);
 bool cell_is_total_label(const char *cell);
+bool cell_is_mean_label(const char *cell);
 bool starts_with_spreadsheet_error(const char *text);

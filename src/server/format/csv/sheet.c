@@ -55,7 +55,7 @@ static bool convert(const struct request_body *body, const char *charset, struct
         out->size = (size_t)(to - out->bytes);
     }
     iconv_close(converter);
-    return !out->failed &&
+    return out->bytes && !out->failed &&
            ((left == 0 && strlen(out->bytes) == out->size) || fail_encoding(out->bytes, charset, err));
 }
 
@@ -104,7 +104,7 @@ static bool check_widths(const struct sheet *sheet, size_t width, struct error *
             longer ? "extra" : "missing",
             longer
                 ? "Give every column a name, and put quotes round a field that holds the separator; "
-                  "with decimal commas, separate by semicolons"
+                  "with decimal commas, separate by semicolons and add delimiter=semicolon"
                 : "Leave a missing value empty between its separators or write NA, and start a note with #");
     }
     return true;
@@ -157,11 +157,21 @@ static bool is_empty_column(const struct grid *data, size_t column) {
     return true;
 }
 
+static bool may_be_decimals(const struct sheet *sheet, const struct reading *r) {
+    bool may = sheet->layout.data.delimiter == ',' && !field_get(&r->top, "delimiter");
+    for (size_t row = 0; may && row < sheet->data.count; row++) {
+        const char *whole = grid_cell(&sheet->data, row, 0), *fraction = grid_cell(&sheet->data, row, 1);
+        may = !whole[strspn(whole, "-0123456789")] && !fraction[strspn(fraction, "0123456789")];
+    }
+    return may;
+}
+
 static bool list_candidates(struct sheet *sheet, const struct reading *r, size_t width) {
     const struct layout *layout = &sheet->layout;
     const char **names = layout->has_header ? calloc(width, sizeof *names) : NULL;
     bool *blank = calloc(width, sizeof *blank);
     sheet->candidates = (struct candidates){.columns = {names, width, "column"}, .blank = blank};
+    sheet->candidates.may_be_decimals = width == 2 && !layout->has_header && may_be_decimals(sheet, r);
     if (!blank || (layout->has_header && !names))
         return fail_memory(r->err);
     for (size_t j = 0; j < width; j++) {

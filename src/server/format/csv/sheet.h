@@ -17,3 +17,6 @@ void sheet_clear(struct sheet *sheet);
 
 /* Fills the parts of `rows`, which has its columns and room for their values. */
 bool sheet_read(const struct sheet *sheet, const struct reading *reading, struct rows *rows);
+
+/* Its last step for training rows. */
+bool sheet_check_totals(const struct sheet *sheet, const struct rows *rows, struct error *err);

@@ -68,7 +68,7 @@ static bool column_has_values(const struct reader *r, const struct column *c) {
 static struct phrase advice_for(const struct reader *r, const struct column *c, size_t row, bool dates) {
     const char *cell = cell_at(r, c, row), *name = rows_name(r->rows, c->part, c->index);
     bool digits = strpbrk(cell, "0123456789") || strstr(cell, "\xEF\xBC"); /* or full-width ones */
-    if (cell_is_total_label(cell))
+    if (cell_is_total_label(cell) || (cell_is_mean_label(cell) && column_has_values(r, c)))
         return phrase("that looks like a totals row; delete it");
     if (name && strcmp(cell, name) == 0)
         return phrase("the row repeats the header; delete it");
@@ -169,12 +169,25 @@ static bool check_marks(const struct reader *r) {
                 holding_at(r, doubt).text, name, name);
 }
 
+/* A format such as %d/%m/%Y also settles the spellings that it does not match, such as 01.02.2024 06:30. */
 static enum date_order order_of(const char *format) {
-    if (!format || *format != '%')
+    char first = 0, second = 0;
+    if (format && sscanf(format, "%%%c%*c%%%c", &first, &second) != 2)
         return DATE_PLAIN;
-    return format[1] == 'd' || format[1] == 'e' ? DATE_DAY_FIRST
-           : format[1] == 'm'                   ? DATE_MONTH_FIRST
-                                                : DATE_PLAIN;
+    return first == 'd' && second == 'm'   ? DATE_DAY_FIRST
+           : first == 'm' && second == 'd' ? DATE_MONTH_FIRST
+                                           : DATE_PLAIN;
+}
+
+/* The model keeps one order for later tables. */
+static bool keep_order(const struct reader *r, const struct column *c, size_t row, const char *format) {
+    char **kept = &r->rows->columns.date_format;
+    if (!*kept)
+        return (*kept = strdup(format)) || fail_memory(r->err);
+    return strcmp(*kept, format) == 0 || fail(r->err, ERROR_INVALID, "ambiguous_date", "date_format",
+                                              "%s, but another column has day and month the other way round; "
+                                              "write all dates like 2024-01-31",
+                                              holding(r, c, row).text);
 }
 
 /* The first date that can be read only one way settles the column. */
@@ -189,9 +202,7 @@ static bool find_order(const struct reader *r, const struct column *c, enum date
              month_first = date_read(cell, DATE_MONTH_FIRST, &b);
         if (day_first != month_first) {
             *order = day_first ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
-            return (r->rows->columns.date_format || format ||
-                    (r->rows->columns.date_format = strdup(day_first ? "%d/%m/%Y" : "%m/%d/%Y"))) ||
-                   fail_memory(r->err);
+            return format || keep_order(r, c, row, day_first ? "%d/%m/%Y" : "%m/%d/%Y");
         }
         if (day_first && a != b)
             doubt = min_size(doubt, row);
@@ -275,50 +286,6 @@ static bool read_inputs(struct reader *r) {
     return true;
 }
 
-/* A label such as "Total" in a column that is not used, unless it is a category there. */
-static bool has_total_label(const struct reader *r, size_t last, size_t *position) {
-    for (*position = 0; *position < grid_record(r->data, last)->width; ++*position) {
-        const char *label = grid_cell(r->data, last, *position);
-        size_t row = 0;
-        while (cell_is_total_label(label) && strcmp(grid_cell(r->data, row, *position), label) != 0)
-            row++;
-        if (row == last)
-            return true;
-    }
-    return false;
-}
-
-static bool sums_the_rest(const struct matrix *matrix) {
-    for (size_t j = 0; j < matrix->width; j++) {
-        double sum = 0, last = matrix->values[(matrix->rows - 1) * matrix->width + j];
-        size_t terms = 0;
-        for (size_t i = 0; i + 1 < matrix->rows; i++) {
-            double value = matrix->values[i * matrix->width + j];
-            sum += isnan(value) ? 0 : value;
-            terms += fabs(value) > 0;
-        }
-        if (terms < 5 || !(fabs(sum - last) < 1e-9 * fabs(last)))
-            return false;
-    }
-    return true;
-}
-
-static bool check_totals(const struct reader *r) {
-    size_t last = r->data->count - 1, position;
-    if (r->reading->purpose == FOR_PREDICTION || last == 0)
-        return true;
-    if (has_total_label(r, last, &position))
-        return fail(r->err, ERROR_INVALID, "totals_row", NULL,
-                    "row %zu, column %zu holds \"%s\": that looks like a totals row; delete it",
-                    r->rows->lines[last], position, grid_cell(r->data, last, position));
-    return !sums_the_rest(&r->rows->parts[PART_Y]) || !sums_the_rest(&r->rows->parts[PART_X]) ||
-           fail(r->err, ERROR_INVALID, "totals_row", NULL,
-                "row %zu is the sum of the rows above it in every column used: that looks like a totals row; "
-                "delete "
-                "it, or move it up if it is data",
-                r->rows->lines[last]);
-}
-
 bool sheet_read(const struct sheet *sheet, const struct reading *reading, struct rows *rows) {
     static const char *const marks[] = {"point", "comma"};
     struct reader r = {.sheet = sheet,
@@ -339,5 +306,6 @@ bool sheet_read(const struct sheet *sheet, const struct reading *reading, struct
             ok = read_numbers(&r, &c);
         }
     }
-    return ok && check_marks(&r) && check_totals(&r);
+    return ok && check_marks(&r) &&
+           (reading->purpose == FOR_PREDICTION || sheet_check_totals(sheet, rows, r.err));
 }

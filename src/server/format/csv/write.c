@@ -23,7 +23,8 @@ static void write_header(struct buffer *out, const struct model *model, const st
     size_t d = model->gp->data.d, p = model->gp->data.p;
     for (size_t j = 0; j < d; j++) {
         buffer_add(out, ",", j > 0);
-        write_name(out, "", columns->inputs ? columns->inputs[j] : phrase("x%zu", j).text);
+        write_name(out, "",
+                   columns->inputs && *columns->inputs[j] ? columns->inputs[j] : phrase("x%zu", j).text);
     }
     for (size_t r = 0; r < results->count; r++) {
         for (size_t k = 0; k < p; k++) {

@@ -203,6 +203,8 @@ bool array_read(const struct array_source *source, const json_t *value, const ch
                        .values = {.payer = source->body, .err = err},
                        .err = err};
     bool ok = take_rows(&r);
+    char *snug = ok ? realloc(r.values.bytes, r.values.size) : NULL; /* A model keeps it. */
+    r.values.bytes = snug ? snug : r.values.bytes;
     *out = (struct matrix){r.row, r.nested ? r.width : 1, (double *)r.values.bytes, r.nested, NULL};
     for (size_t j = 0; ok && j < min_size(out->width, GP_MAX_INPUTS); j++)
         ok = r.kinds[j] != 'd' || matrix_mark_dates(out, j, err);

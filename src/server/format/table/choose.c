@@ -248,8 +248,14 @@ static bool choose_for_model(struct chooser *c) {
                             r->needs_noise && !field_get(&r->top, "noise_variance")};
     for (size_t part = 0; part < PARTS; part++)
         wanted[part] = c->counts[part] ? 0 : wanted[part];
-    if (known->inputs && c->table->columns.names)
+    bool one_point_column = r->purpose == FOR_PREDICTION && wanted[PART_X] == 1;
+    if (known->inputs && c->table->columns.names &&
+        !(one_point_column && !*known->inputs[0] && count_free(c) == 1))
         return choose_by_name(c, wanted);
+    if (one_point_column && !wanted[PART_NOISE] && c->table->may_be_decimals)
+        return fail(c->err, ERROR_INVALID, "ambiguous_number", "delimiter",
+                    "each row could be two columns or one number with a decimal comma; choose a column with "
+                    "x=0, or add delimiter=semicolon");
     if (known->positions && known->width == c->table->columns.count && !c->counts[PART_X] &&
         !c->counts[PART_Y] && (known->inputs || !has_free_counter(c) || known->positions[0] > 0) &&
         (!wanted[PART_NOISE] || had_noise_column(known)))

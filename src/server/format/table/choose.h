@@ -18,6 +18,7 @@ struct candidates {
     const bool *blank;     /* for each column: has no name and no values; or NULL */
     bool counter;          /* the first column counts the rows */
     bool counter_in_doubt; /* from neither 0 nor 1, so it may be data, such as years */
+    bool may_be_decimals;  /* every row is like 1,5, which may be one number */
 };
 
 struct choice {

@@ -109,7 +109,7 @@ bool reading_allows(const struct reading *r, size_t rows, size_t d, size_t p) {
                (r->purpose == FOR_PREDICTION || check_width(r, PART_Y, p, known->p));
     if (d > limits->max_inputs)
         return fail(r->err, ERROR_TOO_LARGE, "too_many_columns", "x",
-                    "%zu inputs are more than the limit of %zu; --max-inputs raises it, up to %d", d,
+                    "%zu inputs are more than the limit of %zu (--max-inputs, which can be at most %d)", d,
                     limits->max_inputs, GP_MAX_INPUTS);
     return p <= GP_MAX_OUTPUTS ||
            fail(r->err, ERROR_TOO_LARGE, "too_many_columns", "y",

@@ -71,7 +71,7 @@ struct extremes {
 /* The one pass that most matrices get. It takes several rows at a time, so that a narrow matrix also fills
  * the vector registers. Returns whether a value is missing. */
 static bool find_extremes(const struct matrix *m, struct extremes *restrict out) {
-    size_t count = m->rows * m->width, lanes = min_size(round_up(32, m->width), count);
+    size_t count = m->rows * m->width, lanes = round_up(32, m->width);
     for (size_t j = 0; j < lanes; j++) {
         out->low[j] = INFINITY;
         out->high[j] = -INFINITY;
@@ -254,6 +254,8 @@ static bool screen_column(const struct column *c, struct range all) {
 static bool screen_part(const struct reading *r, struct rows *rows, enum part part) {
     const struct matrix *m = &rows->parts[part];
     struct extremes extremes;
+    if (m->rows == 0 || m->width == 0)
+        return true;
     for (size_t j = 0; j < m->width; j++)
         apply_codes(&(struct column){r, rows, part, j, m->rows, m->width, m->values + j});
     rows->has_gaps |= find_extremes(m, &extremes);
@@ -267,7 +269,7 @@ static bool screen_part(const struct reading *r, struct rows *rows, enum part pa
 
 bool rows_screen(const struct reading *r, struct rows *rows) {
     for (enum part part = PART_X; part < PARTS; part++) {
-        if (rows->parts[part].values && !screen_part(r, rows, part))
+        if (!screen_part(r, rows, part))
             return false;
     }
     return r->model || !r->date_format || rows->parts[PART_X].dates ||

@@ -71,8 +71,10 @@ static bool read_text(const struct reading *r, struct rows *rows) {
     struct sheet sheet = {0};
     bool ok = sheet_open(&sheet, r) && prepare(r, &sheet.candidates, sheet.data.count, rows) &&
               sheet_read(&sheet, r, rows);
-    if (!ok && sheet.one_line && r->err->kind == ERROR_INVALID)
-        error_set(r->err, ERROR_INVALID, r->err->code, r->err->field,
+    if (ok && sheet.one_line && r->purpose == FOR_FIT)
+        ok = fail(r->err, ERROR_INVALID, "invalid_table", NULL, "the table is a single row");
+    if (!ok && sheet.one_line && r->err->kind != ERROR_BUSY)
+        error_set(r->err, r->err->kind, r->err->code, r->err->field,
                   "%s. The body has no line breaks: curl -d removes them, and --data-binary keeps them",
                   r->err->message);
     sheet_clear(&sheet);

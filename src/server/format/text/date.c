@@ -187,7 +187,8 @@ bool date_read(const char *text, enum date_order order, double *days) {
 bool date_read_as(const char *text, const char *format, double *days) {
     struct tm tm = {.tm_year = 70, .tm_mday = 1};
     const char *end = strptime(text, format, &tm);
-    if (!end || *end || tm.tm_year > 9999)
+    /* %Y takes 24 for the year 24, which is never what a date that short means. */
+    if (!end || *end || tm.tm_year > 9999 || tm.tm_year < 100 - 1900)
         return false;
     struct moment m = {tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_mday, tm.tm_hour,
                        tm.tm_min,         tm.tm_sec,     0,          tm.tm_gmtoff};
