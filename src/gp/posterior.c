@@ -9,6 +9,15 @@ const struct gp_solver_kind *gp_solver_for(enum gp_method method) {
     return method == GP_METHOD_VECCHIA ? &gp_vecchia_solver : &gp_exact_solver;
 }
 
+/* Makes the residuals of a constant output exactly 0. */
+static void drop_rounding(struct gp_posterior *posterior, size_t k) {
+    size_t q = posterior->trend.terms, width = posterior->system.width;
+    if (sqrt(gp_posterior_residual_variance(posterior, k)) < 1e-20 * fabs(posterior->ordinary[k * q])) {
+        for (size_t i = 0; i < posterior->system.data->n; i++)
+            posterior->columns[i * width + q + k] = 0;
+    }
+}
+
 /* Fits the trend by ordinary least squares and takes it out, so that what the solver sees is small. The
  * second pass fits what rounding left. */
 static bool remove_trend(struct gp_posterior *posterior, struct dev_run *run) {
@@ -43,6 +52,8 @@ static bool remove_trend(struct gp_posterior *posterior, struct dev_run *run) {
             row[q + k] -= small_dot(row, step, q);
         for (size_t a = 0; a < q; a++)
             posterior->ordinary[k * q + a] += step[a];
+        if (pass % 2)
+            drop_rounding(posterior, k);
     }
     return true;
 }

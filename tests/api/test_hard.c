@@ -175,11 +175,14 @@ START_TEST(outputs_of_any_scale_are_fitted_alike) {
     for (size_t i = 0; i < 4 * data.n; i++) {
         data.y[i] *= scales[i % 4];
         test.y[i] *= scales[i % 4];
+        if (i % 4 == 3)
+            data.y[i] = test.y[i] = 0.7;
     }
     struct reply fit = sample_fit(&data, NULL);
+    ck_assert(json_is_true(reply_at(&fit, "optimization.converged")));
     for (size_t k = 0; k < 4; k++) {
         double noise = reply_number(&fit, "noise_variance") * number_at(&fit, "output_variance.%zu", k);
-        ck_assert_double_le(sample_error(&test, k), 0.1 * scales[k]);
+        ck_assert_double_le(sample_error(&test, k), 0.1 * scales[k] + 1e-15);
         if (scales[k] > 0)
             assert_close(noise, 0.01 * scales[k] * scales[k], 0.5);
     }

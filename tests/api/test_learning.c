@@ -152,6 +152,10 @@ static double ripple_in_the_plane(const double *x) {
     return 3 * sin(5 * x[0]) + 0.3 * sin(40 * x[0]) * sin(40 * x[1]);
 }
 
+static double far_from_zero(const double *x) {
+    return 1e4 + sin(12 * x[0]);
+}
+
 static double two_scales(const double *x) {
     return 10 * sin(4 * x[0]) + 0.5 * sin(70 * x[0]);
 }
@@ -164,6 +168,7 @@ static const struct {
     {steep_trend, 150, 1, "'mean':'linear'"},
     {fine_ripple, 1500, 1, "'kernel':'matern32'"},
     {ripple_in_the_plane, 1200, 2, "'kernel':'rbf'"},
+    {far_from_zero, 150, 1, "'mean':0"},
     {two_scales, 200, 1, "'kernel':{'type':'sum','terms':['rbf','rbf']}"},
 };
 
@@ -221,7 +226,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, bounds_scale_the_prior);
     tcase_add_test(tests, rows_with_much_noise_of_their_own_count_for_little);
     tcase_add_test(tests, vecchia_learns_the_same_function);
-    tcase_add_loop_test(tests, small_structure_is_not_taken_for_noise, 0, 4);
+    tcase_add_loop_test(tests, small_structure_is_not_taken_for_noise, 0, 5);
     tcase_add_test(tests, a_period_is_found_from_a_rough_start);
     tcase_add_test(tests, a_geographic_scale_is_in_kilometres);
 }

@@ -26,7 +26,7 @@ START_TEST(the_prior_has_the_gradient_of_its_value) {
     ck_assert(gp_kernel_copy(&spec.kernel,
                              &(struct gp_kernel){.type = GP_SUM, .term_count = 2, .terms = terms}, &err));
     ck_assert(gp_spec_complete(&spec, &data, &err));
-    ck_assert(learn_space_build(&space, &spec, &data, 1, &err));
+    ck_assert(learn_space_build(&space, &spec, &data, (struct learn_spread){1, 1}, &err));
     ck_assert_uint_eq(space.count, AXES);
     double u[AXES], gradient[AXES] = {0};
     struct random random = {2};

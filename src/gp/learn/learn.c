@@ -45,14 +45,16 @@ struct search {
 static bool lay_out_space(struct search *search) {
     const struct gp_spec *spec = &search->model->spec;
     const struct gp_data *data = &search->model->data;
-    double spread = learn_measure_spread(spec, data);
-    if (spread > 0 && gp_mean_terms(spec->mean, data->d) > 1)
-        spread = learn_trend_spread(&search->ladder, &search->call->run, spread);
-    search->explained = !(spread > 0);
+    struct learn_spread spread = learn_measure_spread(spec, data);
+    if (spread.signal > 0 && gp_mean_terms(spec->mean, data->d) > 1)
+        spread.signal = spread.noise = learn_trend_spread(&search->ladder, &search->call->run, spread.signal);
+    search->explained = !(spread.signal > 0);
     if (search->explained)
-        spread = learn_fallback_spread(spec, data);
+        spread.signal = learn_fallback_spread(spec, data);
+    if (!(spread.noise > 0))
+        spread.noise = spread.signal;
     if (gp_spec_learns_outputs(spec, data))
-        spread = 1;
+        spread = (struct learn_spread){1, 1};
     return dev_ok(&search->call->run) &&
            learn_space_build(&search->space, spec, data, spread, &search->call->run.error);
 }

@@ -58,14 +58,16 @@ double learn_measure_kilometres(const struct gp_kernel *leaf, const struct gp_da
     return KM_PER_DEGREE * hypot(span * parallel, latitude->range);
 }
 
-double learn_measure_spread(const struct gp_spec *spec, const struct gp_data *data) {
-    double spread = 0;
+struct learn_spread learn_measure_spread(const struct gp_spec *spec, const struct gp_data *data) {
+    struct learn_spread spread = {0};
     for (size_t k = 0; k < data->p; k++) {
         struct learn_column y = learn_measure_column(data->y + k, data->n, data->p);
         double offset = spec->mean == GP_MEAN_KNOWN ? y.mean - spec->known_mean : 0;
-        spread += (y.variance + offset * offset) / (spec->output_variance ? spec->output_variance[k] : 1);
+        double divisor = (spec->output_variance ? spec->output_variance[k] : 1) * data->p;
+        spread.signal += (y.variance + offset * offset) / divisor;
+        spread.noise += y.variance / divisor;
     }
-    return spread / data->p;
+    return spread;
 }
 
 double learn_fallback_spread(const struct gp_spec *spec, const struct gp_data *data) {

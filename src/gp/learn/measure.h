@@ -19,8 +19,15 @@ struct learn_column *learn_measure_inputs(const struct gp_data *data, const doub
 double learn_measure_kilometres(const struct gp_kernel *leaf, const struct gp_data *data,
                                 const struct learn_column *columns);
 
-/* The variance of y about a constant or known mean, in the kernel's units; 0 when y is constant. */
-double learn_measure_spread(const struct gp_spec *spec, const struct gp_data *data);
+/* Variances of y, in the kernel's units. They differ only for a known mean, whose error the signal must
+ * cover. */
+struct learn_spread {
+    double signal; /* about the model's mean */
+    double noise;  /* about its own */
+};
+
+/* For a constant or known mean. Each is 0 when y does not vary in its way. */
+struct learn_spread learn_measure_spread(const struct gp_spec *spec, const struct gp_data *data);
 
 /* What stands in for a spread of 0. */
 double learn_fallback_spread(const struct gp_spec *spec, const struct gp_data *data);

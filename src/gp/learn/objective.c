@@ -1,7 +1,6 @@
 #include "gp/learn/objective.h"
 
 #include "base/util.h"
-#include "gp/learn/measure.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,7 +19,7 @@ static double noise_ceiling(const struct gp_spec *spec, const struct gp_data *da
 
 bool learn_objective_init(struct learn_objective *objective, struct gp_call *call, const struct gp_spec *spec,
                           const struct gp_data *data, const struct learn_space *space) {
-    bool noiseless = noise_ceiling(spec, data) < 1e-14 * space->spread;
+    bool noiseless = noise_ceiling(spec, data) < 1e-14 * space->spread.noise;
     double seconds = spec->optimize.max_seconds;
     *objective = (struct learn_objective){
         .call = call,
@@ -29,7 +28,7 @@ bool learn_objective_init(struct learn_objective *objective, struct gp_call *cal
         .outputs = data->p,
         .profiled = gp_spec_learns_outputs(spec, data),
         .find_jitter = spec->noise.fixed || noiseless,
-        .jitter = noiseless ? STEADY_JITTER * space->spread : 0,
+        .jitter = noiseless ? STEADY_JITTER * space->spread.noise : 0,
         .deadline = seconds > 0 ? clock_seconds() + seconds : INFINITY,
         .best_value = INFINITY,
         .best = new_doubles(space->count + 2 * space->value_count + 2 * data->p),

@@ -1,7 +1,6 @@
 #include "gp/learn/space.h"
 
 #include "base/util.h"
-#include "gp/learn/measure.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -196,7 +195,7 @@ static void add_leaf(struct builder *builder, size_t l) {
 }
 
 bool learn_space_build(struct learn_space *space, const struct gp_spec *spec, const struct gp_data *data,
-                       double spread, struct error *err) {
+                       struct learn_spread spread, struct error *err) {
     size_t count = gp_spec_parameter_count(spec);
     *space = (struct learn_space){
         .axes = calloc(count, sizeof *space->axes), .values = new_doubles(count), .spread = spread};
@@ -205,10 +204,12 @@ bool learn_space_build(struct learn_space *space, const struct gp_spec *spec, co
     if (ok) {
         struct builder builder = {.space = space, .spec = spec, .data = data, .columns = columns};
         space->leaf_count = gp_kernel_leaves(&spec->kernel, builder.leaves);
-        share_out(&builder, &spec->kernel, spread, (struct place){0});
+        share_out(&builder, &spec->kernel, spread.signal, (struct place){0});
         for (size_t l = 0; l < space->leaf_count; l++)
             add_leaf(&builder, l);
-        add(&builder, &spec->noise, LEARN_NOISE, 0, 0.02 * spread, NOISE);
+        struct shape noise = NOISE;
+        noise.high *= spread.signal / spread.noise;
+        add(&builder, &spec->noise, LEARN_NOISE, 0, 0.02 * spread.noise, noise);
     }
     free(columns);
     return ok;

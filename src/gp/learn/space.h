@@ -2,7 +2,7 @@
  * in the data's units, so nothing else in learning depends on those. Any thread. */
 #pragma once
 
-#include "gp/spec.h"
+#include "gp/learn/measure.h"
 
 enum learn_role { LEARN_VARIANCE, LEARN_SCALE, LEARN_ALPHA, LEARN_PERIOD, LEARN_NOISE };
 
@@ -32,12 +32,12 @@ struct learn_space {
     double *values; /* the flat parameters, with the free ones at their centres */
     size_t leaf_count;
     struct learn_leaf leaves[GP_MAX_LEAVES];
-    double spread; /* the variance of y that the centres are scaled to */
+    struct learn_spread spread; /* that the centres are scaled to */
 };
 
 /* Clear the space whether or not this succeeds. */
 bool learn_space_build(struct learn_space *space, const struct gp_spec *spec, const struct gp_data *data,
-                       double spread, struct error *err);
+                       struct learn_spread spread, struct error *err);
 void learn_space_clear(struct learn_space *space);
 
 /* The flat parameters at `u`. */

@@ -65,7 +65,7 @@ static void lay_out(const struct learn_space *space, const struct design *design
         const struct learn_leaf *leaf = &space->leaves[axis->leaf];
         double level = leaf->ranked ? design->levels[axis->leaf] : 0, wanted = 0;
         if (axis->role == LEARN_NOISE)
-            wanted = log(design->noise * space->spread / axis->centre);
+            wanted = log(design->noise * space->spread.noise / axis->centre);
         else if (axis->role == LEARN_SCALE && leaf->cycles == 0)
             wanted = (1 - level) * log(4);
         else if (axis->role == LEARN_VARIANCE && leaf->summed)
