@@ -37,8 +37,9 @@ void learn_curvature_guess(double *inverse, const struct learn_space *space, dou
     }
 }
 
+/* Curvature grows with the rows in some directions and not at all in others, such as the ridge. */
 void learn_curvature_grow(double *inverse, size_t k, double growth) {
-    double factor = pow(growth, -0.6);
+    double factor = 1 / sqrt(growth);
     for (size_t i = 0; i < k * k; i++)
         inverse[i] *= factor;
 }

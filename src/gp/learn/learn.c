@@ -26,6 +26,11 @@ static const double HOPELESS = 12;
 /* Neighbours are out of date once a ratio of length scales has changed by this much in the logarithm. */
 static const double STALE = 0.5;
 
+struct landmark {
+    bool known;
+    double *u;
+};
+
 struct search {
     struct gp_call *call;
     struct gp_model *model;
@@ -36,9 +41,9 @@ struct search {
     bool explained; /* y by its mean alone */
     size_t count;
     struct learn_candidate pool[KEPT + 1]; /* best first */
-    double *given;                         /* the present values, or the user's complete start, or NULL */
-    double *adapted;                       /* the point that Vecchia's neighbours were chosen for, or NULL */
-    double *close_up;                      /* the minimum on dense patches, or NULL */
+    struct landmark given;                 /* the present values, or the user's complete start */
+    struct landmark adapted;               /* what Vecchia's neighbours were chosen for */
+    struct landmark close_up;              /* the minimum on dense patches */
     double *scratch, *memory;
 };
 
@@ -59,15 +64,21 @@ static bool lay_out_space(struct search *search) {
            learn_space_build(&search->space, spec, data, spread, &search->call->run.error);
 }
 
-static void note_given(struct search *search, bool warm, double *given) {
+/* Remembers where the leader is. */
+static void mark(const struct search *search, struct landmark *landmark) {
+    memcpy(landmark->u, search->pool[0].u, search->space.count * sizeof(double));
+    landmark->known = true;
+}
+
+static void note_given(struct search *search, bool warm) {
     for (size_t a = 0; a < search->space.count; a++) {
         const struct learn_axis *axis = &search->space.axes[a];
         if (!warm && !axis->started)
             return;
         double value = gp_spec_parameter(&search->model->spec, axis->index)->value;
-        given[a] = warm ? learn_axis_clamp(axis, log(value) - log(axis->centre)) : axis->start;
+        search->given.u[a] = warm ? learn_axis_clamp(axis, log(value) - log(axis->centre)) : axis->start;
     }
-    search->given = given;
+    search->given.known = true;
 }
 
 static bool prepare(struct search *search, bool warm) {
@@ -79,12 +90,15 @@ static bool prepare(struct search *search, bool warm) {
     size_t k = search->space.count;
     if (!(search->memory = new_doubles(4 * k + COUNT_OF(search->pool) * (k + k * k) + 1)))
         return fail_memory(err);
-    search->scratch = search->memory + k;
+    search->scratch = search->memory;
+    search->given.u = search->memory + k;
+    search->adapted.u = search->memory + 2 * k;
+    search->close_up.u = search->memory + 3 * k;
     for (size_t i = 0; i < COUNT_OF(search->pool); i++) {
         search->pool[i].u = search->memory + 4 * k + i * (k + k * k);
         search->pool[i].inverse = search->pool[i].u + k;
     }
-    note_given(search, warm, search->memory);
+    note_given(search, warm);
     return true;
 }
 
@@ -141,7 +155,7 @@ static void challenge(struct search *search, const double *u) {
 static void explore(struct search *search, bool warm) {
     struct learn_objective *objective = &search->objective;
     if (warm)
-        admit_point(search, search->given);
+        admit_point(search, search->given.u);
     for (size_t i = 0; i < learn_start_families(objective) && !learn_stopped(objective); i++) {
         if (learn_start(objective, i, search->model->data.n, search->pool[search->count].u, search->scratch))
             admit_fresh(search);
@@ -169,13 +183,15 @@ static void carry(struct search *search, size_t rows) {
             admit(search);
         } else if (sees_more(search, next->u)) {
             next->value = learn_evaluate(&search->objective, next->u, NULL);
-            (next->value < search->pool[0].value ? admit : rank)(search);
+            if (next->value < search->pool[0].value)
+                admit(search);
+            else
+                rank(search);
         }
     }
 }
 
-/* How far the length scales have moved relative to one another, which is what changes a point's neighbours.
- */
+/* How far the length scales have moved relative to one another; only that changes the neighbours. */
 static double distortion(const struct learn_space *space, const double *from, const double *to) {
     double least = INFINITY, most = -INFINITY;
     for (size_t a = 0; a < space->count; a++) {
@@ -191,9 +207,9 @@ static double distortion(const struct learn_space *space, const double *from, co
 static bool adapt(struct search *search) {
     const double *u = search->pool[0].u;
     if (search->stage.method == GP_METHOD_EXACT || search->count == 0 || learn_stopped(&search->objective) ||
-        (search->adapted && distortion(&search->space, search->adapted, u) < STALE))
+        (search->adapted.known && distortion(&search->space, search->adapted.u, u) < STALE))
         return false;
-    search->adapted = memcpy(search->scratch + search->space.count, u, search->space.count * sizeof *u);
+    mark(search, &search->adapted);
     return learn_objective_adapt(&search->objective, u);
 }
 
@@ -209,15 +225,16 @@ static void work_on_stage(struct search *search, size_t earlier_rows, bool warm)
             objective->find_jitter = true;
             explore(search, warm);
         }
-    } else if (objective->whole && search->given) {
-        challenge(search, search->given); /* Subsets must not lead away from a better point that was known. */
+    } else if (objective->whole && search->given.known) {
+        challenge(search,
+                  search->given.u); /* Subsets must not lead away from a better point that was known. */
     }
-    if (!search->close_up || search->count == 0 || !sees_more(search, search->close_up))
+    if (!search->close_up.known || search->count == 0 || !sees_more(search, search->close_up.u))
         return;
     if (earlier_rows > CONTEST_ROWS)
-        challenge(search, search->close_up);
+        challenge(search, search->close_up.u);
     else if (objective->whole || objective->rows > CONTEST_ROWS)
-        admit_point(search, search->close_up);
+        admit_point(search, search->close_up.u);
 }
 
 static void enter_stage(struct search *search, bool whole) {
@@ -237,8 +254,7 @@ static void look_closely(struct search *search) {
     if (learn_start(&search->objective, 0, search->model->data.n, search->pool[0].u, search->scratch))
         admit_fresh(search);
     if (search->count > 0)
-        search->close_up = memcpy(search->scratch + 2 * search->space.count, search->pool[0].u,
-                                  search->space.count * sizeof(double));
+        mark(search, &search->close_up);
     search->count = 0;
 }
 
