@@ -44,6 +44,11 @@ def rmse(predicted: Array, actual: Array) -> float:
     return float(np.sqrt(np.mean((predicted - actual) ** 2)))
 
 
+def nlpd(mean: Array, variance: Array, actual: Array) -> float:
+    """The mean negative log predictive density."""
+    return float(np.mean(np.log(2 * np.pi * variance) + (actual - mean) ** 2 / variance) / 2)
+
+
 def learn(session: Session, row: Row, work: Work) -> None:
     """The programs' objectives differ, so they are compared by their error against the true function."""
     answer = json.loads(session.time_call(row, fit_request("bench", work.x, work.y, method="exact")))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.cases import rmse
+from bench.cases import nlpd, rmse
 from bench.client import Array, fit_request, from_npy, predict_request
 from bench.report import Row
 from bench.session import Session, check
@@ -59,12 +59,12 @@ def defaults(session: Session, row: Row, folder: Path, name: str) -> None:
     mean, variance = from_npy(session.daemon.call(predict_request("real", test_x, include_noise=True))).T
     unit = y.std() if outside.standardised else 1
     error = rmse(mean, test_y) / unit
-    nlpd = np.mean(np.log(2 * np.pi * variance / unit**2) + (test_y - mean) ** 2 / variance) / 2
+    density = nlpd(mean, variance, test_y) - np.log(unit)
     row.note = (
-        f"RMSE {error:.4g} against {outside.rmse}, NLPD {nlpd:.3f} against {outside.nlpd}; "
+        f"RMSE {error:.4g} against {outside.rmse}, NLPD {density:.3f} against {outside.nlpd}; "
         f"{answer['method']}, {answer['optimization']['evaluations']} evaluations"
     )
-    if error > outside.rmse * (1 + outside.slack) or (not outside.slack and nlpd > outside.nlpd):
+    if error > outside.rmse * (1 + outside.slack) or (not outside.slack and density > outside.nlpd):
         row.failure = "less accurate than the outside result"
 
 
