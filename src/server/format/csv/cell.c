@@ -43,7 +43,8 @@ bool cell_is_like_date(const char *cell) {
     if (length == 0 || (length >= 3 && !isalpha((unsigned char)*second)) || second[length] != mark)
         return false;
     const char *third = second + length + 1, *rest = third + strspn(third, "0123456789");
-    return rest > third && (!*rest || (strchr(" T", *rest) && strchr(rest, ':') && !strpbrk(rest, ",;|\t")));
+    return rest > third &&
+           (!*rest || (strchr(" T", *rest) && strchr(rest, ':') && !strpbrk(rest, ",;|\t\"")));
 }
 
 bool cell_is_infinity(const char *cell) {

@@ -7,7 +7,7 @@
 enum { HEAD_ROWS = 100, HEAD_BYTES = 8192, NONE = HEAD_ROWS };
 
 /* The bytes that a delimiter explains as values, each with its separator. Splitting at spaces must not leave
- * another delimiter inside a word, or numbers in a sentence would count. */
+ * another delimiter beside digits, or numbers in a sentence would count. */
 static size_t score(const struct reading *r, const struct grid *grid, char delimiter) {
     size_t total = 0;
     for (size_t row = 0; row < grid->count; row++) {
@@ -18,7 +18,7 @@ static size_t score(const struct reading *r, const struct grid *grid, char delim
             if (cell_kind(r, cell) == CELL_VALUE)
                 sum += strlen(cell) + 1;
             else
-                mixed |= delimiter == ' ' && strpbrk(cell, ",;|\t");
+                mixed |= delimiter == ' ' && strpbrk(cell, ",;|\t") && strpbrk(cell, "0123456789");
         }
         total += mixed ? 0 : sum;
     }
@@ -98,14 +98,18 @@ static void survey_column(struct survey *s, size_t column) {
     }
 }
 
+/* A title may have numbers in it, but then also words where values belong, or too few fields. */
+static bool looks_like_data(const struct survey *s, size_t row, size_t width) {
+    const struct profile *p = &s->rows[row];
+    return p->texts == 0 || (p->strays == 0 && p->values > 0 && grid_record(s->head, row)->width >= width);
+}
+
 static void survey(struct survey *s) {
-    size_t width = 0;
-    for (size_t row = 0; row < s->head->count; row++)
-        width = max_size(width, grid_filled(s->head, row));
-    for (size_t j = 0; j < width; j++)
+    size_t count = s->head->count, last = grid_record(s->head, count - 1)->width;
+    size_t before = count > 1 ? grid_record(s->head, count - 2)->width : last;
+    for (size_t j = 0; j < max_size(last, before); j++)
         survey_column(s, j);
-    while (s->data < s->head->count &&
-           (s->rows[s->data].strays > 0 || (s->rows[s->data].values == 0 && s->rows[s->data].texts > 0)))
+    while (s->data < count && !looks_like_data(s, s->data, min_size(last, before)))
         s->data++;
 }
 
@@ -133,7 +137,8 @@ static size_t find_header(const struct survey *s, const char *name) {
         row--;
     if (row-- == 0)
         return NONE;
-    while (row > 0 && is_all_names(&s->rows[row - 1]) && !grid_record(s->head, row)->after_blank)
+    while (row > 0 && is_all_names(&s->rows[row - 1]) && !grid_record(s->head, row)->after_blank &&
+           grid_filled(s->head, row - 1) <= grid_filled(s->head, row))
         row--;
     return row;
 }
