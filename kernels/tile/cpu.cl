@@ -8,7 +8,7 @@
 #define FIRST_ROW 0
 #define FIRST_COLUMN 0
 #define UNROLL_OWN ROLLED
-#define OWN_FROM(column) (column)
+#define EACH_COLUMN(j, from, to) ROLLED for (int j = (from); j < (to); j++)
 #define STRIP_BATCH (VECTOR_WIDTH >= 8 ? 8 : 4)
 
 #if VECTOR_WIDTH >= 8

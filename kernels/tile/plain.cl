@@ -1,5 +1,6 @@
 // What the cpu and portable paths share. A work-item holds OWN_OCTETS octets of each of OWN_COLUMNS columns,
-// from (FIRST_ROW, FIRST_COLUMN) on.
+// from (FIRST_ROW, FIRST_COLUMN) on. EACH_COLUMN(j, from, to) visits at least its own columns among the tile's
+// [from, to); registers cannot be indexed, so on a GPU it visits them all.
 
 typedef double8 piece_t;
 #define PIECES (OWN_OCTETS * OWN_COLUMNS)
@@ -28,7 +29,7 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
     for (int k = 0; k < EDGE; k++) {
         __local double8 *octets = work->room + k % 2 * EDGE / 8;
         __local double *pivot_column = (__local double *)octets;
-        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) UNROLL_OWN for (int j = OWN_FROM(k); j < OWN_FROM(k + 1) || (!PATH_CPU && j < OWN_COLUMNS); j++) {
+        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) EACH_COLUMN(j, k, k + 1) {
             if (FIRST_COLUMN + j == k)
                 octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
         }
@@ -42,7 +43,7 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
             double8 keep = is_pivot ? (double8)0 : (double8)1;
             double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * reciprocal;
             int end = row >= rows ? 0 : row > k ? row + 8 : rows;
-            UNROLL_OWN for (int j = OWN_FROM(k + 1); j < (PATH_CPU ? end : OWN_COLUMNS); j++) {
+            EACH_COLUMN(j, k + 1, end) {
                 if (FIRST_COLUMN + j > k)
                     sum[o * OWN_COLUMNS + j] = sum[o * OWN_COLUMNS + j] * keep - by * pivot_column[FIRST_COLUMN + j];
             }
@@ -98,7 +99,7 @@ INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global 
         __global const double *line = tile + (backward ? tile_index(EDGE, 0, row) : tile_index(EDGE, row, 0));
         double8 batch[STRIP_BATCH];
         UNROLL for (int i = 0; i < STRIP_BATCH; i++) batch[i] = sum[first + i];
-        for (int k = 0; k < EDGE; k += 8) {
+        UNROLL_OWN for (int k = 0; k < EDGE; k += 8) {
             UNROLL for (int h = 0; h < 8; h++) {
                 PREFETCH((next ? next : tile) + first * EDGE + (k + h) * STRIP_BATCH);
                 UNROLL for (int i = 0; i < STRIP_BATCH; i++)

@@ -8,7 +8,7 @@
 #define FIRST_ROW (ITEM / (EDGE / OWN_COLUMNS) * 8)
 #define FIRST_COLUMN (ITEM % (EDGE / OWN_COLUMNS) * OWN_COLUMNS)
 #define UNROLL_OWN UNROLL
-#define OWN_FROM(column) 0
+#define EACH_COLUMN(j, from, to) UNROLL for (int j = 0; j < OWN_COLUMNS; j++)
 #define STRIP_BATCH 1
 #define PREFETCH(address)
 

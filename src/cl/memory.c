@@ -18,8 +18,7 @@ static void destroy(struct dev_buffer *buffer) {
 static struct dev_buffer *take_idle(struct buffer_pool *pool, size_t index) {
     struct dev_buffer *buffer = pool->idle[index];
     pool->idle_bytes -= buffer->bytes;
-    for (pool->idle_count--; index < pool->idle_count; index++)
-        pool->idle[index] = pool->idle[index + 1];
+    memmove(pool->idle + index, pool->idle + index + 1, (--pool->idle_count - index) * sizeof(void *));
     return buffer;
 }
 

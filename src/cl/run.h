@@ -31,6 +31,11 @@ double *dev_host_doubles(struct dev_run *run, size_t count);
 bool dev_account(struct dev_run *run, double flops);
 double dev_step_flops(const struct dev_device *device);
 
+/* What `flops` of plain C on the host count as. */
+static inline double dev_host_flops(const struct dev_run *run, double flops) {
+    return flops * dev_describe(run->device)->flops / 2e9;
+}
+
 /* Waits for everything queued. */
 bool dev_wait(struct dev_run *run);
 
@@ -88,5 +93,5 @@ struct dev_argument {
     dev_launch_list(run, program, kernel, groups, (const struct dev_argument[]){__VA_ARGS__},                \
                     sizeof((const struct dev_argument[]){__VA_ARGS__}) / sizeof(struct dev_argument))
 
-void dev_launch_list(struct dev_run *run, struct dev_program *program, const char *kernel, size_t groups,
+void dev_launch_list(struct dev_run *run, struct dev_program *program, const char *name, size_t groups,
                      const struct dev_argument *arguments, size_t count);

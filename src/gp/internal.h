@@ -27,11 +27,6 @@ struct gp_posterior {
 enum gp_method gp_method_for(const struct gp_engine *engine, const struct gp_spec *spec, size_t n);
 const struct gp_solver_kind *gp_solver_for(enum gp_method method);
 
-/* Work on the host counts towards a step at this many of the device's nominal flops for each of its own. */
-static inline double host_flops(const struct dev_run *run, double flops) {
-    return flops * dev_describe(run->device)->flops / 2e9;
-}
-
 struct cached_model {
     struct gp_model model;
     atomic_size_t references;

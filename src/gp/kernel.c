@@ -7,13 +7,13 @@
 #include <stdlib.h>
 
 const struct gp_kernel_kind gp_kernel_kinds[GP_KERNEL_TYPES] = {
-    [GP_MATERN32] = {"matern32", GP_SQUARED_GAP, NULL, true},
-    [GP_MATERN12] = {"matern12", GP_SQUARED_GAP, NULL, true},
-    [GP_MATERN52] = {"matern52", GP_SQUARED_GAP, NULL, true},
-    [GP_RBF] = {"rbf", GP_SQUARED_GAP, NULL, true},
-    [GP_RATIONAL_QUADRATIC] = {"rational_quadratic", GP_SQUARED_GAP, "alpha", false},
-    [GP_PERIODIC] = {"periodic", GP_SQUARED_SINE, "period", false},
-    [GP_LINEAR] = {"linear", GP_DOT, NULL, false},
+    [GP_MATERN32] = {"matern32", NULL, GP_SQUARED_GAP, true},
+    [GP_MATERN12] = {"matern12", NULL, GP_SQUARED_GAP, true},
+    [GP_MATERN52] = {"matern52", NULL, GP_SQUARED_GAP, true},
+    [GP_RBF] = {"rbf", NULL, GP_SQUARED_GAP, true},
+    [GP_RATIONAL_QUADRATIC] = {"rational_quadratic", "alpha", GP_SQUARED_GAP, false},
+    [GP_PERIODIC] = {"periodic", "period", GP_SQUARED_SINE, false},
+    [GP_LINEAR] = {"linear", NULL, GP_DOT, false},
     [GP_SUM] = {.name = "sum"},
     [GP_PRODUCT] = {.name = "product"},
 };

@@ -36,8 +36,8 @@ enum gp_metric { GP_SQUARED_GAP, GP_SQUARED_SINE, GP_DOT };
 
 struct gp_kernel_kind {
     const char *name;
-    enum gp_metric metric; /* GP_DOT has no length scale */
     const char *shape;     /* the name of its one further parameter, "alpha" or "period", or NULL */
+    enum gp_metric metric; /* GP_DOT has no length scale */
     bool spherical;        /* may take "distance": "geographic" */
 };
 

@@ -38,7 +38,7 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
     bool ok = dev_ok(run) && posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
     for (size_t i = 0; ok && i < n; i++)
         ok = leave_out(model, posterior, i, diagonal[i], solved + i * width, out, &run->error) &&
-             dev_account(run, host_flops(run, (double)(width * width)));
+             dev_account(run, dev_host_flops(run, (double)(width * width)));
     for (size_t k = 0; ok && k < p; k++) {
         out->rmse[k] = sqrt(out->rmse[k]);
         out->coverage95[k] /= (double)n;

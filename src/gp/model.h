@@ -40,5 +40,5 @@ double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size
 struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_data *data);
 
 /* A new model with `more` after the old one's rows. `refit` learns again what was learned before. */
-struct gp_model *gp_append(struct gp_call *call, struct gp_model *model, const struct gp_data *more,
+struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const struct gp_data *more,
                            bool refit);

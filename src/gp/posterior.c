@@ -24,7 +24,7 @@ static bool remove_trend(struct gp_posterior *posterior, struct dev_run *run) {
     size_t n = posterior->system.data->n, p = posterior->system.data->p, q = posterior->trend.terms,
            width = q + p;
     double *normal = posterior->trend_factor, *step = posterior->correction;
-    for (size_t i = 0; i < n && (q == 1 || dev_account(run, host_flops(run, (double)(q * q)))); i++) {
+    for (size_t i = 0; i < n && (q == 1 || dev_account(run, dev_host_flops(run, (double)(q * q)))); i++) {
         const double *row = posterior->columns + i * width;
         for (size_t a = 0; a < q; a++) {
             for (size_t b = 0; b <= a; b++)

@@ -72,7 +72,7 @@ static void finish_points(const struct batch *batch, struct dev_run *run) {
     const struct gp_prediction *out = batch->out;
     size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
     double z = out->lower ? -normal_quantile((1 - batch->query->interval) / 2) : 0;
-    double flops = host_flops(run, (double)((q + 10) * (q + p) * (out->mean_gradient ? 1 + d : 1)));
+    double flops = dev_host_flops(run, (double)((q + 10) * (q + p) * (out->mean_gradient ? 1 + d : 1)));
     for (size_t i = 0; i < kriging->m && (i % 16 < 15 || dev_account(run, 16 * flops)); i++) {
         size_t at = (batch->first + i) * p;
         gp_trend_basis(&batch->posterior->trend, kriging->x + i * d, batch->doubt + i * q);
@@ -96,7 +96,7 @@ static void finish_points(const struct batch *batch, struct dev_run *run) {
 static void finish_covariance(const struct batch *batch, struct dev_run *run) {
     size_t m = batch->kriging.m, q = batch->posterior->trend.terms, p = batch->model->data.p;
     double *covariance = batch->out->covariance;
-    for (size_t i = m; i-- > 0 && dev_account(run, host_flops(run, (double)(2 * m * (q + p))));) {
+    for (size_t i = m; i-- > 0 && dev_account(run, dev_host_flops(run, (double)(2 * m * (q + p))));) {
         for (size_t j = m; j-- > 0;) {
             double value = covariance[i * m + j] + small_dot(batch->doubt + i * q, batch->doubt + j * q, q);
             for (size_t k = 0; k < p; k++)
@@ -109,7 +109,7 @@ static void finish_covariance(const struct batch *batch, struct dev_run *run) {
 static bool draw_normals(struct batch *batch, struct dev_run *run, double *normals, size_t count) {
     for (size_t i = 0; i < count; i++)
         normals[i] = random_normal(&batch->random);
-    return dev_account(run, host_flops(run, 60.0 * (double)count));
+    return dev_account(run, dev_host_flops(run, 60.0 * (double)count));
 }
 
 /* The solver's draws, the trend's doubt and the noise are independent of one another. */

@@ -32,18 +32,27 @@ static double scaled(const struct gp_trend *trend, const double *x, size_t v) {
     return (x[trend->inputs[v].index] - trend->inputs[v].centre) * trend->inputs[v].scale;
 }
 
-/* Runs the statement after it for each product of varying inputs a <= b, which is term t. */
-#define EACH_PRODUCT(trend, a, b, t)                                                                         \
-    for (size_t a = 0, t = 1 + (trend)->varying; (t) < (trend)->terms; (a)++)                                \
-        for (size_t b = a; (b) < (trend)->varying; (b)++, (t)++)
+/* Term t of the basis is the product of the varying inputs a <= b. */
+struct product {
+    size_t t, a, b;
+};
+
+static struct product first_product(const struct gp_trend *trend) {
+    return (struct product){1 + trend->varying, 0, 0};
+}
+
+static struct product next_product(const struct gp_trend *trend, struct product p) {
+    return p.b + 1 < trend->varying ? (struct product){p.t + 1, p.a, p.b + 1}
+                                    : (struct product){p.t + 1, p.a + 1, p.a + 1};
+}
 
 void gp_trend_basis(const struct gp_trend *trend, const double *x, double *basis) {
     if (trend->terms)
         basis[0] = 1;
     for (size_t v = 0; v < trend->varying; v++)
         basis[1 + v] = scaled(trend, x, v);
-    EACH_PRODUCT (trend, a, b, t)
-        basis[t] = basis[1 + a] * basis[1 + b];
+    for (struct product p = first_product(trend); p.t < trend->terms; p = next_product(trend, p))
+        basis[p.t] = basis[1 + p.a] * basis[1 + p.b];
 }
 
 void gp_trend_slopes(const struct gp_trend *trend, const double *x, size_t input, double *slopes) {
@@ -51,8 +60,8 @@ void gp_trend_slopes(const struct gp_trend *trend, const double *x, size_t input
         slopes[0] = 0;
     for (size_t v = 0; v < trend->varying; v++)
         slopes[1 + v] = trend->inputs[v].index == input ? trend->inputs[v].scale : 0;
-    EACH_PRODUCT (trend, a, b, t)
-        slopes[t] = slopes[1 + a] * scaled(trend, x, b) + scaled(trend, x, a) * slopes[1 + b];
+    for (struct product p = first_product(trend); p.t < trend->terms; p = next_product(trend, p))
+        slopes[p.t] = slopes[1 + p.a] * scaled(trend, x, p.b) + scaled(trend, x, p.a) * slopes[1 + p.b];
 }
 
 void gp_trend_to_plain(const struct gp_trend *trend, const double *coefficients, double *plain,
@@ -64,9 +73,9 @@ void gp_trend_to_plain(const struct gp_trend *trend, const double *coefficients,
         plain[(1 + u.index) * stride] = coefficients[1 + v] * u.scale;
         plain[0] -= coefficients[1 + v] * u.scale * u.centre;
     }
-    EACH_PRODUCT (trend, a, b, t) {
-        struct gp_trend_input u = trend->inputs[a], v = trend->inputs[b];
-        double c = coefficients[t] * u.scale * v.scale;
+    for (struct product p = first_product(trend); p.t < trend->terms; p = next_product(trend, p)) {
+        struct gp_trend_input u = trend->inputs[p.a], v = trend->inputs[p.b];
+        double c = coefficients[p.t] * u.scale * v.scale;
         size_t before = u.index * trend->d - u.index * (u.index + 1) / 2;
         plain[(1 + trend->d + before + v.index) * stride] = c;
         plain[(1 + u.index) * stride] -= c * v.centre;

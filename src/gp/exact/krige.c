@@ -22,22 +22,24 @@ static const double *point_of(const struct chunk *chunk, size_t i) {
 /* `totals` is [strip][set][feature][8]; `by_feature` is room for one point's features. */
 static void fold_slopes(const struct chunk *chunk, const double *totals, size_t sets, double *by_feature) {
     const struct gp_covariance *covariance = chunk->exact->system->covariance;
+    const struct gp_kriging *kriging = chunk->kriging;
     size_t d = covariance->d, width = chunk->exact->system->width;
     for (size_t i = 0; i < chunk->count; i++) {
         for (size_t set = 0; set < sets; set++) {
+            const double *octets = totals + (i / DEV_OCTET * sets + set) * covariance->features * DEV_OCTET;
             for (size_t f = 0; f < covariance->features; f++)
-                by_feature[f] = totals[((i / DEV_OCTET * sets + set) * covariance->features + f) * DEV_OCTET +
-                                       i % DEV_OCTET];
+                by_feature[f] = octets[f * DEV_OCTET + i % DEV_OCTET];
             if (set < width) {
-                double *out = chunk->kriging->weighted_gradient + (chunk->first + i) * d * width + set;
+                double *out = kriging->weighted_gradient + (chunk->first + i) * d * width + set;
                 gp_covariance_fold_features(covariance, point_of(chunk, i), by_feature, out, width);
-                continue;
+            } else if (kriging->variance_gradient) {
+                double *out = kriging->variance_gradient + (chunk->first + i) * d;
+                gp_covariance_fold_features(covariance, point_of(chunk, i), by_feature, out, 1);
+                for (size_t j = 0; j < d; j++)
+                    out[j] =
+                        gp_covariance_prior_slope(covariance, chunk->exact->values, point_of(chunk, i), j) -
+                        2 * out[j];
             }
-            double *out = chunk->kriging->variance_gradient + (chunk->first + i) * d;
-            gp_covariance_fold_features(covariance, point_of(chunk, i), by_feature, out, 1);
-            for (size_t j = 0; j < d; j++)
-                out[j] = gp_covariance_prior_slope(covariance, chunk->exact->values, point_of(chunk, i), j) -
-                         2 * out[j];
         }
     }
 }
