@@ -127,10 +127,12 @@ START_TEST(more_inputs_give_slices_and_leave_one_out) {
     reply_clear(&loo);
 }
 
+/* Past the size at which the two maps get different grids. */
 START_TEST(large_sets_are_thinned) {
-    fit_waves(1600, 2);
+    fit_waves(3500, 2);
     draw("");
-    ck_assert(count_of("1600 rows, 1500 shown") && count_of("<circle") == 1500);
+    ck_assert(count_of("3500 rows, 1500 shown") && count_of("<circle") == 1500);
+    ck_assert_uint_ge(count_of("evenodd"), 16);
 }
 
 START_TEST(a_single_row_can_be_drawn) {

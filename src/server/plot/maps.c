@@ -58,21 +58,34 @@ static void choose_levels(struct map *map) {
     map->levels = (size_t)(last - first);
 }
 
-static bool predict_map(const struct figure *figure, const struct layout *layout, struct map *map,
-                        bool spread) {
-    size_t side = map->grid.side, m = side * side;
-    double *x = new_doubles(2 * m), *values = map->grid.values = new_doubles(m);
-    bool ok = (x && values) || fail_memory(figure->request->error);
-    for (size_t i = 0; ok && i < m; i++) {
-        size_t column = i % side, row = i / side;
-        x[2 * i + layout->across] = range_at(layout->panel.x.range, (double)column / (double)(side - 1));
-        x[2 * i + layout->up] = range_at(layout->panel.y.range, (double)row / (double)(side - 1));
+/* `mean` or `spread` may be NULL. */
+static bool predict_grid(const struct figure *figure, const struct layout *layout, size_t side, double *mean,
+                         double *spread) {
+    double *x = new_doubles(2 * side * side);
+    if (!x)
+        return fail_memory(figure->request->error);
+    for (size_t row = 0; row < side; row++) {
+        for (size_t column = 0; column < side; column++) {
+            double *point = x + 2 * (row * side + column);
+            point[layout->across] = range_at(layout->panel.x.range, (double)column / (double)(side - 1));
+            point[layout->up] = range_at(layout->panel.y.range, (double)row / (double)(side - 1));
+        }
     }
-    ok = ok && figure_predict(figure, x, m, spread ? NULL : values, spread ? values : NULL);
-    if (ok)
-        choose_levels(map);
+    bool ok = figure_predict(figure, x, side * side, mean, spread);
     free(x);
     return ok;
+}
+
+static bool predict_maps(const struct figure *figure, const struct layout *layout, struct grid *mean,
+                         struct grid *spread) {
+    mean->values = new_doubles(mean->side * mean->side);
+    spread->values = new_doubles(spread->side * spread->side);
+    if (!mean->values || !spread->values)
+        return fail_memory(figure->request->error);
+    if (mean->side == spread->side)
+        return predict_grid(figure, layout, mean->side, mean->values, spread->values);
+    return predict_grid(figure, layout, mean->side, mean->values, NULL) &&
+           predict_grid(figure, layout, spread->side, NULL, spread->values);
 }
 
 /* An exact variance costs n^2 flops, so large models get a coarser grid: about 3e11 flops in all. */
@@ -158,8 +171,10 @@ bool draw_maps(struct figure *figure) {
     struct map mean = {"Mean", &MEAN_PALETTE, .grid.side = SIDE};
     struct map spread = {"Standard deviation", &SPREAD_PALETTE,
                          .grid.side = spread_side(figure->request->model->gp)};
-    bool ok = predict_map(figure, &layout, &mean, false) && predict_map(figure, &layout, &spread, true);
+    bool ok = predict_maps(figure, &layout, &mean.grid, &spread.grid);
     if (ok) {
+        choose_levels(&mean);
+        choose_levels(&spread);
         figure_thin(figure, DOTS, true);
         figure_begin(figure, layout.panel.box.top + layout.panel.box.height + PANEL_FOOT + BAR + BAR_FOOT,
                      "Dots mark the data.");
