@@ -11,7 +11,7 @@
 #include <string.h>
 
 double sample_truth(const double *x, size_t d) {
-    return sin(6 * x[0]) + cos(4 * x[1 % d] * x[2 % d]);
+    return sin(6 * x[0]) + cos(4 * x[d > 1] * x[d > 2 ? 2 : 0]);
 }
 
 struct sample sample_new(size_t n, size_t d, size_t p, double noise_deviation, uint64_t seed) {

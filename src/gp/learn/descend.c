@@ -38,19 +38,22 @@ struct descent {
 };
 
 static bool allocate(struct descent *descent) {
-    size_t k = descent->k;
-    double **vectors[] = {&descent->gradient, &descent->trial,  &descent->trial_gradient,
-                          &descent->step,     &descent->change, &descent->scratch,
-                          &descent->origin,   &descent->z,      &descent->z_gradient};
-    size_t work = (2 * MEMORY + 5) * k + (11 * MEMORY + 8) * MEMORY;
+    size_t k = descent->k, work = (2 * MEMORY + 5) * k + (11 * MEMORY + 8) * MEMORY;
     descent->held = calloc(k, sizeof *descent->held);
     descent->integers = calloc(4 * k, sizeof *descent->integers);
-    descent->root = new_doubles(k * k + COUNT_OF(vectors) * k + work);
+    descent->root = new_doubles(k * k + 9 * k + work);
     if (!descent->held || !descent->integers || !descent->root)
         return fail_memory(&descent->objective->call->run.error);
-    for (size_t i = 0; i < COUNT_OF(vectors); i++)
-        *vectors[i] = descent->root + k * k + i * k;
-    descent->work = descent->root + k * k + COUNT_OF(vectors) * k;
+    descent->gradient = descent->root + k * k;
+    descent->trial = descent->gradient + k;
+    descent->trial_gradient = descent->trial + k;
+    descent->step = descent->trial_gradient + k;
+    descent->change = descent->step + k;
+    descent->scratch = descent->change + k;
+    descent->origin = descent->scratch + k;
+    descent->z = descent->origin + k;
+    descent->z_gradient = descent->z + k;
+    descent->work = descent->z_gradient + k;
     return true;
 }
 
@@ -229,9 +232,9 @@ void learn_descend(struct learn_objective *objective, struct learn_candidate *ca
                               .reach = FIRST_REACH,
                               .last_gain = INFINITY};
     candidate->converged = false;
-    candidate->value =
-        allocate(&descent) ? learn_evaluate(objective, candidate->u, descent.gradient) : INFINITY;
-    if (isfinite(candidate->value)) {
+    candidate->value = INFINITY;
+    if (allocate(&descent) &&
+        isfinite(candidate->value = learn_evaluate(objective, candidate->u, descent.gradient))) {
         for (check_progress(&descent); !descent.done;) {
             choose_coordinates(&descent);
             run(&descent);
