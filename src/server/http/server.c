@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Half of a connection's memory is its read buffer, and all of it is zeroed after each request. */
+/* Half of a connection's memory is its read buffer, which takes a fit of a thousand rows in one read. More
+ * would slow new connections, since libmicrohttpd maps and zeroes it for each. */
 enum { CONNECTION_MEMORY = 160 << 10 };
 
 struct server {

@@ -1,6 +1,7 @@
 /* /health, /metrics and /jobs. */
 #include "server/routes/routes.h"
 
+#include "base/util.h"
 #include "server/schedule/jobs.h"
 #include "server/service/metrics.h"
 
@@ -27,14 +28,10 @@ static json_t *describe_limits(const struct services *services) {
         {"max_connections", settings->max_connections},
         {"max_queue", settings->max_queue},
         {"request_memory", settings->request_memory},
-        {NULL, 0},
     };
     json_t *limits = json_object();
-    for (size_t i = 0; rows[i].name; i++)
-        if (json_object_set_new(limits, rows[i].name, json_integer((json_int_t)rows[i].value))) {
-            json_decref(limits);
-            return NULL;
-        }
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        json_put(&limits, rows[i].name, json_integer((json_int_t)rows[i].value));
     return limits;
 }
 

@@ -146,37 +146,27 @@ bool jobs_start(struct jobs *jobs, const char *id, const char *model, job_functi
 }
 
 static json_t *describe_progress(const struct job *job) {
-    double best = job->progress.best_likelihood;
     double elapsed = job->started ? (has_ended(job) ? job->ended : clock_seconds()) - job->started : 0;
     const char *stage = job->state == JOB_RUNNING ? job->progress.stage : NULL;
     return json_pack("{s:s, s:I, s:o, s:f}", "stage", stage ? stage : state_names[job->state], "evaluations",
                      (json_int_t)job->progress.evaluations, "best_log_marginal_likelihood",
-                     isfinite(best) ? json_real(best) : json_null(), "elapsed_seconds",
+                     json_finite(job->progress.best_likelihood), "elapsed_seconds",
                      round(elapsed * 1e3) / 1e3);
-}
-
-/* Takes over `value`; either may be NULL. */
-static json_t *with_member(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
 }
 
 static json_t *describe_briefly(const struct job *job) {
     json_t *value = json_pack("{s:s, s:s, s:s, s:o}", "job", job->id, "state", state_names[job->state],
                               "model", job->model, "progress", describe_progress(job));
-    return job->state == JOB_FAILED ? with_member(value, "error", describe_error(&job->error)) : value;
+    if (job->state == JOB_FAILED)
+        json_put(&value, "error", describe_error(&job->error));
+    return value;
 }
 
 json_t *jobs_list(struct jobs *jobs) {
     json_t *list = json_array();
     pthread_mutex_lock(&jobs->lock);
     for (const struct job *job = jobs->first; job && list; job = job->next)
-        if (json_array_append_new(list, describe_briefly(job))) {
-            json_decref(list);
-            list = NULL;
-        }
+        json_push(&list, describe_briefly(job));
     pthread_mutex_unlock(&jobs->lock);
     return list;
 }
@@ -193,7 +183,7 @@ json_t *jobs_describe(struct jobs *jobs, const char *id, struct error *err) {
     const struct job *job = find(jobs, id);
     json_t *value = job ? describe_briefly(job) : NULL;
     if (job && job->result)
-        value = with_member(value, "result", json_incref(job->result));
+        json_put(&value, "result", json_incref(job->result));
     pthread_mutex_unlock(&jobs->lock);
     if (!job)
         error_set(err, ERROR_NOT_FOUND, "unknown_job", NULL,
