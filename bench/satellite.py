@@ -38,10 +38,11 @@ def count_numbers(value: object) -> int:
     return sum(map(count_numbers, value)) if isinstance(value, list) else isinstance(value, int | float)
 
 
-def choose(daemon: Daemon, x: Array, y: Array) -> Fields:
+def choose(daemon: Daemon, x: Array, y: Array, names: list[str]) -> Fields:
     print("| kernel | mean | log likelihood | BIC | seconds |\n|---|---|---|---|---|")
     candidates = []
-    for name, kernel in KERNELS.items():
+    for name in names:
+        kernel = KERNELS[name]
         daemon.call(fit_request("satellite", x[:300], y[:300], kernel=kernel, method="vecchia"))  # compiles
         for mean in MEANS:
             fields = {"kernel": kernel, "mean": mean, "method": "vecchia"}
@@ -74,10 +75,11 @@ def main() -> None:
     parser = vecchia_parser("satellite", __doc__)
     parser.add_argument("data", type=Path, metavar="DIR")
     parser.add_argument("--exact", action="store_true", help="also fit exactly, which takes 45 GB")
+    parser.add_argument("--kernel", action="append", choices=KERNELS, help="a candidate (default: all)")
     arguments = parser.parse_args()
     x, y = load(arguments.data, "satellite-train")
     with start_daemon(arguments) as daemon:
-        fields = choose(daemon, x, y)
+        fields = choose(daemon, x, y, arguments.kernel or list(KERNELS))
         test = load(arguments.data, "satellite-test")
         print("\n| method | RMSE | CRPS | 95% coverage | fit, s | predict, s |\n|---|---|---|---|---|---|")
         model = report(daemon, "vecchia, learned", fit_request("satellite", x, y, **fields), *test)

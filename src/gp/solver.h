@@ -80,4 +80,4 @@ struct gp_solver {
 extern const struct gp_solver_kind gp_exact_solver, gp_vecchia_solver;
 
 /* The defaults, for learning and for predictions; docs/vecchia.md has the measurements behind them. */
-enum { GP_NEIGHBORS = 52, GP_PREDICTION_NEIGHBORS = 256 };
+enum { GP_NEIGHBORS = 52, GP_PREDICTION_NEIGHBORS = 512 };

@@ -246,7 +246,7 @@ static const struct problem DENSE[] = {
     {2500, 2, 1, 0.3, 0.1, .mean = GP_MEAN_KNOWN, .places = 10},
 };
 
-/* The 256 nearest rows by themselves would be far off for all but the first. */
+/* For all but the first, the nearest rows alone would be far off. */
 START_TEST(the_defaults_stay_near_the_exact_answer) {
     enum { MANY = 200 };
     struct gp_model *vecchia = fit(&DENSE[_i], GP_METHOD_VECCHIA, 0),
@@ -255,7 +255,7 @@ START_TEST(the_defaults_stay_near_the_exact_answer) {
     double squares = 0;
     for (size_t i = 0; i < MANY; i++)
         squares += pow(actual.mean[i] - expected.mean[i], 2) / expected.variance[i];
-    ck_assert_double_lt(sqrt(squares / MANY), 0.14);
+    ck_assert_double_lt(sqrt(squares / MANY), 0.1);
     assert_all_close(actual.variance, expected.variance, MANY, 0.05);
     ck_assert_double_eq_tol(vecchia->log_marginal_likelihood, exact->log_marginal_likelihood,
                             0.015 * DENSE[_i].n);

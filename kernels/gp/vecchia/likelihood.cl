@@ -108,6 +108,7 @@ conditionals(__global const double *rows, __global const double *packed, int fea
     row_t all_sums = spaces + group * room, sums = ROW(all_sums, sum_count, ITEM);
     row_t left = all_sums + TEAM * LANES * sum_count, right = left + columns * depth;
     zero_cells(sums, sum_count);
+    SYNC();
     for (int index = first_set + group; index < end_set; index += get_num_groups(0)) {
         __global const int *head = sets + (long)index * (size + 2);
         int neighbors = head[0];

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double TOLERANCE = 1e-3;
+static const double TOLERANCE = 4e-4;
 
 enum { MAX_ROUNDS = 64, BATCH_NUMBERS = 1 << 19 };
 

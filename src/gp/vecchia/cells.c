@@ -182,12 +182,20 @@ static size_t serve(struct serving *serving, struct dev_run *run, uint64_t *poin
     return stray_count;
 }
 
+/* Where few rows could be averaged, the near ones hide the far ones, and half the allowance is plenty. */
+static size_t set_size(const struct gp_system *system, size_t sites) {
+    size_t most = system->prediction_neighbors;
+    if (sites <= most)
+        return sites;
+    return 5 * sites < 4 * system->data->n ? most : max_size(most / 2, min_size(system->neighbors, most));
+}
+
 bool vecchia_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging) {
     struct vecchia *vecchia = (struct vecchia *)solver;
     if (!vecchia->sites && !vecchia_choose_sites(vecchia, run))
         return false;
     const struct vecchia_tree *tree = &vecchia->sites->tree;
-    size_t size = min_size(vecchia->system->prediction_neighbors, tree->count);
+    size_t size = set_size(vecchia->system, tree->count);
     size_t batch = max_size(min_size(kriging->m, 2 * POINTS_AT_ONCE / (tree->dimensions + 2)), 1);
     size_t most = min_size(batch, SET_NUMBERS_AT_ONCE / size);
     struct serving serving = {
