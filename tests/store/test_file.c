@@ -142,6 +142,13 @@ START_TEST(a_right_checksum_does_not_excuse_wrong_numbers) {
     expect_refusal(bytes, size, "invalid model");
 }
 
+/* The last field is the time that the fit took, which a description rounds to microseconds. */
+START_TEST(an_absurd_duration_is_refused) {
+    memcpy(bytes + size - sizeof(double), &(double){1e307}, sizeof(double));
+    seal(bytes, size);
+    expect_refusal(bytes, size, "malformed");
+}
+
 START_TEST(sealed_mutations_are_refused_or_can_be_stored_again) {
     struct random random = {1};
     size_t accepted = 0, rounds = 4000;
@@ -169,5 +176,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, any_flipped_bit_is_refused);
     tcase_add_test(tests, a_newer_version_is_named);
     tcase_add_test(tests, a_right_checksum_does_not_excuse_wrong_numbers);
+    tcase_add_test(tests, an_absurd_duration_is_refused);
     tcase_add_test(tests, sealed_mutations_are_refused_or_can_be_stored_again);
 }

@@ -1,6 +1,5 @@
 #include "server/store/model_fields.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -157,13 +156,17 @@ static void column_fields(struct codec *codec, struct columns *columns, const st
     position_fields(codec, columns, data->d + data->p + 1);
 }
 
+static void duration_field(struct codec *codec, double *milliseconds) {
+    codec_double(codec, milliseconds);
+    codec_require(codec, *milliseconds >= 0 && *milliseconds < 1e15);
+}
+
 void model_fields(struct codec *codec, struct model *model) {
     spec_fields(codec, &model->gp->spec, &model->gp->data);
     fit_fields(codec, model->gp);
     column_fields(codec, &model->columns, &model->gp->data);
     codec_size(codec, &model->rows_skipped, INT64_MAX);
     warning_fields(codec, &model->warnings);
-    codec_double(codec, &model->parse_ms);
-    codec_double(codec, &model->compute_ms);
-    codec_require(codec, isfinite(model->parse_ms + model->compute_ms));
+    duration_field(codec, &model->parse_ms);
+    duration_field(codec, &model->compute_ms);
 }
