@@ -38,13 +38,27 @@ START_TEST(sizes_past_a_limit_are_refused_by_name) {
 }
 END_TEST
 
+/* The interim answer shows that the daemon has taken the request up. */
+static int begin_body(const struct daemon *daemon, size_t length) {
+    char text[256];
+    snprintf(text, sizeof text,
+             "POST /fit HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+             "Expect: 100-continue\r\nContent-Length: %zu\r\n\r\n",
+             length);
+    int socket = raw_open(daemon);
+    raw_send(socket, text);
+    ck_assert_int_gt(read(socket, text, sizeof text), 0);
+    ck_assert_mem_eq(text, "HTTP/1.1 100", 12);
+    return socket;
+}
+
 START_TEST(requests_share_one_memory_budget) {
     struct daemon *daemon = daemon_start(LIST("--request-memory", "1M"));
     wave_fit(daemon, "a", 30);
     expect_error(wave_post(daemon, "/predict", wave_padded_query("a", 1 << 20)), 413, "--request-memory");
     expect_error(wave_post(daemon, "/predict", wave_query("a", 20000)), 413, "--request-memory");
 
-    int promise = raw_post_head(daemon, "/predict", 900 << 10);
+    int promise = begin_body(daemon, 900 << 10);
     expect_status(wave_post(daemon, "/predict", wave_padded_query("a", 500 << 10)), 200);
     char *part = wave_padded_query("a", 800 << 10);
     raw_send(promise, part);
@@ -61,22 +75,11 @@ START_TEST(requests_share_one_memory_budget) {
 }
 END_TEST
 
-/* The interim answer shows that the daemon has taken the request up. */
-static int begin_body(const struct daemon *daemon) {
-    char interim[64];
-    int socket = raw_open(daemon);
-    raw_send(socket, "POST /fit HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nExpect: 100-continue\r\n"
-                     "Content-Length: 2\r\n\r\n");
-    ck_assert_int_gt(read(socket, interim, sizeof interim), 0);
-    ck_assert_mem_eq(interim, "HTTP/1.1 100", 12);
-    return socket;
-}
-
 START_TEST(idle_connections_give_way_and_busy_ones_do_not) {
     struct daemon *daemon = daemon_start(LIST("--max-connections", "2"));
-    int silent = raw_open(daemon), first = begin_body(daemon);
+    int silent = raw_open(daemon), first = begin_body(daemon, 2);
     usleep(1100000); /* until the silent one counts as idle */
-    int second = begin_body(daemon);
+    int second = begin_body(daemon, 2);
     expect_status(raw_finish(silent), 0);
     expect_error(daemon_get(daemon, "/models"), 503, "--max-connections");
     raw_send(first, "{}");

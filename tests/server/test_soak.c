@@ -268,7 +268,8 @@ START_TEST(mixed_clients_get_no_wrong_answer_and_memory_stays_flat) {
     ck_assert_uint_eq(soak.wrong, 0);
     ck_assert_uint_ge(soak.right, CLIENTS / 2);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* They hold on to freed memory. */
-    ck_assert_double_le(peaks[2], fmax(peaks[0], peaks[1]) + 32);
+    double slack = seconds < 120 ? 64 : 16; /* A short run is still filling the budgets and the heap. */
+    ck_assert_double_le(peaks[2], fmax(peaks[0], peaks[1]) + slack);
 #endif
     for (const char *const *series =
              LIST("gprd_request_memory_bytes", "gprd_queued_fits", "gprd_queued_predictions", "gprd_jobs");
