@@ -36,6 +36,7 @@ START_TEST(a_description_holds_the_table_and_the_parameters) {
     struct model *model = modelled(
         CSV("gradient=true&mean=linear&noise_variance=0.1", "day,h,co2\n2024-01-01,1,2\n2024-01-02,3,\n"));
     model->gp->evaluations = 7;
+    model->parse_ms = 1e308;
     model->gp->spec.noise.gradient = -2.5;
     static const char *const parts[] = {
         "{'model':'m','n':1,'d':2,'method':'exact'",
@@ -46,7 +47,7 @@ START_TEST(a_description_holds_the_table_and_the_parameters) {
         "'optimization':{'evaluations':7,'converged':false}",
         "'rows_skipped':1",
         "'warnings':[{'code':'rows_skipped'",
-        "'total':1.235}"};
+        "{'parse':0.0,'compute':0.0,'total':1.235}"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         expect_json(encoded(describe_model(model, 1.23456)), parts[i]);
     model_release(model);

@@ -146,9 +146,9 @@ static void push_warnings(json_t **list, const struct warnings *warnings) {
                                   json_text(warnings->items[i].message)));
 }
 
-/* To the microsecond. */
+/* To the microsecond. An imported file may hold any double here. */
 static double milliseconds(double value) {
-    return isfinite(value) ? round(value * 1000) / 1000 : 0;
+    return isfinite(value * 1000) ? round(value * 1000) / 1000 : 0;
 }
 
 json_t *describe_model(const struct model *model, double total_ms) {
