@@ -1,6 +1,5 @@
 /* Leaving each row out, in closed form. With P = K^-1 - K^-1 H (H' K^-1 H)^-1 H' K^-1, which allows for
  * estimating the trend again, row i's error is (P y)[i] / P[i][i] and its variance 1 / P[i][i]. */
-#include "base/random.h"
 #include "gp/internal.h"
 #include "gp/predict.h"
 
@@ -10,7 +9,7 @@
 static bool leave_out(const struct gp_model *model, const struct gp_posterior *posterior, size_t i,
                       double diagonal, double *solved, struct gp_loo *out, struct error *err) {
     size_t q = posterior->trend.terms, p = model->data.p;
-    double n = (double)model->data.n, z = normal_quantile(0.975);
+    double n = (double)model->data.n, z = 1.959963984540054; /* the normal quantile of 0.975 */
     for (size_t k = 0; k < p; k++)
         solved[q + k] -= small_dot(solved, posterior->correction + k * q, q);
     small_solve(posterior->trend_factor, q, solved);
@@ -38,7 +37,7 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
     bool ok = dev_ok(run) && posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
     for (size_t i = 0; ok && i < n; i++)
         ok = leave_out(model, posterior, i, diagonal[i], solved + i * width, out, &run->error) &&
-             dev_account(run, dev_host_flops(run, (double)(width * width)));
+             dev_account(run, dev_host_flops(run, (double)(width * (width + 30))));
     for (size_t k = 0; ok && k < p; k++) {
         out->rmse[k] = sqrt(out->rmse[k]);
         out->coverage95[k] /= (double)n;
