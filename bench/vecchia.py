@@ -3,13 +3,13 @@
 import argparse
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from bench.cases import rmse
 from bench.client import Daemon, fit_request, from_npy, predict_request, request
-from bench.workload import Work, truth
+from bench.workload import NOISE, Work, truth
 
 T = TypeVar("T")
 
@@ -33,22 +33,21 @@ def stopwatch(call: Callable[[bytes], T], prebuilt: bytes) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
-def measure(daemon: Daemon, work: Work, count: int) -> str:
+def measure(daemon: Daemon, work: Work, count: int) -> Iterator[str]:
+    """The cells of one row of the table."""
     points = work.points(count)
-    learning, model = stopwatch(daemon.ask, fit_request("bench", work.x, work.y, method="vecchia"))
-    first, body = stopwatch(daemon.call, predict_request("bench", points))
-    again = stopwatch(daemon.call, predict_request("bench", points))[0]
-    single = min(stopwatch(daemon.call, predict_request("bench", points[:1]))[0] for _ in range(5))
-    # With scales this short no rows are averaged, and predictions have the most sets to factor.
+    predict, single = predict_request("bench", points), predict_request("bench", points[:1])
+    seconds, model = stopwatch(daemon.ask, fit_request("bench", work.x, work.y, method="vecchia"))
+    yield f"{work.n:,} | {seconds:.2f} | {model['optimization']['evaluations']}"
+    seconds, body = stopwatch(daemon.call, predict)
+    yield f"{rmse(from_npy(body)[:, 0], truth(points)):.4f} | {seconds:.2f}"
+    yield f"{stopwatch(daemon.call, predict)[0]:.2f}"
+    yield f"{1e3 * min(stopwatch(daemon.call, single)[0] for _ in range(5)):.1f}"
+    # With scales this short few rows are averaged, and predictions have the most sets to factor.
     rough = {"type": "matern32", "variance": 1, "length_scale": 10 * work.n ** (-1 / work.d)}
-    fit = fit_request("bench", work.x, work.y, method="vecchia", kernel=rough, noise_variance=0.01)
-    fixed = stopwatch(daemon.call, fit)[0]
-    worst = stopwatch(daemon.call, predict_request("bench", points))[0]
-    return (
-        f"| {work.n:,} | {learning:.2f} | {model['optimization']['evaluations']} "
-        f"| {model['noise_variance']:.5f} | {rmse(from_npy(body)[:, 0], truth(points)):.4f} "
-        f"| {first:.2f} | {again:.2f} | {1e3 * single:.1f} | {fixed:.2f} | {worst:.2f} |"
-    )
+    fit = fit_request("bench", work.x, work.y, method="vecchia", kernel=rough, noise_variance=NOISE)
+    for call in (fit, predict):
+        yield f"{stopwatch(daemon.call, call)[0]:.2f}"
 
 
 def main() -> None:
@@ -58,13 +57,15 @@ def main() -> None:
     parser.add_argument("--points", type=int, default=10**6, help="to predict at (default: %(default)s)")
     arguments = parser.parse_args()
     with start_daemon(arguments) as daemon:
-        measure(daemon, Work(2000, arguments.inputs), 100)  # compiles
+        list(measure(daemon, Work(2000, arguments.inputs), 100))  # compiles
         print(
-            "| rows | learn, s | evaluations | noise | RMSE | first predictions, s | again, s "
-            "| one point, ms | rough: fixed fit, s | rough: predictions, s |\n" + "|---" * 10 + "|"
+            "| rows | learn, s | evaluations | RMSE | first predictions, s | again, s "
+            "| one point, ms | rough: fixed fit, s | rough: predictions, s |\n" + "|---" * 9 + "|"
         )
         for n in arguments.rows:
-            print(measure(daemon, Work(n, arguments.inputs), arguments.points), flush=True)
+            for cells in measure(daemon, Work(n, arguments.inputs), arguments.points):
+                print("|", cells, end=" ", flush=True)
+            print("|")
 
 
 if __name__ == "__main__":

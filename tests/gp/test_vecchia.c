@@ -284,10 +284,17 @@ struct interruption {
     size_t pauses_left;
     struct gp_model *model; /* to predict from at the last pause; without one that pause cancels */
     struct gp_prediction served;
+    struct gp_call call;
 };
+
+/* However fast the device is, the call pauses at its next chance. */
+static void hasten(struct interruption *interruption) {
+    interruption->call.run.queued_flops = dev_step_flops(interruption->call.run.device);
+}
 
 static bool interrupt(void *context) {
     struct interruption *interruption = context;
+    hasten(interruption);
     if (interruption->pauses_left-- != 1)
         return true;
     if (interruption->model)
@@ -295,16 +302,22 @@ static bool interrupt(void *context) {
     return interruption->model != NULL;
 }
 
-static const struct problem LARGE = {150000, 2, 1, 0.5, 0.01, .mean = GP_MEAN_CONSTANT};
+static struct gp_call *begin_interrupted(struct interruption *interruption) {
+    interruption->call = gp_call_begin(test_engine(), interrupt, interruption);
+    hasten(interruption);
+    return &interruption->call;
+}
+
+static const struct problem LARGE = {60000, 2, 1, 0.5, 0.01, .mean = GP_MEAN_CONSTANT};
 
 START_TEST(a_long_fit_can_be_cancelled) {
-    struct interruption interruption = {.pauses_left = 1 + 2 * (size_t)_i};
-    struct gp_call call = gp_call_begin(test_engine(), interrupt, &interruption);
+    struct interruption interruption = {.pauses_left = 1 + (size_t)_i};
+    struct gp_call *call = begin_interrupted(&interruption);
     struct gp_data data = data_for(&LARGE);
     struct gp_spec spec = spec_for(&LARGE, &data);
     spec.method = GP_METHOD_VECCHIA;
-    ck_assert_ptr_null(gp_fit(&call, &spec, &data));
-    ck_assert_int_eq(call.run.error.kind, ERROR_CANCELLED);
+    ck_assert_ptr_null(gp_fit(call, &spec, &data));
+    ck_assert_int_eq(call->run.error.kind, ERROR_CANCELLED);
     gp_spec_clear(&spec);
     gp_data_clear(&data);
 }
@@ -312,10 +325,10 @@ START_TEST(a_long_fit_can_be_cancelled) {
 /* Both find that the model has no bins yet. */
 START_TEST(a_prediction_can_run_while_the_first_one_pauses) {
     struct interruption interruption = {.pauses_left = 1, .model = fit(&LARGE, GP_METHOD_VECCHIA, 8)};
-    struct gp_call call = gp_call_begin(test_engine(), interrupt, &interruption);
+    struct gp_call *call = begin_interrupted(&interruption);
     double *x = reference_random(&(struct random){77}, LARGE.d);
     struct gp_prediction out;
-    ck_assert(gp_predict(&call, interruption.model, &(struct gp_query){.m = 1, .x = x}, &out));
+    ck_assert(gp_predict(call, interruption.model, &(struct gp_query){.m = 1, .x = x}, &out));
     ck_assert(interruption.served.mean && out.mean[0] == interruption.served.mean[0]);
     ck_assert_double_eq_tol(out.mean[0], sin(6 * x[0]) + cos(4 * x[1]), 0.03);
     gp_prediction_clear(&out);
@@ -336,6 +349,6 @@ void add_tests(TCase *tests) {
         return;
     tcase_add_loop_test(tests, the_defaults_stay_near_the_exact_answer, 0, COUNT_OF(DENSE));
     tcase_add_test(tests, a_learned_model_is_rebuilt_from_its_parameters);
-    tcase_add_loop_test(tests, a_long_fit_can_be_cancelled, 0, 2);
+    tcase_add_loop_test(tests, a_long_fit_can_be_cancelled, 0, 10);
     tcase_add_test(tests, a_prediction_can_run_while_the_first_one_pauses);
 }

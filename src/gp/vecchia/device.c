@@ -28,8 +28,10 @@ struct dev_program *vecchia_program(struct dev_device *device, const struct gp_k
                              NULL};
     size_t team, lanes;
     vecchia_choose_team(device, &team, &lanes);
-    char options[64];
-    snprintf(options, sizeof options, "-DTEAM=%zu -DLANES=%zu", team, lanes);
+    /* Left to itself NVIDIA's compiler takes so many registers that only half the groups run at once. */
+    const char *limit = dev_describe(device)->path == DEV_PATH_TENSOR ? "-cl-nv-maxrregcount=128" : "";
+    char options[96];
+    snprintf(options, sizeof options, "-DTEAM=%zu -DLANES=%zu %s", team, lanes, limit);
     struct dev_program *program = dev_program_get(device, sources, options, err);
     free(generated);
     return program;

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-enum { BATCH_NUMBERS = 1 << 19, NO_POINT = -1 };
+/* Points are visited in the order of their cells, so their memory is fetched this many ahead. */
+enum { BATCH_NUMBERS = 1 << 19, NO_POINT = -1, AHEAD = 24 };
 
 /* A set for predictions is denser than any of the fit's, so without noise it may be singular to rounding
  * where they were not. Its diagonal is then raised by the least of these shares that works. */
@@ -136,6 +137,12 @@ static void answer_points(struct batch *batch, struct dev_run *run) {
                   count * batch->answer_columns * sizeof(double)))
         return;
     for (size_t i = 0; i < count; i++) {
+        size_t coming = (size_t)batch->numbers[min_size(i + AHEAD, count - 1)];
+        if (coming < batch->kriging->m) {
+            __builtin_prefetch(batch->kriging->weighted + coming * batch->width);
+            if (batch->kriging->variance)
+                __builtin_prefetch(batch->kriging->variance + coming);
+        }
         if (batch->numbers[i] != NO_POINT)
             take_answer(batch, (size_t)batch->numbers[i],
                         batch->answers + vecchia_row_offset(i, batch->answer_columns));
@@ -149,8 +156,11 @@ static void add_points(struct batch *batch, struct dev_run *run, size_t cell, si
     const struct gp_covariance *covariance = batch->vecchia->system->covariance;
     const uint64_t *points = batch->cells->points + batch->cells->starts[cell];
     size_t count = batch->cells->starts[cell + 1] - batch->cells->starts[cell];
+    size_t left = batch->cells->starts[batch->cells->count] - batch->cells->starts[cell];
     for (size_t i = 0; i < round_up(count, VECCHIA_STRIP) && dev_ok(run); i++) {
         size_t point = (uint32_t)points[min_size(i, count - 1)], row = batch->count++;
+        __builtin_prefetch(batch->kriging->x +
+                           (uint32_t)points[min_size(i + AHEAD, left - 1)] * covariance->d);
         batch->numbers[row] = i < count ? (int64_t)point : NO_POINT;
         batch->owners[row / VECCHIA_STRIP] = (int32_t)owner;
         gp_covariance_features(covariance, batch->kriging->x + point * covariance->d,

@@ -68,6 +68,8 @@ bool vecchia_spread(struct dev_run *run, size_t count, double seconds, vecchia_t
                 work.stopped = true;
         }
     }
+    if (started > 0) /* The last wait, which ended early. */
+        vecchia_account(run, 0.5 * PAUSE_NANOSECONDS / SECOND);
     /* What is left is too small for a thread, or no thread was to be had. */
     while (dev_ok(run) && do_piece(&work))
         vecchia_account(run, min_size(work.piece, count) * seconds);
