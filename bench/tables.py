@@ -59,9 +59,7 @@ def main() -> None:
         for size in (10**7, 10**8):
             body = make(round(size / len(make(1))))
             seconds, memory = measure(kind, body)
-            print(
-                f"{name:5} {len(body) / 1e6:4.0f} MB: {seconds * 1e3:5.0f} ms, {memory / 1e6:4.0f} MB of memory"
-            )
+            print(f"{name:5}{len(body) / 1e6:4.0f} MB: {seconds * 1e3:5.0f} ms, {memory / 1e6:4.0f} MB peak")
 
 
 if __name__ == "__main__":

@@ -131,6 +131,7 @@ static const char *const REFUSED[][3] = {
     {NULL, "s,t,y\n13/02/2024,02/13/2024,1\n", "ambiguous_date|column \"t\""},
     {NULL, "1,23,45,6", "--data-binary"},
     {"date_format=%d-%b-%y", "t,y\n01/02/2024,1\n", "ambiguous_date"},
+    {NULL, "y,a,Index\n5,2,1\n7,4,2\n6,8,3\n", "y=|row numbers"},
     {"date_format=%d.%m", "a,y\n1,2\n", "date_format:|no input"},
     {"date_format=DD/MM/YYYY", "a,y\n1,2\n", "date_format:|strptime"},
     {NULL, "a,y\n\"1,200\",2\n900,3\n", "ambiguous_number|row 2, column \"a\"|decimal=comma"},

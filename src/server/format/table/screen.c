@@ -225,13 +225,23 @@ static bool match_dates(const struct column *c, bool dates, struct range all) {
                 place(c, bad).text, *at(c, bad));
 }
 
+static bool counts_rows(const struct column *c) {
+    size_t row = 1;
+    while (row < c->count && *at(c, row) == *at(c, row - 1) + 1)
+        row++;
+    return row == c->count && row > 2;
+}
+
 static bool check_target(const struct column *c) {
     const struct reading *r = c->reading;
-    return r->model || field_get(&r->top, "y") || !name_says_date(rows_name(c->rows, PART_Y, c->index)) ||
-           first_not_digit_date(c) < c->count ||
+    const char *name = rows_name(c->rows, PART_Y, c->index);
+    if (!name || r->model || field_get(&r->top, "y"))
+        return true;
+    bool dates = name_says_date(name) && first_not_digit_date(c) == c->count;
+    return !(dates || (strcasecmp(name, "index") == 0 && counts_rows(c))) ||
            fail(r->err, ERROR_INVALID, "wrong_type", "y",
-                "the last column is the target unless y= names another, but %s holds dates",
-                rows_column(c->rows, PART_Y, c->index).text);
+                "the last column is the target unless y= names another, but %s holds %s",
+                rows_column(c->rows, PART_Y, c->index).text, dates ? "dates" : "row numbers");
 }
 
 static bool screen_column(const struct column *c, struct range all) {
