@@ -16,24 +16,17 @@ from bench.workload import KERNELS, Work
 JOINT_POINTS = 512
 
 
-def json_prediction(work: Work, m: int, **fields: object) -> bytes:
-    """Points go in as .npy; these results come out only as JSON."""
-    return predict_request("bench", work.points(m), **fields).replace(
-        f"Accept: {NPY}".encode(), b"Accept: */*", 1
-    )
-
-
 def joint(session: Session, row: Row, work: Work, what: str) -> None:
     m = JOINT_POINTS
     row.floor = session.floor(work.n * m * (work.n + m))
     session.daemon.call(work.fit())
     fields = {what: True if what == "covariance" else SAMPLES}
-    answer = json.loads(session.time_call(row, json_prediction(work, m, **fields)))
+    answer = from_npy(session.time_call(row, predict_request("bench", work.points(m), **fields)))
     theirs = session.time_peer(row, lambda peer: peer.predict(work, work.points(m), what))
     if what == "covariance":
-        check(row, answer["covariance"], theirs, 1e-6)
+        check(row, answer[:, 2:], theirs, 1e-6)
         return
-    scores = (np.array(answer["samples"]) - answer["mean"]) / np.sqrt(answer["variance"])
+    scores = (answer[:, 2:] - answer[:, :1]) / np.sqrt(answer[:, 1:2])
     check(row, scores.var(), 1, 0.15)
 
 
@@ -41,13 +34,12 @@ def input_gradient(session: Session, row: Row, work: Work) -> None:
     m, step = JOINT_POINTS, 1e-5 * np.eye(work.d)[0]
     row.floor = session.floor(2 * work.n**2 * m)
     session.daemon.call(work.fit())
-    answer = json.loads(session.time_call(row, json_prediction(work, m, gradient=True)))
+    answer = from_npy(session.time_call(row, predict_request("bench", work.points(m), gradient=True)))
     above, below = (
         from_npy(session.daemon.call(predict_request("bench", work.points(m) + side)))
         for side in (step, -step)
     )
-    ours = np.column_stack([np.array(answer[f"{name}_gradient"])[:, 0] for name in ("mean", "variance")])
-    check(row, ours, (above - below) / (2 * step[0]), 1e-5)
+    check(row, answer[:, [2, 2 + work.d]], (above - below) / (2 * step[0]), 1e-5)
 
 
 def leave_one_out(session: Session, row: Row, work: Work) -> None:

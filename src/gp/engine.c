@@ -78,13 +78,18 @@ struct dev_device *gp_engine_device(const struct gp_engine *engine) {
     return engine->device;
 }
 
-/* Learning holds two triangles of 4 n^2 bytes. The tiles' padding, their inverses and the vectors add about
- * 4,000 bytes a row, and the pool rounds sizes up. */
-size_t gp_engine_exact_limit(const struct gp_engine *engine) {
+/* Each takes 4 n^2 bytes. The tiles' padding, their inverses and the vectors add about 4,000 bytes a row, and
+ * the pool rounds sizes up. */
+size_t gp_two_factor_limit(const struct gp_engine *engine) {
     const struct dev_info *info = dev_describe(engine->device);
     double room = 0.92 * (double)min_size(info->memory, 2 * info->max_buffer);
-    size_t limit = (size_t)(sqrt(room / 8 + 250.0 * 250.0) - 250);
-    return info->is_gpu ? limit : min_size(limit, CPU_EXACT_LIMIT);
+    return (size_t)(sqrt(room / 8 + 250.0 * 250.0) - 250);
+}
+
+/* Learning holds two triangles. */
+size_t gp_engine_exact_limit(const struct gp_engine *engine) {
+    return min_size(gp_two_factor_limit(engine),
+                    dev_describe(engine->device)->is_gpu ? SIZE_MAX : CPU_EXACT_LIMIT);
 }
 
 struct gp_engine_counts gp_engine_count(struct gp_engine *engine) {

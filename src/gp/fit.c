@@ -256,8 +256,8 @@ static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model
     if (!gp_spec_complete(&model->spec, &model->data, err) || !check_room(call->engine, model, false, err) ||
         !check_replicates(model, err) || !set_multipliers(model, old->output_variance, &call->run))
         return false;
-    /* Past the limit there is no room for two factors, and the old one has to be free to go. */
-    bool inherits = model->method == GP_METHOD_EXACT && model->data.n <= gp_engine_exact_limit(call->engine);
+    /* Where two factors do not fit, the old one has to be free to go, and the new one starts afresh. */
+    bool inherits = model->method == GP_METHOD_EXACT && model->data.n <= gp_two_factor_limit(call->engine);
     struct gp_posterior *older = inherits ? gp_pin_cached(old) : NULL;
     finish(call, model, older);
     if (older)

@@ -24,6 +24,8 @@ struct gp_posterior {
     double *correction;   /* p x terms: generalised least squares adds this to `ordinary` */
 };
 
+/* The most rows for which the device holds two exact factors. */
+size_t gp_two_factor_limit(const struct gp_engine *engine);
 enum gp_method gp_method_for(const struct gp_engine *engine, const struct gp_spec *spec, size_t n);
 const struct gp_solver_kind *gp_solver_for(enum gp_method method);
 

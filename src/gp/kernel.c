@@ -106,10 +106,9 @@ static bool complete_scales(struct gp_kernel *leaf, size_t d, const char *path, 
                     field.name, leaf->scale_count, listed,
                     leaf->geographic ? "one distance in km" : "one for each input, or one number for all");
     for (size_t i = 0; i < leaf->scale_count; i++) {
-        if (leaf->scale_list)
-            field = field_at(path, "length_scale", i);
-        if (!gp_parameter_check(&leaf->scales[i], field.name, false, err))
-            return false;
+        if (!gp_parameter_check(&leaf->scales[i], field.name, false, err)) /* Again, to name its place. */
+            return leaf->scale_list &&
+                   gp_parameter_check(&leaf->scales[i], field_at(path, "length_scale", i).name, false, err);
     }
     return true;
 }

@@ -55,7 +55,7 @@ bool gp_model_is_sound(const struct gp_model *model) {
 }
 
 bool gp_model_check(struct gp_model *model, struct error *err) {
-    return gp_spec_complete(&model->spec, &model->data, err) &&
+    return gp_spec_complete(&model->spec, &model->data, err) && gp_data_check(&model->data, err) &&
            (gp_model_is_sound(model) ||
             fail(err, ERROR_INVALID, "out_of_range", NULL, "the model holds a value that no fit gives"));
 }

@@ -97,12 +97,16 @@ static void finish_covariance(const struct batch *batch, struct dev_run *run) {
     size_t m = batch->kriging.m, q = batch->posterior->trend.terms, p = batch->model->data.p;
     double *covariance = batch->out->covariance;
     for (size_t i = m; i-- > 0 && dev_account(run, dev_host_flops(run, (double)(2 * m * (q + p))));) {
-        for (size_t j = m; j-- > 0;) {
-            double value = covariance[i * m + j] + small_dot(batch->doubt + i * q, batch->doubt + j * q, q);
+        double *row = covariance + i * m, *spread = covariance + i * m * p;
+        for (size_t j = 0; q && j < m; j++)
+            row[j] += small_dot(batch->doubt + i * q, batch->doubt + j * q, q);
+        for (size_t j = m; (p > 1 || batch->model->output_variance[0] != 1) && j-- > 0;) {
+            double value = row[j];
             for (size_t k = 0; k < p; k++)
-                covariance[(i * m + j) * p + k] =
-                    i == j ? variance_of(batch, i, k) : batch->model->output_variance[k] * value;
+                spread[j * p + k] = batch->model->output_variance[k] * value;
         }
+        for (size_t k = 0; k < p; k++)
+            spread[i * p + k] = variance_of(batch, i, k);
     }
 }
 
@@ -177,9 +181,7 @@ static bool check_query(const struct gp_model *model, const struct gp_query *que
     if (!(query->interval >= 0 && query->interval < 1))
         return fail(err, ERROR_INVALID, "out_of_range", "interval",
                     "interval must lie between 0 and 1, such as 0.95");
-    return gp_values_check(query->x, query->m * model->data.d, "x", err) &&
-           gp_noise_check(query->noise, query->m, err) &&
-           gp_latitudes_check(&model->spec.kernel, query->x, query->m, model->data.d, err);
+    return gp_latitudes_check(&model->spec.kernel, query->x, query->m, model->data.d, err);
 }
 
 static bool allocate(struct dev_run *run, const struct gp_data *data, const struct gp_query *query,

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 const char *const gp_mean_names[GP_MEAN_KNOWN] = {"constant", "linear", "quadratic"};
 const char *const gp_method_names[GP_METHODS] = {"auto", "exact", "vecchia"};
@@ -17,16 +16,8 @@ size_t gp_mean_terms(enum gp_mean mean, size_t d) {
                                       : (d + 1) * (d + 2) / 2;
 }
 
-bool gp_values_check(const double *values, size_t count, const char *field, struct error *err) {
-    /* Magnitudes order as their bits do, NaN last; unlike a search, this loop vectorises. */
-    uint64_t limit, borrows = 0;
-    memcpy(&limit, &(double){GP_MAX_MAGNITUDE}, sizeof limit);
+static bool check_values(const double *values, size_t count, const char *field, struct error *err) {
     for (size_t i = 0; i < count; i++) {
-        uint64_t bits;
-        memcpy(&bits, values + i, sizeof bits);
-        borrows |= limit - (bits & INT64_MAX);
-    }
-    for (size_t i = 0; borrows > INT64_MAX && i < count; i++) {
         if (!(fabs(values[i]) <= GP_MAX_MAGNITUDE))
             return fail(err, ERROR_INVALID, "out_of_range", field,
                         "%s holds %g, but numbers must be within %g of 0; use larger units", field, values[i],
@@ -35,7 +26,7 @@ bool gp_values_check(const double *values, size_t count, const char *field, stru
     return true;
 }
 
-bool gp_noise_check(const double *noise, size_t count, struct error *err) {
+static bool check_noise(const double *noise, size_t count, struct error *err) {
     for (size_t i = 0; noise && i < count; i++) {
         if (!(noise[i] >= 0 && noise[i] <= GP_MAX_MAGNITUDE * GP_MAX_MAGNITUDE))
             return fail(err, ERROR_INVALID, "out_of_range", "noise_variance",
@@ -45,7 +36,7 @@ bool gp_noise_check(const double *noise, size_t count, struct error *err) {
     return true;
 }
 
-static bool check_data(const struct gp_data *data, struct error *err) {
+static bool check_shape(const struct gp_data *data, struct error *err) {
     if (data->n == 0 || data->d == 0 || data->p == 0)
         return fail(err, ERROR_INVALID, "empty", data->n && data->d ? "y" : "x",
                     "a fit needs at least one complete row, with an input and a target");
@@ -53,8 +44,12 @@ static bool check_data(const struct gp_data *data, struct error *err) {
         return fail(err, ERROR_TOO_LARGE, "too_many_columns", data->d > GP_MAX_INPUTS ? "x" : "y",
                     "a model may have %d inputs and %d outputs; no setting raises these limits",
                     GP_MAX_INPUTS, GP_MAX_OUTPUTS);
-    return gp_values_check(data->x, data->n * data->d, "x", err) &&
-           gp_values_check(data->y, data->n * data->p, "y", err) && gp_noise_check(data->noise, data->n, err);
+    return true;
+}
+
+bool gp_data_check(const struct gp_data *data, struct error *err) {
+    return check_values(data->x, data->n * data->d, "x", err) &&
+           check_values(data->y, data->n * data->p, "y", err) && check_noise(data->noise, data->n, err);
 }
 
 bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t n, size_t d,
@@ -80,12 +75,12 @@ static bool check_mean(const struct gp_spec *spec, size_t d, struct error *err) 
         return fail(err, ERROR_TOO_LARGE, "mean_too_large", "mean",
                     "a quadratic mean of %zu inputs has %zu terms, and the limit is %d; use \"linear\"", d,
                     terms, GP_MAX_TREND_TERMS);
-    return gp_values_check(&spec->known_mean, 1, "mean", err);
+    return check_values(&spec->known_mean, 1, "mean", err);
 }
 
 static bool check_lists(const struct gp_spec *spec, const struct gp_data *data, struct error *err) {
     for (size_t j = 0; spec->bounds && j < data->d; j++) {
-        if (!gp_values_check(spec->bounds + 2 * j, 2, "bounds", err))
+        if (!check_values(spec->bounds + 2 * j, 2, "bounds", err))
             return false;
         if (spec->bounds[2 * j] > spec->bounds[2 * j + 1])
             return fail(err, ERROR_INVALID, "out_of_range", "bounds", "bounds[%zu] must be [low, high]", j);
@@ -116,7 +111,7 @@ static bool check_choices(const struct gp_spec *spec, struct error *err) {
 bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct error *err) {
     if (data->noise)
         spec->noise = (struct gp_parameter){.fixed = true};
-    return check_data(data, err) && check_choices(spec, err) &&
+    return check_shape(data, err) && check_choices(spec, err) &&
            gp_kernel_complete(&spec->kernel, data->d, err) &&
            gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) &&
            gp_parameter_check(&spec->noise, "noise_variance", true, err) && check_mean(spec, data->d, err) &&

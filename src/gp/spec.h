@@ -10,7 +10,7 @@ enum { GP_MAX_OUTPUTS = 1024, GP_MAX_TREND_TERMS = 1025, GP_MAX_NEIGHBORS = 512 
 /* Of any number in the data, so that its square is far from overflowing. */
 #define GP_MAX_MAGNITUDE 1e90
 
-/* Finite numbers only, row after row, on the heap. */
+/* Numbers within GP_MAX_MAGNITUDE only, row after row, on the heap. */
 struct gp_data {
     size_t n, d, p;
     double *x;     /* n x d */
@@ -49,12 +49,13 @@ struct gp_spec {
     bool gradient;
 };
 
+/* Whether the numbers are what struct gp_data promises. The decoders see to that for a request. */
+bool gp_data_check(const struct gp_data *data, struct error *err);
+
 /* Checks a spec against its data and completes it. Doing it twice changes nothing. */
 bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct error *err);
 
-/* Parts of that check, for the points of a prediction. `noise` may be NULL. */
-bool gp_values_check(const double *values, size_t count, const char *field, struct error *err);
-bool gp_noise_check(const double *noise, size_t count, struct error *err);
+/* Part of that check, for the points of a prediction. */
 bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t n, size_t d,
                         struct error *err);
 

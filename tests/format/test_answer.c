@@ -123,9 +123,6 @@ START_TEST(a_csv_answer_puts_the_inputs_first) {
             "depth,date\n3,31 Jan 2024\n,2024-02-01 06:00:00.5\n0.1,1969-12-31T23:00+01\n"),
         "date,depth,mean,variance,lower,upper\n2024-01-31,3,1.0,1.0,1.0,1.0\n2024-02-01T06:00:00.500Z,,,,,\n"
         "1969-12-31T22:00:00Z,0.1,2.0,2.0,2.0,2.0\n");
-    expect_predict_refused(
-        (struct sent){.body = "{'model':'m','x':[[1,2]],'samples':2}", .accept = "text/csv", .model = model},
-        "conflicting_fields samples:|application/json");
     model_release(model);
 }
 END_TEST
@@ -153,6 +150,27 @@ START_TEST(an_npy_answer_has_a_row_for_each_point) {
 }
 END_TEST
 
+START_TEST(a_table_has_columns_for_covariances_samples_and_gradients) {
+    struct model *model = modelled(JSON("{'x':[1],'y':[3]}"));
+    struct sent sent = {
+        .body = "{'model':'m','x':[5,6],'variance':false,'covariance':true,'samples':2,'gradient':true}"};
+    expect_csv(model, sent,
+               "x0,mean,covariance_0,covariance_1,samples_0,samples_1,mean_gradient_0\n"
+               "5,1.0,1.0,2.0,1.0,3.0,1.0\n6,2.0,3.0,4.0,2.0,4.0,2.0\n");
+    model_release(model);
+
+    sent.model = model = modelled(JSON("{'x':[1],'y':[[3,4]]}"));
+    sent.accept = "application/x-npy";
+    const double expected[] = {1, 2, 1, 2, 3, 4, 1, 2, 5, 6, 1, 2, 3, 4, 5, 6, 7, 8, 3, 4, 7, 8, 3, 4};
+    struct answer answer = answered(sent);
+    ck_assert_ptr_nonnull(memmem(answer.bytes, 128, "(2, 6, 2, )", 11));
+    ck_assert_uint_eq(answer.size, 128 + sizeof expected);
+    ck_assert_mem_eq(answer.bytes + 128, expected, sizeof expected);
+    free(answer.bytes);
+    model_release(model);
+}
+END_TEST
+
 START_TEST(an_error_is_valid_json_whatever_it_quotes) {
     struct error err;
     error_set(&err, ERROR_INVALID, "bad", "\xFF", "caf\xC3\xA9 \\ \x01\n \xED\xA0\x80 \xE2\x82");
@@ -169,5 +187,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_csv_answer_puts_the_inputs_first);
     tcase_add_test(tests, names_stay_text_in_a_spreadsheet);
     tcase_add_test(tests, an_npy_answer_has_a_row_for_each_point);
+    tcase_add_test(tests, a_table_has_columns_for_covariances_samples_and_gradients);
     tcase_add_test(tests, an_error_is_valid_json_whatever_it_quotes);
 }

@@ -31,13 +31,18 @@ static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, s
 struct dev_buffer *exact_upload_points(const struct exact *exact, struct dev_run *run, const double *x,
                                        size_t count) {
     const struct gp_covariance *covariance = exact->system->covariance;
-    size_t size = round_up(count, DEV_OCTET) * covariance->features;
-    double *features = dev_host_doubles(run, size);
-    for (size_t i = 0; features && i < count; i++)
-        gp_covariance_features(covariance, x + i * covariance->d,
-                               features + (i - i % DEV_OCTET) * covariance->features + i % DEV_OCTET,
-                               DEV_OCTET);
-    struct dev_buffer *buffer = dev_upload(run, features, size * sizeof(double));
+    /* A piece at a time, so that it is still in the cache when it is sent. */
+    size_t width = covariance->features, piece = round_up(min_size(count, (1 << 15) / width), DEV_OCTET);
+    struct dev_buffer *buffer = dev_alloc(run, round_up(count, DEV_OCTET) * width * sizeof(double));
+    double *features = dev_host_doubles(run, piece * width);
+    for (size_t first = 0; features && first < count; first += piece) {
+        size_t points = min_size(piece, count - first);
+        for (size_t i = 0; i < points; i++)
+            gp_covariance_features(covariance, x + (first + i) * covariance->d,
+                                   features + (i - i % DEV_OCTET) * width + i % DEV_OCTET, DEV_OCTET);
+        dev_write(run, buffer, first * width * sizeof(double), features,
+                  round_up(points, DEV_OCTET) * width * sizeof(double));
+    }
     free(features);
     return buffer;
 }
@@ -89,6 +94,8 @@ void exact_fill(const struct exact *exact, struct dev_run *run, struct dev_matri
                 const struct dev_buffer *noise, size_t kept) {
     const struct gp_covariance *covariance = exact->system->covariance;
     double flops = exact_element_flops(covariance) * (double)dev_block_elements(matrix);
+    if (matrix->shape == DEV_LOWER && !dev_describe(run->device)->is_gpu)
+        flops += dev_host_flops(run, 16.0 * (double)dev_block_elements(matrix)); /* Its pages may be new. */
     size_t from = dev_matrix_blocks(&(struct dev_matrix){NULL, matrix->tiling, DEV_LOWER, kept, kept});
     for (size_t to, blocks = dev_matrix_blocks(matrix); from < blocks && dev_ok(run); from = to) {
         to = min_size(blocks, from + dev_blocks_in_step(run->device, flops));

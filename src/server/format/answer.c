@@ -51,16 +51,27 @@ static void write_results(struct buffer *out, const struct model *model, const s
     }
 }
 
-/* Points x results x outputs. */
+/* Points x columns x outputs. */
 static void write_npy(struct buffer *out, const struct predict_request *request,
                       const struct results *results) {
-    size_t p = request->model->gp->data.p, shape[] = {request->rows, results->count, p};
+    size_t p = request->model->gp->data.p, shape[] = {request->rows, 0, p};
+    for (size_t r = 0; r < results->count; r++)
+        shape[1] += results->items[r].columns;
     npy_write_header(out, shape, 2 + has_output_axis(request->model));
-    buffer_room(out, request->rows * results->count * p * sizeof(double) + 1);
+    size_t bytes = request->rows * shape[1] * p * sizeof(double);
+    char *to = buffer_room(out, bytes + 1);
+    if (!to)
+        return;
+    out->size += bytes;
     for (size_t i = 0; i < request->rows; i++) {
-        for (size_t r = 0; r < results->count; r++) {
-            for (size_t k = 0; k < p; k++)
-                buffer_add(out, &results->items[r].values[i * p + k], sizeof(double));
+        for (const struct result *result = results->items; result < results->items + results->count;
+             result++) {
+            for (size_t k = 0; k < p; k++) {
+                for (size_t column = 0; column < result->columns; column++)
+                    memcpy(to + (column * p + k) * sizeof(double), result_cell(result, i, column) + k,
+                           sizeof(double));
+            }
+            to += result->columns * p * sizeof(double);
         }
     }
 }
@@ -87,12 +98,13 @@ bool encode_prediction(const struct predict_request *request, const struct gp_pr
 
 bool encode_loo(const struct model *model, const struct gp_loo *loo, struct answer *out, struct error *err) {
     size_t n = model->gp->data.n, p = model->gp->data.p, axis = has_output_axis(model);
-    struct results results = {.count = 5,
-                              .items = {{"rmse", loo->rmse, axis, {p}, NULL},
-                                        {"nlpd", loo->nlpd, axis, {p}, NULL},
-                                        {"coverage95", loo->coverage95, axis, {p}, NULL},
-                                        {"mean", loo->mean, 1 + axis, {n, p}, NULL},
-                                        {"variance", loo->variance, 1 + axis, {n, p}, NULL}}};
+    struct results results = {
+        .count = 5,
+        .items = {{.name = "rmse", .values = loo->rmse, .rank = axis, .shape = {p}},
+                  {.name = "nlpd", .values = loo->nlpd, .rank = axis, .shape = {p}},
+                  {.name = "coverage95", .values = loo->coverage95, .rank = axis, .shape = {p}},
+                  {.name = "mean", .values = loo->mean, .rank = 1 + axis, .shape = {n, p}},
+                  {.name = "variance", .values = loo->variance, .rank = 1 + axis, .shape = {n, p}}}};
     struct buffer text = {0};
     write_results(&text, model, &results);
     buffer_text(&text, "}\n");

@@ -22,17 +22,6 @@ bool query_read_options(const struct scope *scope, struct gp_query *query) {
                 "an interval needs the variance; leave out \"variance\": false");
 }
 
-static bool check_format(const struct predict_request *request, struct error *err) {
-    const struct gp_query *query = &request->query;
-    const char *field = query->covariance ? "covariance"
-                        : query->samples  ? "samples"
-                        : query->gradient ? "gradient"
-                                          : NULL;
-    return !field || (request->format != ANSWER_CSV && request->format != ANSWER_NPY) ||
-           fail(err, ERROR_INVALID, "conflicting_fields", field,
-                "a CSV or .npy answer has no place for %s; ask with Accept: application/json", field);
-}
-
 static bool check_noise(const struct reading *r, bool given, const struct gp_query *query) {
     if (given && !query->include_noise)
         return fail(r->err, ERROR_INVALID, "conflicting_fields", "noise_variance",
@@ -90,7 +79,7 @@ bool query_read_points(struct reading *r, struct rows *rows, struct predict_requ
     const struct gp_model *gp = out->model->gp;
     r->model = out->model;
     r->needs_noise = out->query.include_noise && gp->data.noise;
-    if (!check_format(out, r->err) || !reading_prepare(r) || !rows_read(r, rows))
+    if (!reading_prepare(r) || !rows_read(r, rows))
         return false;
     out->rows = out->query.m = rows->parts[PART_X].rows;
     if (!check_noise(r, rows->parts[PART_NOISE].values, &out->query) || !check_size(r, out) ||

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* `outer` and `inner` are the first two axes, with their gaps if they run over the points. */
 struct layout {
@@ -66,13 +67,18 @@ bool results_collect(struct results *results, const struct predict_request *requ
         if (!is_wanted(&request->query, i))
             continue;
         struct result *result = &results->items[results->count++];
-        *result = (struct result){NAMES[i],
-                                  kinds[i].values,
-                                  kinds[i].rank + has_output_axis(request->model),
-                                  {kinds[i].layout.outer, kinds[i].layout.inner},
-                                  NULL};
+        struct layout layout = kinds[i].layout;
+        bool points_last = strcmp(NAMES[i], "samples") == 0;
+        *result = (struct result){.name = NAMES[i],
+                                  .values = kinds[i].values,
+                                  .rank = kinds[i].rank + has_output_axis(request->model),
+                                  .shape = {layout.outer, layout.inner},
+                                  .columns = points_last ? layout.outer : layout.inner,
+                                  .column_step = p * (points_last ? layout.inner : 1),
+                                  .point_step = p * (points_last ? 1 : layout.inner),
+                                  .numbered = kinds[i].rank > 1};
         result->shape[kinds[i].rank] = p;
-        if (gaps && !(result->values = result->owned = spread(kinds[i].values, kinds[i].layout, p)))
+        if (gaps && !(result->values = result->owned = spread(kinds[i].values, layout, p)))
             return false;
     }
     return true;

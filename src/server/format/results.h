@@ -11,7 +11,16 @@ struct result {
     const double *values; /* row-major, with NaN for the points that had a missing value */
     size_t rank, shape[3];
     double *owned; /* `values`, when they are a copy */
+    /* In a table with a row for each point, the result takes `columns`, whose values are these steps apart.
+     */
+    size_t columns, column_step, point_step;
+    bool numbered; /* has an axis besides the points and the outputs */
 };
+
+/* The p values of one point in one of the result's columns. */
+static inline const double *result_cell(const struct result *result, size_t point, size_t column) {
+    return result->values + point * result->point_step + column * result->column_step;
+}
 
 struct results {
     size_t count;

@@ -26,14 +26,16 @@ static void write_header(struct buffer *out, const struct model *model, const st
         write_name(out, "",
                    columns->inputs && *columns->inputs[j] ? columns->inputs[j] : phrase("x%zu", j).text);
     }
-    for (size_t r = 0; r < results->count; r++) {
-        for (size_t k = 0; k < p; k++) {
+    for (const struct result *result = results->items; result < results->items + results->count; result++) {
+        for (size_t cell = 0; cell < result->columns * p; cell++) {
+            struct phrase name =
+                result->numbered ? phrase("%s_%zu", result->name, cell / p) : phrase("%s", result->name);
             buffer_text(out, ",");
             if (p == 1)
-                buffer_text(out, results->items[r].name);
+                buffer_text(out, name.text);
             else
-                write_name(out, phrase("%s_", results->items[r].name).text,
-                           columns->targets ? columns->targets[k] : phrase("%zu", k).text);
+                write_name(out, phrase("%s_", name.text).text,
+                           columns->targets ? columns->targets[cell % p] : phrase("%zu", cell % p).text);
         }
     }
     buffer_text(out, "\n");
@@ -64,9 +66,11 @@ void csv_write_results(struct buffer *out, const struct predict_request *request
             write_input(out, x[i * d + j], model->columns.dates && model->columns.dates[j]);
         }
         for (size_t r = 0; r < results->count; r++) {
-            for (size_t k = 0; k < p; k++) {
-                buffer_text(out, ",");
-                buffer_number(out, results->items[r].values[i * p + k], "");
+            for (size_t column = 0; column < results->items[r].columns; column++) {
+                for (size_t k = 0; k < p; k++) {
+                    buffer_text(out, ",");
+                    buffer_number(out, result_cell(&results->items[r], i, column)[k], "");
+                }
             }
         }
         buffer_text(out, "\n");

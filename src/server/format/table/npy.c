@@ -122,14 +122,16 @@ void packed_read(const struct packed *array, const size_t *columns, size_t count
     size_t row_step = array->size * (array->by_column ? 1 : array->width);
     size_t column_step = array->size * (array->by_column ? array->rows : 1);
     bool native = array->kind == 'f' && array->size == sizeof(double) && !array->big_endian;
-    bool whole = count == array->width && !array->by_column;
-    for (size_t j = 0; columns && j < count; j++)
-        whole = whole && columns[j] == j;
-    if (native && whole) {
-        memcpy(out, array->bytes, array->rows * row_step);
+    bool adjacent = native && !array->by_column && count > 2;
+    for (size_t j = 1; columns && j < count; j++)
+        adjacent = adjacent && columns[j] == columns[0] + j;
+    const char *row = array->bytes;
+    if (adjacent) {
+        row += (columns ? columns[0] : 0) * column_step;
+        for (size_t i = 0; i < array->rows; i++)
+            memcpy(out + i * count, row + i * row_step, count * sizeof *out);
         return;
     }
-    const char *row = array->bytes;
     for (size_t i = count ? array->rows : 0; i > 0; i--, row += row_step) {
         for (size_t j = 0; j < count; j++, out++) {
             const char *at = row + (columns ? columns[j] : j) * column_step;
