@@ -64,8 +64,8 @@ def report(name: str, result: Result, truth: Array) -> None:
 
 def main() -> None:
     parser = vecchia_parser("vecchia_gpboost", __doc__)
-    parser.add_argument("--rows", type=int, default=50000)
-    parser.add_argument("--points", type=int, default=20000)
+    parser.add_argument("--rows", type=int, default=20000)
+    parser.add_argument("--points", type=int, default=10000)
     parser.add_argument("--length-scale", type=float, default=0.1)
     parser.set_defaults(flags="--device cpu")
     arguments = parser.parse_args()
