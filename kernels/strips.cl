@@ -8,15 +8,11 @@
 //
 //   struct strip_workspace, STRIP_WORKSPACE(name), part_offset(i), EACH_PART
 //   strip_prepare(work, first, inverse, backward)     a hint: these two tiles come first and last
-//   strip_expect(tile)                                a hint: this one comes soon
 //   strip_share(work, parts)                          makes `parts` the operand
 //   strip_multiply(work, sum, tile, next, backward)   sum += tile (or its transpose) * operand; `next` follows
 //   strip_divide(work, sum, inverse, backward)        the same, for the inverse that was prepared
 //   strip_send(mail, parts), strip_receive(parts, mail, block)     pass a finished block between groups
 
-#ifndef AHEAD
-#define AHEAD 2
-#endif
 #define PART(block, i) (*(__global part_t *)((block) + part_offset(i)))
 
 // The tile of L that couples the column at `step` with the one at `earlier`.
@@ -64,8 +60,6 @@ INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *sh
             EACH_PART(i) sum[i] = -PART(x + own, i);
             ROLLED for (int earlier = steps.x; earlier < end; earlier++) {
                 long other = block_offset(x_shape, strip, backward ? last - earlier : earlier);
-                if (earlier + AHEAD < end)
-                    strip_expect(coupling(l, l_shape, step, earlier + AHEAD, backward));
                 strip_receive(given, mail + other, x + other);
                 strip_share(work, given);
                 strip_multiply(work, sum, coupling(l, l_shape, step, earlier, backward),

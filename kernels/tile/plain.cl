@@ -36,7 +36,7 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
         GROUP_SYNC();
         double pivot = pivot_column[k], reciprocal = 1 / pivot;
         if (ITEM == 0)
-            pivots[k] = pivot, scales[k] = 1 / sqrt(pivot);
+            scales[k] = pivot;
         UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) {
             int row = FIRST_ROW + 8 * o;
             long8 is_pivot = OCTET_ROWS == (long)(k - row);
@@ -48,6 +48,12 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
                     sum[o * OWN_COLUMNS + j] = sum[o * OWN_COLUMNS + j] * keep - by * pivot_column[FIRST_COLUMN + j];
             }
         }
+    }
+    GROUP_SYNC();
+    for (int first = 0; first < EDGE; first += GROUP) { // PoCL drops a loop here that starts from ITEM.
+        int k = first + ITEM;
+        if (k < EDGE)
+            pivots[k] = scales[k], scales[k] = 1 / sqrt(scales[k]);
     }
     GROUP_SYNC();
     EACH_PIECE(i) {
@@ -81,9 +87,6 @@ INLINE int part_offset(int i) {
 
 INLINE void strip_prepare(struct strip_workspace *work, __global const double *first, __global const double *inverse,
                           bool backward) {
-}
-
-INLINE void strip_expect(__global const double *tile) {
 }
 
 INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {

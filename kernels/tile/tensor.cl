@@ -50,27 +50,6 @@ INLINE void mma(double2 *even, double2 *odd, double2 a, double b) {
     *even = (double2)(c0, c2), *odd = (double2)(c1, c3);
 }
 
-#ifndef KS
-#define KS 1
-#endif
-INLINE void mma_deep(double2 *even, double2 *odd, const double2 *a, const double *b) {
-#if KS == 1
-    mma(even, odd, a[0], b[0]);
-#else
-    double c0 = even->x, c1 = odd->x, c2 = even->y, c3 = odd->y;
-#if KS == 2
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
-        : "d"(a[0].x), "d"(a[0].y), "d"(a[1].x), "d"(a[1].y), "d"(b[0]), "d"(b[1]));
-#else
-    asm("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7,%8,%9,%10,%11}, {%12,%13,%14,%15}, {%0,%1,%2,%3};"
-        : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
-        : "d"(a[0].x), "d"(a[0].y), "d"(a[1].x), "d"(a[1].y), "d"(a[2].x), "d"(a[2].y), "d"(a[3].x), "d"(a[3].y), "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
-#endif
-    *even = (double2)(c0, c2), *odd = (double2)(c1, c3);
-#endif
-}
-
 struct workspace {
     __local double *stages;
     __local ulong *full, *empty;
@@ -110,28 +89,20 @@ INLINE void fetch(struct workspace *work, uint ahead, __global const double *a, 
 INLINE void multiply_stage(double2 *sum, __local const double *stage) {
     __local const double2 *a = (__local const double2 *)(stage + warp_row() * 16) + LANE;
     __local const double2 *b = (__local const double2 *)(stage + DEPTH * EDGE + warp_column() * 16) + LANE;
-    UNROLL for (int step = 0; step < DEPTH / 4; step += KS) {
+    UNROLL for (int step = 0; step < DEPTH / 4; step++) {
         int run = step / 4 * 8 * EDGE + step % 4 * 32;
-        double by[SQUARES_ACROSS][2][KS];
-        UNROLL for (int j = 0; j < SQUARES_ACROSS; j++) UNROLL for (int q = 0; q < KS; q++) {
-            double2 pair = b[run + j * 128 + q * 32];
-            by[j][0][q] = pair.x, by[j][1][q] = pair.y;
-        }
+        double2 by[SQUARES_ACROSS];
+        UNROLL for (int j = 0; j < SQUARES_ACROSS; j++) by[j] = b[run + j * 128];
         UNROLL for (int i = 0; i < SQUARES_DOWN; i++) {
-            double2 pairs[KS];
-            UNROLL for (int q = 0; q < KS; q++) pairs[q] = a[run + i * 128 + q * 32];
+            double2 pair = a[run + i * 128];
             UNROLL for (int j = 0; j < SQUARES_ACROSS; j++) {
                 double2 *square = sum + 4 * (j * SQUARES_DOWN + i);
-                mma_deep(square, square + 2, pairs, by[j][0]);
-                mma_deep(square + 1, square + 3, pairs, by[j][1]);
+                mma(square, square + 2, pair, by[j].x);
+                mma(square + 1, square + 3, pair, by[j].y);
             }
         }
     }
 }
-
-#ifndef LAG
-#define LAG 1
-#endif
 
 INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const double *a, __global const double *b,
                           int tiles, int rows, int hint) {
@@ -143,10 +114,10 @@ INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const d
     // The copy engine is not ordered with ordinary loads and stores unless it is told.
     asm volatile("fence.proxy.async.global; fence.proxy.async.shared::cta;" ::: "memory");
     GROUP_SYNC();
-    ROLLED for (int s = 0; s < min(steps, STAGES - LAG); s++) fetch(work, s, a, b);
+    ROLLED for (int s = 0; s < min(steps, STAGES - 1); s++) fetch(work, s, a, b);
     ROLLED for (int s = 0; s < steps; s++, a += DEPTH * EDGE, b += DEPTH * EDGE) {
-        if (s + STAGES - LAG < steps)
-            fetch(work, STAGES - LAG, a, b);
+        if (s + STAGES - 1 < steps)
+            fetch(work, STAGES - 1, a, b);
         uint slot = work->used % STAGES;
         await_barrier(work->full + slot, work->used / STAGES);
         if (s < useful)

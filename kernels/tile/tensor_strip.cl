@@ -69,11 +69,6 @@ INLINE void strip_prepare(struct strip_workspace *work, __global const double *f
     }
 }
 
-INLINE void strip_expect(__global const double *tile) {
-    if (ITEM == 0)
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(tile), "n"(TILE * 8) : "memory");
-}
-
 INLINE void strip_share(struct strip_workspace *work, const double2 *parts) {
     work->turn = OPERAND - work->turn;
     EACH_PART(i) *(__local double2 *)(work->operands + work->turn + padded(part_offset(i))) = parts[i];

@@ -20,10 +20,10 @@ enum { MAX_TILE_ROWS = 1 << 14 };
  * half the bandwidth. */
 static const struct dev_tiling TILINGS[DEV_PATH_COUNT][MAX_TILINGS] = {
     [DEV_PATH_TENSOR] = {{64, 7168, 1, 128, 8, SIZE_MAX, 256,
-                          "-DWARP_ROWS=32 -DWARP_COLUMNS=16 -DDEPTH=32 -DSTAGES=4", NULL},
-                         {128, SIZE_MAX, 1, 64, 8, SIZE_MAX, 256,
+                          "-DWARP_ROWS=32 -DWARP_COLUMNS=16 -DDEPTH=64 -DSTAGES=3", NULL},
+                         {128, SIZE_MAX, 1, 48, 11, SIZE_MAX, 256,
                           "-DWARP_ROWS=64 -DWARP_COLUMNS=32 -DDEPTH=32 -DSTAGES=3", NULL}},
-    [DEV_PATH_PORTABLE] = {{64, SIZE_MAX, 4, 8, 16, 2, 64, "", NULL}},
+    [DEV_PATH_PORTABLE] = {{64, SIZE_MAX, 4, 8, 16, 1, 64, "", NULL}},
     [DEV_PATH_CPU] = {{96, SIZE_MAX, 1, 16, 4, 4, 16, "", NULL}},
 };
 
