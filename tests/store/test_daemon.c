@@ -83,10 +83,10 @@ START_TEST(a_version_1_file_still_predicts) {
 
 /* Large enough for its rows to be written while the device works. */
 START_TEST(a_stored_file_equals_its_export) {
-    enum { ROWS = 300, INPUTS = 60 };
+    enum { ROWS = 1100, INPUTS = 60 };
     static double x[ROWS * INPUTS];
     for (int i = 0; i < ROWS * INPUTS; i++)
-        x[i] = i * i % 1009;
+        x[i] = i % 1009 * (i % 7);
     json_t *body = json_pack("{ss so so sf s{ss sf sf}}", "model", "wide", "x", json_numbers(x, ROWS, INPUTS),
                              "y", json_numbers(x, ROWS, 0), "noise_variance", 1.0, "kernel", "type",
                              "matern32", "variance", 1e4, "length_scale", 1e3);

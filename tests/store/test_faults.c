@@ -84,7 +84,7 @@ START_TEST(an_unsynced_rename_is_not_acknowledged) {
 /* When the early write fails, the commit starts afresh. */
 START_TEST(rows_written_ahead_make_a_whole_file) {
     struct error err;
-    struct model *model = sample_model("m", 20000, 5);
+    struct model *model = sample_model("m", 40000, 5);
     forget_steps();
     failing_step = _i ? 'f' : 0;
     struct head_start *start = registry_start_ahead(store, &model->gp->data);
