@@ -7,7 +7,7 @@
 // A path spreads a block of a strip over STRIP_GROUP work-items as PARTS vectors of part_t, and defines
 //
 //   struct strip_workspace, STRIP_WORKSPACE(name), part_offset(i), EACH_PART
-//   strip_prepare(work, first, inverse, backward)     a hint: these two tiles come first and last
+//   strip_prepare(work, vectors, first, inverse, backward)     hints: these two tiles come first and last
 //   strip_share(work, parts)                          makes `parts` the operand
 //   strip_multiply(work, sum, tile, next, backward)   sum += tile (or its transpose) * operand; `next` follows
 //   strip_divide(work, sum, inverse, backward)        the same, for the inverse that was prepared
@@ -56,7 +56,8 @@ INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *sh
             __global const double *inverse = inverses + (long)column * TILE;
             part_t sum[PARTS], given[PARTS];
 
-            strip_prepare(work, steps.x < end ? coupling(l, l_shape, step, steps.x, backward) : diagonal, inverse, backward);
+            strip_prepare(work, min(8, ROWS(x_shape) - 8 * strip),
+                          steps.x < end ? coupling(l, l_shape, step, steps.x, backward) : diagonal, inverse, backward);
             EACH_PART(i) sum[i] = -PART(x + own, i);
             ROLLED for (int earlier = steps.x; earlier < end; earlier++) {
                 long other = block_offset(x_shape, strip, backward ? last - earlier : earlier);

@@ -75,6 +75,7 @@ typedef double8 part_t;
 
 struct strip_workspace {
     __local double8 *operand;
+    int vectors; // in the strip
 };
 
 #define STRIP_WORKSPACE(name) \
@@ -85,8 +86,9 @@ INLINE int part_offset(int i) {
     return (ITEM * PARTS + i) * 8;
 }
 
-INLINE void strip_prepare(struct strip_workspace *work, __global const double *first, __global const double *inverse,
-                          bool backward) {
+INLINE void strip_prepare(struct strip_workspace *work, int vectors, __global const double *first,
+                          __global const double *inverse, bool backward) {
+    work->vectors = vectors;
 }
 
 INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {
@@ -95,8 +97,29 @@ INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {
     GROUP_SYNC();
 }
 
+// A lone vector would leave seven lanes idle, so here the lanes run down the tile instead.
+INLINE void multiply_one(struct strip_workspace *work, double8 *sum, __global const double8 *tile) {
+    for (int first = 0; first < EDGE; first += 32, tile += 4 * EDGE) {
+        double8 octets[4] = {0, 0, 0, 0};
+        for (int k = 0; k < EDGE; k++) {
+            UNROLL for (int i = 0; i < 4; i++) {
+                PREFETCH(tile + (i + 4) * EDGE + k);
+                octets[i] += tile[i * EDGE + k] * work->operand[k].s0;
+            }
+        }
+#define SCATTER(lane) sum[first + 8 * i + lane].s0 += octets[i].s##lane;
+        UNROLL for (int i = 0; i < 4; i++) {
+            EACH_LANE(SCATTER)
+        }
+    }
+}
+
 INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global const double *tile,
                            __global const double *next, bool backward) {
+    if (PATH_CPU && !backward && work->vectors == 1) {
+        multiply_one(work, sum, (__global const double8 *)tile);
+        return;
+    }
     for (int first = 0; first < PARTS; first += STRIP_BATCH) {
         int row = ITEM * PARTS + first;
         __global const double *line = tile + (backward ? tile_index(EDGE, 0, row) : tile_index(EDGE, row, 0));

@@ -60,8 +60,8 @@ INLINE bool in_triangle(int run, bool backward) {
     return backward ? run / 4 >= WARP : run / 4 <= WARP;
 }
 
-INLINE void strip_prepare(struct strip_workspace *work, __global const double *first, __global const double *inverse,
-                          bool backward) {
+INLINE void strip_prepare(struct strip_workspace *work, int vectors, __global const double *first,
+                          __global const double *inverse, bool backward) {
     UNROLL for (int run = 0; run < RUNS; run++) work->runs[run] = load_run(inverse, run, backward);
     UNROLL for (int run = 0; run < RUNS; run++) {
         work->inverse[run * STRIP_GROUP] = work->runs[run];

@@ -248,14 +248,14 @@ static double *round_trip(struct problem *p, const double *v, const double *prod
 
 /* Large enough for several panels. A race shows as one run in many that differs. */
 START_TEST(a_large_system_is_solved_and_repeats_bit_for_bit) {
-    bool gpu = dev_describe(test_call().run.device)->is_gpu;
-    struct problem p = begin(_i, gpu ? 66 : 17, 40);
+    const struct dev_info *info = dev_describe(test_call().run.device);
+    struct problem p = begin(_i, info->is_gpu ? 66 : info->path == DEV_PATH_CPU ? 33 : 17, 40);
     fill_rbf(&p, false, 0.1);
     double *v = reference_random(&p.random, p.n), *product = reference_product(v, p.matrix, 1, p.n, p.n);
     double *first = round_trip(&p, v, product);
     for (size_t i = 0; i < 2 * p.n; i++)
         ck_assert_double_le(fabs(first[i]), 1e-9);
-    for (int repeat = 0; repeat < (gpu ? 20 : 1); repeat++) {
+    for (int repeat = 0; repeat < (info->is_gpu ? 20 : 1); repeat++) {
         double *again = round_trip(&p, v, product);
         ck_assert_mem_eq(again, first, 2 * p.n * sizeof(double));
         free(again);

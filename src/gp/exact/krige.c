@@ -168,7 +168,7 @@ static size_t chunk_size(const struct exact *exact, const struct dev_device *dev
     size_t bytes = (n + exact->system->width) * sizeof(double) +
                    (kriging->weighted_gradient ? slope_bytes(exact, device) : 0);
     size_t wanted =
-        info->is_gpu ? ((size_t)2 << 30) / bytes : round_up((8 << 20) / bytes + 1, 2 * edge * info->units);
+        info->is_gpu ? ((size_t)2 << 30) / bytes : round_up((8 << 20) / bytes + 1, 4 * edge * info->units);
     size_t count = min_size(min_size(wanted, 1 << 17), info->memory / 8 / bytes);
     if (kriging->weighted_gradient) { /* The slopes of a chunk are one launch. */
         double flops =
