@@ -49,8 +49,11 @@ static struct gp_data data_for(const struct problem *problem) {
 }
 
 static struct gp_kernel pair_of(enum gp_kernel_type type, struct gp_kernel a, struct gp_kernel b) {
-    struct gp_kernel terms[] = {a, b};
-    return (struct gp_kernel){.type = type, .term_count = 2, .terms = duplicate(terms, sizeof terms)};
+    struct gp_kernel *terms = calloc(2, sizeof *terms);
+    ck_assert_ptr_nonnull(terms);
+    terms[0] = a;
+    terms[1] = b;
+    return (struct gp_kernel){.type = type, .term_count = 2, .terms = terms};
 }
 
 static struct gp_kernel composite_kernel(void) {
