@@ -14,7 +14,7 @@ static void destroy(struct dev_buffer *buffer) {
     free(buffer);
 }
 
-/* With the lock held. */
+/* With the lock held, like the next. */
 static struct dev_buffer *take_idle(struct buffer_pool *pool, size_t index) {
     struct dev_buffer *buffer = pool->idle[index];
     pool->idle_bytes -= buffer->bytes;
@@ -22,12 +22,21 @@ static struct dev_buffer *take_idle(struct buffer_pool *pool, size_t index) {
     return buffer;
 }
 
+/* Destroys the oldest idle buffers until at most `bytes` are left, and there is room for one more. */
+static void trim(struct buffer_pool *pool, size_t bytes) {
+    size_t gone = 0;
+    for (; pool->idle_bytes > bytes || pool->idle_count - gone == MAX_IDLE_BUFFERS; gone++) {
+        pool->idle_bytes -= pool->idle[gone]->bytes;
+        destroy(pool->idle[gone]);
+    }
+    pool->idle_count -= gone;
+    memmove(pool->idle, pool->idle + gone, pool->idle_count * sizeof(void *));
+}
+
 void pool_empty(struct dev_device *device) {
-    struct buffer_pool *pool = &device->pool;
-    pthread_mutex_lock(&pool->lock);
-    while (pool->idle_count)
-        destroy(take_idle(pool, 0));
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_lock(&device->pool.lock);
+    trim(&device->pool, 0);
+    pthread_mutex_unlock(&device->pool.lock);
 }
 
 void dev_free(struct dev_buffer *buffer) {
@@ -39,8 +48,7 @@ void dev_free(struct dev_buffer *buffer) {
     pool->used -= buffer->bytes;
     pool->idle_bytes += buffer->bytes;
     pool->idle[pool->idle_count++] = buffer;
-    while (pool->idle_count == MAX_IDLE_BUFFERS || pool->idle_bytes > most)
-        destroy(take_idle(pool, 0));
+    trim(pool, most);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -57,8 +65,7 @@ static bool reserve(struct dev_device *device, size_t bytes, struct dev_buffer *
             if (pool->idle[i]->bytes == bytes)
                 *idle = take_idle(pool, i);
         }
-        while (pool->used + pool->idle_bytes > device->info.memory)
-            destroy(take_idle(pool, 0));
+        trim(pool, device->info.memory - pool->used);
     }
     pthread_mutex_unlock(&pool->lock);
     return fits;

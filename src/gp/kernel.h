@@ -46,18 +46,17 @@ extern const struct gp_kernel_kind gp_kernel_kinds[GP_KERNEL_TYPES];
 /* All zeros is the default: Matern 3/2 on every input, all learned. The arrays are on the heap. */
 struct gp_kernel {
     enum gp_kernel_type type;
+    bool geographic;
+    bool variance_given; /* the request named the variance, if only as {} */
+    bool scale_list;     /* one length scale for each of the leaf's inputs, rather than one for all */
 
-    size_t term_count; /* of a sum or product, which uses nothing below `terms` */
+    size_t term_count; /* of a sum or product, which uses no other field */
     struct gp_kernel *terms;
 
     size_t input_count; /* 0 reads all inputs */
     size_t *inputs;
-    bool geographic;
 
-    struct gp_parameter variance;
-    bool variance_given; /* the request named it, if only as {} */
-    struct gp_parameter shape;
-    bool scale_list;    /* one length scale for each of the leaf's inputs, rather than one for all */
+    struct gp_parameter variance, shape;
     size_t scale_count; /* 0 when left out */
     struct gp_parameter *scales;
 };
