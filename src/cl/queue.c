@@ -2,10 +2,11 @@
 #include "base/util.h"
 #include "cl/internal.h"
 
+#include <sched.h>
 #include <string.h>
 
 static const size_t STAGING_BYTES = 4 << 20;
-static const double STEP_SECONDS = 0.03;
+static const double STEP_SECONDS = 0.03, POLL_SECONDS = 3e-4;
 
 bool staging_open(struct dev_device *device, struct error *err) {
     struct staging *staging = &device->staging;
@@ -35,7 +36,22 @@ static void *stage(struct staging *staging, size_t bytes) {
     return room;
 }
 
+/* A CPU driver's clFinish() sleeps, and waking up takes as long as a small prediction. */
+static void poll_briefly(cl_command_queue queue) {
+    cl_event marker;
+    if (clEnqueueMarkerWithWaitList(queue, 0, NULL, &marker) != CL_SUCCESS)
+        return;
+    clFlush(queue);
+    cl_int state = CL_QUEUED;
+    for (double end = clock_seconds() + POLL_SECONDS; state > CL_COMPLETE && clock_seconds() < end;
+         sched_yield())
+        clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    clReleaseEvent(marker);
+}
+
 bool dev_wait(struct dev_run *run) {
+    if (!run->device->info.is_gpu)
+        poll_briefly(run->device->queue);
     struct staging *staging = &run->device->staging;
     cl_int status = clFinish(run->device->queue);
     if (dev_ok(run) && opencl_ok(status, "clFinish", &run->error)) {
