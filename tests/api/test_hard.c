@@ -35,6 +35,14 @@ START_TEST(conflicting_rows_cannot_be_interpolated) {
 }
 END_TEST
 
+START_TEST(a_matrix_that_no_jitter_cures_is_refused) {
+    struct reply fit = daemon_post(
+        daemon_shared(), "/fit",
+        "{'x':[0,0],'y':[1,1],'mean':0,'noise_variance':0,'kernel':{'type':'linear','variance':1}}");
+    expect_error(fit, 422, "Raise noise_variance");
+}
+END_TEST
+
 START_TEST(a_singular_matrix_gets_little_jitter) {
     struct sample data = sample_new(200, 1, 1, 0, 3);
     const char *kernel = "'noise_variance':0,'kernel':{'type':'rbf','variance':100,'length_scale'";
@@ -246,6 +254,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, repeated_inputs_are_replicates);
     tcase_add_test(tests, conflicting_rows_cannot_be_interpolated);
+    tcase_add_test(tests, a_matrix_that_no_jitter_cures_is_refused);
     tcase_add_test(tests, a_singular_matrix_gets_little_jitter);
     tcase_add_loop_test(tests, a_failed_factorisation_is_a_rejected_step, 0, 3);
     tcase_add_loop_test(tests, a_constant_target_is_predicted, 0, 4);

@@ -3,31 +3,27 @@
 #include "gp/exact/exact.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { CPU_SPACING = 24 }; /* kernels/gp/exact.cl has the same value. */
-
-/* Adds `count` rows of `solved` times `mix`, which is mostly zeros when there are many outputs. */
-static void add_mixed(double *mixed, const double *solved, size_t count, const double *mix, size_t width,
-                      size_t rank) {
-    for (size_t w = 0; w < width; w++) {
-        for (size_t k = 0; k < rank; k++) {
-            for (size_t i = 0; mix[w * rank + k] != 0 && i < count; i++)
-                mixed[(i - i % DEV_OCTET) * rank + k * DEV_OCTET + i % DEV_OCTET] +=
-                    solved[i * width + w] * mix[w * rank + k];
-        }
-    }
-}
 
 /* B = K^-1 Y mix, in the layout of points. */
 static struct dev_buffer *upload_low_rank(struct exact *exact, struct dev_run *run, const double *mix,
                                           size_t rank) {
-    enum { ROWS = 8 * DEV_OCTET };
     size_t n = exact->system->data->n, width = exact->system->width, size = round_up(n, DEV_OCTET) * rank;
-    double *solved = dev_host_doubles(run, n * width), *mixed = dev_host_doubles(run, size);
-    bool ok = dev_export(run, solved, exact_solved(exact, run), true) && solved && mixed;
-    for (size_t i = 0; ok && i < n; i += ROWS) {
-        add_mixed(mixed + i * rank, solved + i * width, min_size(ROWS, n - i), mix, width, rank);
-        ok = dev_account(run, dev_host_flops(run, (double)(ROWS * width * rank)));
+    double *solved = dev_host_doubles(run, n * width), *mixed = dev_host_doubles(run, size + n);
+    bool ok = dev_export(run, solved, exact_solved(exact, run), false) && solved && mixed;
+    for (size_t k = 0; ok && k < rank; k++) {
+        double *column = memset(mixed + size, 0, n * sizeof *column), terms = 1;
+        for (size_t w = 0; w < width; w++) {
+            double by = mix[w * rank + k]; /* mostly 0 when there are many outputs */
+            for (size_t i = 0; by != 0 && i < n; i++)
+                column[i] += solved[w * n + i] * by;
+            terms += by != 0;
+        }
+        for (size_t i = 0; i < n; i++)
+            mixed[(i - i % DEV_OCTET) * rank + k * DEV_OCTET + i % DEV_OCTET] = column[i];
+        ok = dev_account(run, dev_host_flops(run, terms * (double)n));
     }
     struct dev_buffer *buffer = dev_upload(run, mixed, size * sizeof(double));
     free(solved);
