@@ -85,16 +85,15 @@ bool dev_export(struct dev_run *run, double *to, const struct dev_matrix *from, 
 /* `parts` is [octet][segment][1 + width][8], the squares first. */
 static void add_segments(const double *parts, size_t rows, size_t segments, size_t width, double *products,
                          double *squares) {
-    for (size_t row = 0; row < rows; row++) {
-        const double *first = parts + row / DEV_OCTET * segments * (1 + width) * DEV_OCTET + row % DEV_OCTET;
+    for (size_t row = 0; row < rows; row += DEV_OCTET, parts += segments * (1 + width) * DEV_OCTET) {
         for (size_t w = 0; w <= width; w++) {
-            double sum = 0;
-            for (size_t segment = 0; segment < segments; segment++)
-                sum += first[(segment * (1 + width) + w) * DEV_OCTET];
-            if (w == 0 && squares)
-                squares[row] = sum;
-            else if (w > 0 && products)
-                products[row * width + w - 1] = sum;
+            double sums[DEV_OCTET] = {0}, *to = w ? products : squares;
+            for (size_t segment = 0; segment < segments; segment++) {
+                for (size_t lane = 0; lane < DEV_OCTET; lane++)
+                    sums[lane] += parts[(segment * (1 + width) + w) * DEV_OCTET + lane];
+            }
+            for (size_t lane = 0; to && lane < min_size(DEV_OCTET, rows - row); lane++)
+                to[w ? (row + lane) * width + w - 1 : row + lane] = sums[lane];
         }
     }
 }

@@ -23,7 +23,7 @@ static const struct dev_tiling TILINGS[DEV_PATH_COUNT][MAX_TILINGS] = {
                           "-DWARP_ROWS=32 -DWARP_COLUMNS=16 -DDEPTH=64 -DSTAGES=3", NULL},
                          {128, SIZE_MAX, 1, 64, 11, SIZE_MAX, 256,
                           "-DWARP_ROWS=64 -DWARP_COLUMNS=32 -DDEPTH=32 -DSTAGES=3", NULL}},
-    [DEV_PATH_PORTABLE] = {{64, SIZE_MAX, 4, 8, 16, 1, 64, "", NULL}},
+    [DEV_PATH_PORTABLE] = {{64, SIZE_MAX, 4, 4, 16, 1, 64, "", NULL}},
     [DEV_PATH_CPU] = {{96, SIZE_MAX, 1, 32, 4, 4, 16, "", NULL}},
 };
 

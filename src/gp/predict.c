@@ -22,17 +22,28 @@ struct batch {
     struct random random;
 };
 
-/* Turns the basis `h`, in place, into u, and writes each output's mean. Given slopes, it gives slopes. */
-static inline void apply_trend(const struct batch *batch, double *h, const double *weighted, double *means) {
+/* Adds the trend's part to each output's mean, and turns the basis `h` into u. Given slopes, it gives slopes.
+ */
+static void apply_trend(const struct batch *batch, double *h, const double *weighted, double *means) {
     const struct gp_posterior *posterior = batch->posterior;
     size_t q = posterior->trend.terms, p = batch->model->data.p;
     for (size_t k = 0; k < p; k++)
-        means[k] = small_dot(h, posterior->ordinary + k * q, q);
+        means[k] += small_dot(h, posterior->ordinary + k * q, q);
     for (size_t a = 0; a < q; a++)
         h[a] -= weighted[a];
     for (size_t k = 0; k < p; k++)
-        means[k] += weighted[q + k] + small_dot(h, posterior->correction + k * q, q);
+        means[k] += small_dot(h, posterior->correction + k * q, q);
     small_solve(posterior->trend_factor, q, h);
+}
+
+/* Starts `count` means, or their slopes, as `level` and what the solver makes of the residuals. */
+static void start_means(const struct batch *batch, double *means, const double *weighted, size_t count,
+                        double level) {
+    size_t q = batch->posterior->trend.terms, p = batch->model->data.p;
+    for (size_t k = 0; k < p; k++) {
+        for (size_t i = 0; i < count; i++)
+            means[i * p + k] = level + weighted[i * (q + p) + q + k];
+    }
 }
 
 static double noise_of(const struct batch *batch, size_t point, size_t k) {
@@ -43,11 +54,9 @@ static double noise_of(const struct batch *batch, size_t point, size_t k) {
                         : batch->model->spec.noise.value * batch->model->output_variance[k];
 }
 
-static inline double variance_of(const struct batch *batch, size_t i, size_t k) {
-    size_t q = batch->posterior->trend.terms;
-    const double *u = batch->doubt + i * q;
-    double own = batch->kriging.variance[i];
-    return batch->model->output_variance[k] * ((own < 0 ? 0 : own) + small_dot(u, u, q)) +
+/* From what finish_variances() leaves. */
+static double variance_of(const struct batch *batch, size_t i, size_t k) {
+    return batch->model->output_variance[k] * batch->kriging.variance[i] +
            noise_of(batch, batch->first + i, k);
 }
 
@@ -55,6 +64,8 @@ static void finish_gradients(const struct batch *batch, size_t i) {
     const struct gp_kriging *kriging = &batch->kriging;
     size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
     double *slope = batch->doubt + kriging->m * q;
+    start_means(batch, batch->out->mean_gradient + (batch->first + i) * d * p,
+                kriging->weighted_gradient + i * d * (q + p), d, 0);
     for (size_t j = 0; j < d; j++) {
         size_t at = ((batch->first + i) * d + j) * p;
         gp_trend_slopes(&batch->posterior->trend, kriging->x + i * d, j, slope);
@@ -67,28 +78,39 @@ static void finish_gradients(const struct batch *batch, size_t i) {
     }
 }
 
-static void finish_points(const struct batch *batch, struct dev_run *run) {
+static void finish_means(const struct batch *batch, struct dev_run *run) {
     const struct gp_kriging *kriging = &batch->kriging;
-    const struct gp_prediction *out = batch->out;
     size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
-    double z = out->lower ? -normal_quantile((1 - batch->query->interval) / 2) : 0;
-    double flops = dev_host_flops(run, (double)((q + 10) * (q + p) * (out->mean_gradient ? 1 + d : 1)));
-    for (size_t i = 0; i < kriging->m && (i % 16 < 15 || dev_account(run, 16 * flops)); i++) {
-        size_t at = (batch->first + i) * p;
+    double *means = batch->out->mean + batch->first * p;
+    start_means(batch, means, kriging->weighted, kriging->m, q ? 0 : batch->model->spec.known_mean);
+    double flops =
+        dev_host_flops(run, (double)((q + 10) * (q + p) * (kriging->weighted_gradient ? 1 + d : 1)));
+    for (size_t i = 0; (q || kriging->weighted_gradient) && i < kriging->m && dev_account(run, flops); i++) {
         gp_trend_basis(&batch->posterior->trend, kriging->x + i * d, batch->doubt + i * q);
-        apply_trend(batch, batch->doubt + i * q, kriging->weighted + i * (q + p), out->mean + at);
-        for (size_t k = 0; k < p; k++) {
-            out->mean[at + k] += q ? 0 : batch->model->spec.known_mean;
-            if (out->variance)
-                out->variance[at + k] = variance_of(batch, i, k);
-            if (out->lower) {
-                double reach = z * sqrt(variance_of(batch, i, k));
-                out->lower[at + k] = out->mean[at + k] - reach;
-                out->upper[at + k] = out->mean[at + k] + reach;
-            }
-        }
-        if (out->mean_gradient)
+        apply_trend(batch, batch->doubt + i * q, kriging->weighted + i * (q + p), means + i * p);
+        if (kriging->weighted_gradient)
             finish_gradients(batch, i);
+    }
+}
+
+/* The solver's variances gain the trend's share, in place. */
+static void finish_variances(const struct batch *batch) {
+    const struct gp_prediction *out = batch->out;
+    size_t m = batch->kriging.m, q = batch->posterior->trend.terms, p = batch->model->data.p,
+           first = batch->first;
+    double *variance = batch->kriging.variance;
+    for (size_t i = 0; i < m; i++)
+        variance[i] =
+            (variance[i] < 0 ? 0 : variance[i]) + small_dot(batch->doubt + i * q, batch->doubt + i * q, q);
+    double z = out->lower ? -normal_quantile((1 - batch->query->interval) / 2) : 0;
+    for (size_t k = 0; k < p; k++) {
+        for (size_t i = 0; out->variance && i < m; i++)
+            out->variance[(first + i) * p + k] = variance_of(batch, i, k);
+        for (size_t i = 0, at = first * p + k; out->lower && i < m; i++, at += p) {
+            double reach = z * sqrt(variance_of(batch, i, k));
+            out->lower[at] = out->mean[at] - reach;
+            out->upper[at] = out->mean[at] + reach;
+        }
     }
 }
 
@@ -155,7 +177,9 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     for (size_t draw = 0; kriging->normals && draw < kriging->draws && dev_ok(run); draw++)
         draw_normals(batch, run, kriging->normals + draw * m, m);
     if (dev_ok(run) && solver->kind->krige(solver, run, kriging)) {
-        finish_points(batch, run);
+        finish_means(batch, run);
+        if (kriging->variance)
+            finish_variances(batch);
         if (out->covariance)
             finish_covariance(batch, run);
         if (out->samples)

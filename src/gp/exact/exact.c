@@ -28,6 +28,21 @@ static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, s
     return program != NULL;
 }
 
+static void lay_out_points(const struct gp_covariance *covariance, const double *x, size_t count,
+                           double *octets) {
+    size_t d = covariance->d, width = covariance->features, i = 0;
+    for (; covariance->shared == width && i + DEV_OCTET <= count;
+         i += DEV_OCTET) { /* only to be transposed */
+        for (size_t f = 0; f < d; f++) {
+            for (size_t lane = 0; lane < DEV_OCTET; lane++)
+                octets[i * d + f * DEV_OCTET + lane] = x[(i + lane) * d + f];
+        }
+    }
+    for (; i < count; i++)
+        gp_covariance_features(covariance, x + i * d, octets + (i - i % DEV_OCTET) * width + i % DEV_OCTET,
+                               DEV_OCTET);
+}
+
 struct dev_buffer *exact_upload_points(const struct exact *exact, struct dev_run *run, const double *x,
                                        size_t count) {
     const struct gp_covariance *covariance = exact->system->covariance;
@@ -37,9 +52,7 @@ struct dev_buffer *exact_upload_points(const struct exact *exact, struct dev_run
     double *features = dev_host_doubles(run, piece * width);
     for (size_t first = 0; features && first < count; first += piece) {
         size_t points = min_size(piece, count - first);
-        for (size_t i = 0; i < points; i++)
-            gp_covariance_features(covariance, x + (first + i) * covariance->d,
-                                   features + (i - i % DEV_OCTET) * width + i % DEV_OCTET, DEV_OCTET);
+        lay_out_points(covariance, x + first * covariance->d, points, features);
         dev_write(run, buffer, first * width * sizeof(double), features,
                   round_up(points, DEV_OCTET) * width * sizeof(double));
     }

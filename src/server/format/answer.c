@@ -51,9 +51,15 @@ static void write_results(struct buffer *out, const struct model *model, const s
     }
 }
 
+static void copy_column(char *to, size_t to_step, const double *from, size_t from_step, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * to_step, from + i * from_step, sizeof *from);
+}
+
 /* Points x columns x outputs. */
 static void write_npy(struct buffer *out, const struct predict_request *request,
                       const struct results *results) {
+    enum { BAND = 8 }; /* rows at a time: few enough for the cache, however far apart they are */
     size_t p = request->model->gp->data.p, shape[] = {request->rows, 0, p};
     for (size_t r = 0; r < results->count; r++)
         shape[1] += results->items[r].columns;
@@ -63,15 +69,16 @@ static void write_npy(struct buffer *out, const struct predict_request *request,
     if (!to)
         return;
     out->size += bytes;
-    for (size_t i = 0; i < request->rows; i++) {
+    for (size_t first = 0; first < request->rows; first += BAND) {
+        size_t count = min_size(BAND, request->rows - first), row_bytes = shape[1] * p * sizeof(double);
+        char *corner = to + first * row_bytes;
         for (const struct result *result = results->items; result < results->items + results->count;
              result++) {
-            for (size_t k = 0; k < p; k++) {
-                for (size_t column = 0; column < result->columns; column++)
-                    memcpy(to + (column * p + k) * sizeof(double), result_cell(result, i, column) + k,
-                           sizeof(double));
+            for (size_t column = 0; column < result->columns; column++) {
+                for (size_t k = 0; k < p; k++, corner += sizeof(double))
+                    copy_column(corner, row_bytes, result_cell(result, first, column) + k, result->point_step,
+                                count);
             }
-            to += result->columns * p * sizeof(double);
         }
     }
 }
