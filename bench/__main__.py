@@ -12,7 +12,7 @@ from pathlib import Path
 from bench import report
 from bench.client import DaemonError
 from bench.groups import accuracy, features, formats, load, main, memory, real, store
-from bench.session import Options, Session
+from bench.harness import Harness, Options
 
 GROUPS = {
     module.__name__.rpartition(".")[2]: module
@@ -49,20 +49,20 @@ def parse_arguments() -> argparse.Namespace:
 def run(arguments: argparse.Namespace) -> bool:
     given = {name: getattr(arguments, name) for name in Options.__annotations__}
     given["flags"] = ["--device", arguments.device, *shlex.split(arguments.flags)]
-    session = Session(Options(**given))
-    print(session.device, report.line(report.COLUMNS), sep="\n", flush=True)
+    harness = Harness(Options(**given))
+    print(harness.device, report.line(report.COLUMNS), sep="\n", flush=True)
     try:
         for name in arguments.groups or ["main"]:
-            GROUPS[name].run(session)
+            GROUPS[name].run(harness)
     finally:
-        session.stop_daemon()
+        harness.stop_daemon()
         for path, write in ((arguments.markdown, report.as_markdown), (arguments.json, report.as_json)):
             if path:
-                path.write_text(write(session.device, session.rows))
+                path.write_text(write(harness.device, harness.rows))
     print("\nWorst first", report.line(report.COLUMNS), sep="\n")
-    for row in report.worst_first(session.rows):
+    for row in report.worst_first(harness.rows):
         print(report.line(report.cells(row)))
-    return not any(row.failure for row in session.rows)
+    return not any(row.failure for row in harness.rows)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ import json
 import numpy as np
 
 from bench.client import Array, Daemon, fit_request, from_npy, predict_request
+from bench.harness import Harness, check
 from bench.report import Row
-from bench.session import Session, check
 from bench.workload import Work, truth
 
 # Past these sizes a peer runs out of memory, or for minutes: (on a CPU, on a GPU).
@@ -14,30 +14,30 @@ GRADIENT_PEER_ROWS = (4096, 16384)
 LEARNING_PEER_ROWS = (1024, 8192)
 
 
-def fit(session: Session, row: Row, work: Work, daemon: Daemon | None = None) -> None:
-    row.floor = session.floor(work.n**3 / 3)
-    answer = json.loads(session.time_call(row, work.fit(), daemon))
-    check(row, answer["log_marginal_likelihood"], session.time_peer(row, lambda peer: peer.fit(work)))
+def fit(harness: Harness, row: Row, work: Work, daemon: Daemon | None = None) -> None:
+    row.floor = harness.floor(work.n**3 / 3)
+    answer = json.loads(harness.time_call(row, work.fit(), daemon))
+    check(row, answer["log_marginal_likelihood"], harness.time_peer(row, lambda peer: peer.fit(work)))
 
 
-def gradient(session: Session, row: Row, work: Work, daemon: Daemon | None = None) -> None:
-    row.floor = session.floor(work.n**3)
-    answer = json.loads(session.time_call(row, work.fit(gradient=True), daemon))
-    if work.n <= GRADIENT_PEER_ROWS[session.gpu] and work.kernel == "matern32":
+def gradient(harness: Harness, row: Row, work: Work, daemon: Daemon | None = None) -> None:
+    row.floor = harness.floor(work.n**3)
+    answer = json.loads(harness.time_call(row, work.fit(gradient=True), daemon))
+    if work.n <= GRADIENT_PEER_ROWS[harness.gpu] and work.kernel == "matern32":
         by = answer["log_marginal_likelihood_gradient"]
         ours = [by["kernel"]["variance"], *by["kernel"]["length_scale"], by["noise_variance"]]
-        check(row, ours, session.time_peer(row, lambda peer: peer.gradient(work)), 1e-6)
+        check(row, ours, harness.time_peer(row, lambda peer: peer.gradient(work)), 1e-6)
 
 
 def predict(
-    session: Session, row: Row, work: Work, m: int, what: str = "variance", daemon: Daemon | None = None
+    harness: Harness, row: Row, work: Work, m: int, what: str = "variance", daemon: Daemon | None = None
 ) -> None:
     variance = what == "variance"
-    row.floor = session.floor(work.n**2 * m, 4 * work.n**2) if variance else None
+    row.floor = harness.floor(work.n**2 * m, 4 * work.n**2) if variance else None
     points = work.points(m)
-    (daemon or session.daemon).call(work.fit())
-    ours = from_npy(session.time_call(row, predict_request("bench", points, variance=variance), daemon))
-    check(row, ours, session.time_peer(row, lambda peer: peer.predict(work, points, what)), 1e-6)
+    (daemon or harness.daemon).call(work.fit())
+    ours = from_npy(harness.time_call(row, predict_request("bench", points, variance=variance), daemon))
+    check(row, ours, harness.time_peer(row, lambda peer: peer.predict(work, points, what)), 1e-6)
 
 
 def rmse(predicted: Array, actual: Array) -> float:
@@ -49,16 +49,16 @@ def nlpd(mean: Array, variance: Array, actual: Array) -> float:
     return float(np.mean(np.log(2 * np.pi * variance) + (actual - mean) ** 2 / variance) / 2)
 
 
-def learn(session: Session, row: Row, work: Work) -> None:
+def learn(harness: Harness, row: Row, work: Work) -> None:
     """The programs' objectives differ, so they are compared by their error against the true function."""
-    answer = json.loads(session.time_call(row, fit_request("bench", work.x, work.y, method="exact")))
+    answer = json.loads(harness.time_call(row, fit_request("bench", work.x, work.y, method="exact")))
     points = work.points(1000)
-    means = from_npy(session.daemon.call(predict_request("bench", points, variance=False)))
+    means = from_npy(harness.daemon.call(predict_request("bench", points, variance=False)))
     error = rmse(means.ravel(), truth(points))
     note = f"{answer['optimization']['evaluations']} evaluations; error {error:.4f}"
-    if work.n <= LEARNING_PEER_ROWS[session.gpu]:
-        cap = session.options.peer_seconds
-        theirs = session.time_peer(row, lambda peer: peer.learn(work.x, work.y, points, cap))
+    if work.n <= LEARNING_PEER_ROWS[harness.gpu]:
+        cap = harness.options.peer_seconds
+        theirs = harness.time_peer(row, lambda peer: peer.learn(work.x, work.y, points, cap))
         if theirs is not None:
             note += f", the peer's {rmse(theirs, truth(points)):.4f}"
             if error > 1.15 * rmse(theirs, truth(points)):

@@ -1,1 +1,1 @@
-"""The groups of cases. Each module has a function run(session)."""
+"""The groups of cases. Each module has a function run(harness)."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from bench.cases import nlpd, rmse
 from bench.client import Array, fit_request, from_npy, predict_request
+from bench.harness import Harness
 from bench.report import Row
-from bench.session import Session
 from bench.workload import truth
 
 SIZES = (5, 12, 30, 80, 200)
@@ -51,12 +51,12 @@ def problems() -> Iterator[tuple[int, Array, Array]]:
         yield n, x, y / y.std() + rng.normal(0, noise, len(y))
 
 
-def score(session: Session, objective: str) -> tuple[float, str]:
+def score(harness: Harness, objective: str) -> tuple[float, str]:
     """The percentage of hopeless fits, and the other scores in words."""
     scores = []
     for n, x, y in problems():
-        fit = session.daemon.ask(fit_request("small", x[:n], y[:n], optimize={"objective": objective}))
-        mean, variance = from_npy(session.daemon.call(predict_request("small", x[n:], include_noise=True))).T
+        fit = harness.daemon.ask(fit_request("small", x[:n], y[:n], optimize={"objective": objective}))
+        mean, variance = from_npy(harness.daemon.call(predict_request("small", x[n:], include_noise=True))).T
         covered = np.mean((y[n:] - mean) ** 2 < 1.96**2 * variance)
         hopeless = nlpd(mean, variance, y[n:]) > HOPELESS_NLPD
         scores.append((hopeless, covered, np.log(rmse(mean, y[n:])), fit["optimization"]["evaluations"]))
@@ -67,11 +67,11 @@ def score(session: Session, objective: str) -> tuple[float, str]:
     return 100 * share, words
 
 
-def small_fits(session: Session, row: Row) -> None:
-    (row.value, ours), (row.peer, theirs) = score(session, "map"), score(session, "ml")
+def small_fits(harness: Harness, row: Row) -> None:
+    (row.value, ours), (row.peer, theirs) = score(harness, "map"), score(harness, "ml")
     row.unit, row.peer_name, row.note = "%", "gprd's ml", f"{ours}; {theirs}"
 
 
-def run(session: Session) -> None:
+def run(harness: Harness) -> None:
     count = len(SIZES) * len(NOISES) * len(FUNCTIONS) * REPEATS
-    session.case(f"{count} small fits: NLPD above {HOPELESS_NLPD}", small_fits)
+    harness.case(f"{count} small fits: NLPD above {HOPELESS_NLPD}", small_fits)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bench.client import CSV, Array, Daemon, from_npy, json_request, predict_request, request
+from bench.harness import Harness, check
 from bench.report import Row
-from bench.session import Session, check
 from bench.workload import Work
 
 GOAL = 250
@@ -65,50 +65,50 @@ FORMATS = {
 
 
 def extra_cost(
-    session: Session, row: Row, prebuilt: bytes, as_npy: bytes, numbers: int
+    harness: Harness, row: Row, prebuilt: bytes, as_npy: bytes, numbers: int
 ) -> tuple[bytes, bytes]:
-    call = session.daemon.call
-    base, expected = session.timed(lambda: call(as_npy))
-    total, body = session.timed(lambda: call(prebuilt))
+    call = harness.daemon.call
+    base, expected = harness.timed(lambda: call(as_npy))
+    total, body = harness.timed(lambda: call(prebuilt))
     row.value, row.unit, row.goal = 1e6 * (total - base) / numbers, "ns/number", GOAL
     row.note = f"{total:.3g} ms against {base:.3g}"
     return body, expected
 
 
-def prediction(session: Session, row: Row, name: str, d: int) -> None:
+def prediction(harness: Harness, row: Row, name: str, d: int) -> None:
     """The model is tiny, so that the device's time does not hide the format's."""
     work = Work(32, d)
     x = work.points(POINTS)
-    session.daemon.call(work.fit())
-    prebuilt, read = FORMATS[name](session.daemon, x)
+    harness.daemon.call(work.fit())
+    prebuilt, read = FORMATS[name](harness.daemon, x)
     numbers = POINTS * (d + 2 + d * (name == "CSV"))  # A CSV answer repeats the inputs.
-    body, expected = extra_cost(session, row, prebuilt, predict_request("bench", x), numbers)
+    body, expected = extra_cost(harness, row, prebuilt, predict_request("bench", x), numbers)
     check(row, read(body), from_npy(expected), 1e-12)
 
 
-def single_point(session: Session, row: Row, name: str) -> None:
+def single_point(harness: Harness, row: Row, name: str) -> None:
     work = Work(1024)
-    session.daemon.call(work.fit())
-    row.goal = 0.15 if session.gpu else None
-    session.time_call(row, FORMATS[name](session.daemon, work.points(1))[0])
+    harness.daemon.call(work.fit())
+    row.goal = 0.15 if harness.gpu else None
+    harness.time_call(row, FORMATS[name](harness.daemon, work.points(1))[0])
 
 
-def fit(session: Session, row: Row, name: str) -> None:
-    work = Work(4096 if session.gpu else 512, 32)
+def fit(harness: Harness, row: Row, name: str) -> None:
+    work = Work(4096 if harness.gpu else 512, 32)
     fields = {"model": "bench", "persist": False, **work.fields()}
     if name == "JSON":
         prebuilt = json_request("/fit", x=work.x, y=work.y, **fields)
     else:
         prebuilt = request("/fit", to_csv(np.column_stack([work.x, work.y])), CSV, fields)
-    bodies = extra_cost(session, row, prebuilt, work.fit(), work.n * (work.d + 1))
+    bodies = extra_cost(harness, row, prebuilt, work.fit(), work.n * (work.d + 1))
     ours, expected = (json.loads(body)["log_marginal_likelihood"] for body in bodies)
     check(row, ours, expected, 1e-12)
 
 
-def run(session: Session) -> None:
+def run(harness: Harness) -> None:
     for name in ("JSON", "CSV"):
-        session.case(f"{name}: fit", fit, name)
+        harness.case(f"{name}: fit", fit, name)
     for name in FORMATS:
         for d in (1, 8):
-            session.case(f"{name}: predict {POINTS}, d={d}", prediction, name, d)
-        session.case(f"{name}: predict 1, n=1024", single_point, name)
+            harness.case(f"{name}: predict {POINTS}, d={d}", prediction, name, d)
+        harness.case(f"{name}: predict 1, n=1024", single_point, name)

@@ -6,17 +6,17 @@ import time
 import numpy as np
 
 from bench.client import Connection, fit_request, from_npy, predict_request, request
+from bench.harness import Harness, check
 from bench.report import Row
-from bench.session import Session, check
 from bench.workload import Work
 
 CLIENTS = 64
 SECONDS = 2
 
 
-def crowd(session: Session, row: Row, work: Work) -> None:
+def crowd(harness: Harness, row: Row, work: Work) -> None:
     """Each client has its own point and one request in flight. One thread drives them all."""
-    daemon, points = session.daemon, work.points(CLIENTS)
+    daemon, points = harness.daemon, work.points(CLIENTS)
     daemon.call(work.fit())
     expected = from_npy(daemon.call(predict_request("bench", points)))
     clients = [Connection(daemon.port) for _ in range(CLIENTS)]
@@ -36,14 +36,14 @@ def crowd(session: Session, row: Row, work: Work) -> None:
     for client in clients:
         client.answer()
         client.close()
-    row.value, row.unit, row.goal = 1e6 * elapsed / answers, "us/answer", 1e6 / 30000 if session.gpu else None
-    row.floor = 1e3 * session.floor(work.n**2, 4 * work.n**2 / CLIENTS)
+    row.value, row.unit, row.goal = 1e6 * elapsed / answers, "us/answer", 1e6 / 30000 if harness.gpu else None
+    row.floor = 1e3 * harness.floor(work.n**2, 4 * work.n**2 / CLIENTS)
     row.note = f"{answers / elapsed:,.0f} a second; the client was {busy / elapsed:.0%} busy"
     check(row, np.vstack([from_npy(body) for body in latest]), expected, 1e-9)
 
 
-def during_fit(session: Session, row: Row, work: Work) -> None:
-    daemon, small = session.daemon, Work(256)
+def during_fit(harness: Harness, row: Row, work: Work) -> None:
+    daemon, small = harness.daemon, Work(256)
     one = predict_request("small", small.points(1))
     daemon.call(small.fit("small"))
     expected = from_npy(daemon.call(one))
@@ -65,8 +65,8 @@ def during_fit(session: Session, row: Row, work: Work) -> None:
     row.note = f"{len(times)} requests; median {np.median(times):.3g}, longest {max(times):.3g}"
 
 
-def run(session: Session) -> None:
-    n, long = (8192, 32768) if session.gpu else (1024, 8192)
-    session.case(f"{CLIENTS} clients, predict 1, n={n}", crowd, Work(n))
-    session.case(f"p99 of predict 1 while learning n={long}", during_fit, Work(long))
-    session.stop_daemon()
+def run(harness: Harness) -> None:
+    n, long = (8192, 32768) if harness.gpu else (1024, 8192)
+    harness.case(f"{CLIENTS} clients, predict 1, n={n}", crowd, Work(n))
+    harness.case(f"p99 of predict 1 while learning n={long}", during_fit, Work(long))
+    harness.stop_daemon()

@@ -8,8 +8,8 @@ import numpy as np
 
 from bench.cases import nlpd, rmse
 from bench.client import Array, fit_request, from_npy, predict_request
+from bench.harness import Harness, check
 from bench.report import Row
-from bench.session import Session, check
 
 
 class Outside(NamedTuple):
@@ -38,25 +38,25 @@ def load(folder: Path, name: str) -> tuple[Array, Array]:
     return table[:, :-1], table[:, -1]
 
 
-def fixed_concrete(session: Session, row: Row, folder: Path) -> None:
+def fixed_concrete(harness: Harness, row: Row, folder: Path) -> None:
     """Against scikit-learn's values for the same parameters."""
     kernel = {"type": "matern32", "variance": 400, "length_scale": [300, 300, 300, 60, 30, 300, 300, 60]}
     fit = fit_request("real", *load(folder, "concrete-train"), kernel=kernel, noise_variance=12, mean=0)
-    likelihood = json.loads(session.time_call(row, fit))["log_marginal_likelihood"]
-    first = from_npy(session.daemon.call(predict_request("real", load(folder, "concrete-test")[0][:1])))[0]
+    likelihood = json.loads(harness.time_call(row, fit))["log_marginal_likelihood"]
+    first = from_npy(harness.daemon.call(predict_request("real", load(folder, "concrete-test")[0][:1])))[0]
     check(row, [likelihood, *first], [[-2921.193109975, -15.017619806, 7.583804010]], 1e-8)
     row.note = f"likelihood {likelihood:.9f}, mean {first[0]:.9f}, variance {first[1]:.9f}"
 
 
-def defaults(session: Session, row: Row, folder: Path, name: str) -> None:
+def defaults(harness: Harness, row: Row, folder: Path, name: str) -> None:
     (x, y), (test_x, test_y), outside = (
         load(folder, f"{name}-train"),
         load(folder, f"{name}-test"),
         SETS[name],
     )
-    row.goal = outside.goal if session.gpu else None
-    answer = json.loads(session.time_call(row, fit_request("real", x, y)))
-    mean, variance = from_npy(session.daemon.call(predict_request("real", test_x, include_noise=True))).T
+    row.goal = outside.goal if harness.gpu else None
+    answer = json.loads(harness.time_call(row, fit_request("real", x, y)))
+    mean, variance = from_npy(harness.daemon.call(predict_request("real", test_x, include_noise=True))).T
     unit = y.std() if outside.standardised else 1
     error = rmse(mean, test_y) / unit
     density = nlpd(mean, variance, test_y) - np.log(unit)
@@ -68,20 +68,20 @@ def defaults(session: Session, row: Row, folder: Path, name: str) -> None:
         row.failure = "less accurate than the outside result"
 
 
-def maximum_likelihood(session: Session, row: Row, folder: Path, name: str, expected: float) -> None:
+def maximum_likelihood(harness: Harness, row: Row, folder: Path, name: str, expected: float) -> None:
     x, y = load(folder, f"{name}-train")
     fit = fit_request("real", x, y, mean=y.mean(), optimize={"objective": "ml"})
-    likelihood = json.loads(session.time_call(row, fit))["log_marginal_likelihood"]
+    likelihood = json.loads(harness.time_call(row, fit))["log_marginal_likelihood"]
     row.note = f"likelihood {likelihood:.2f} against {expected}"
     if likelihood < expected - 0.5:
         row.failure = "a lower likelihood than scikit-learn's"
 
 
-def run(session: Session) -> None:
-    folder = session.options.data
-    session.case("concrete, fixed parameters", fixed_concrete, folder)
+def run(harness: Harness) -> None:
+    folder = harness.options.data
+    harness.case("concrete, fixed parameters", fixed_concrete, folder)
     for name, outside in SETS.items():
-        if session.gpu or not outside.goal or session.options.only == name:
-            session.case(f"{name}, defaults", defaults, folder, name)
+        if harness.gpu or not outside.goal or harness.options.only == name:
+            harness.case(f"{name}, defaults", defaults, folder, name)
         if outside.likelihood:
-            session.case(f"{name}, maximum likelihood", maximum_likelihood, folder, name, outside.likelihood)
+            harness.case(f"{name}, maximum likelihood", maximum_likelihood, folder, name, outside.likelihood)

@@ -36,7 +36,7 @@ class Options:
     data: Path | None
 
 
-class Session:
+class Harness:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.rows: list[Row] = []
@@ -117,7 +117,7 @@ class Session:
         return self.options.only in case
 
     def case(self, name: str, measure: Callable[..., None], *arguments: object, **keywords: object) -> None:
-        """Has measure(session, row, ...) fill in a row."""
+        """Has measure(harness, row, ...) fill in a row."""
         if self.wants(name):
             with self.row(name) as row:
                 measure(self, row, *arguments, **keywords)
