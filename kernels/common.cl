@@ -1,5 +1,4 @@
-// The start of every program. The build defines PATH_TENSOR, PATH_PORTABLE and PATH_CPU as 0 or 1, and ON_GPU
-// as 1 when the device is one, whatever its tile path.
+// The start of every program. The build defines PATH_TENSOR, PATH_PORTABLE and PATH_CPU as 0 or 1.
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 #define INLINE static inline __attribute__((always_inline))

@@ -7,10 +7,10 @@
 //           3 4 5             1 2                 3 4      of eight rows instead of square ones.
 //                             3 4 5                 5
 //
-// An octet is eight consecutive rows of one column. A strip's block is its octets, column after column. Off the
-// tensor path, a tile is such blocks, one under the other. On it, a tile is columns of 16 x 16 squares, each in
-// the order in which a warp hands it to mma.sync: four runs of 32 pairs, where lane 4g + c has, in run q, rows
-// 2g and 2g + 1 of column 4c + q. So operands and results both move as whole, aligned runs.
+// An octet is eight consecutive rows of one column. A strip's block is its octets, column after column. Off
+// the tensor path, a tile is such blocks, one under the other. On it, a tile is columns of 16 x 16 squares,
+// each in the order in which a warp hands it to mma.sync: four runs of 32 pairs, where lane 4g + c has, in
+// run q, rows 2g and 2g + 1 of column 4c + q. So operands and results both move as whole, aligned runs.
 
 enum { FULL, LOWER, UPPER, STRIPS };
 
@@ -33,7 +33,8 @@ enum { FULL, LOWER, UPPER, STRIPS };
 
 INLINE int tile_index(int edge, int row, int column) {
 #if PATH_TENSOR
-    return (column & ~15) * edge + (row & ~15) * 16 + (column & 3) * 64 + (row & 14) * 4 + (column & 12) / 2 + (row & 1);
+    return (column & ~15) * edge + (row & ~15) * 16 + (column & 3) * 64 + (row & 14) * 4 + (column & 12) / 2 +
+           (row & 1);
 #else
     return (row & ~7) * edge + column * 8 + (row & 7);
 #endif
@@ -92,7 +93,8 @@ INLINE double8 load_octet(__global const double *block, int4 shape, int row, int
 }
 
 INLINE void store_octet(__global double *block, int4 shape, int row, int column, double8 value) {
-    __global double *at = block + (KIND(shape) == STRIPS ? column * 8 : tile_index(EDGE_OF(shape), row, column));
+    __global double *at =
+        block + (KIND(shape) == STRIPS ? column * 8 : tile_index(EDGE_OF(shape), row, column));
     if (PATH_TENSOR && KIND(shape) != STRIPS) {
         __global double2 *pairs = (__global double2 *)at;
         pairs[0] = value.s01, pairs[4] = value.s23, pairs[8] = value.s45, pairs[12] = value.s67;
@@ -101,17 +103,22 @@ INLINE void store_octet(__global double *block, int4 shape, int row, int column,
     }
 }
 
-// Runs the statement after it for this work-item's share of the octets in blocks [from, to). There, `block` is
-// the block's offset, (r, c) the octet's place in it, and (row, column) its place in the matrix.
+// Runs the statement after it for this work-item's share of the octets in blocks [from, to). There, `block`
+// is the block's offset, (r, c) the octet's place in it, and (row, column) its place in the matrix.
 #if PATH_CPU
-#define EACH_IN_BLOCK(shape) for (int r = 0; r < block_rows(shape); r += 8) for (int c = 0; c < EDGE_OF(shape); c++)
+#define EACH_IN_BLOCK(shape)                                                                                 \
+    for (int r = 0; r < block_rows(shape); r += 8)                                                           \
+        for (int c = 0; c < EDGE_OF(shape); c++)
 #else
-#define EACH_IN_BLOCK(shape) \
-    ROLLED for (int c = ITEM % EDGE_OF(shape), r = ITEM / EDGE_OF(shape) * 8; r < block_rows(shape); r += ITEMS / EDGE_OF(shape) * 8)
+#define EACH_IN_BLOCK(shape)                                                                                 \
+    ROLLED                                                                                                   \
+    for (int c = ITEM % EDGE_OF(shape), r = ITEM / EDGE_OF(shape) * 8; r < block_rows(shape);                \
+         r += ITEMS / EDGE_OF(shape) * 8)
 #endif
-#define EACH_OCTET(shape, from, to) \
-    for (long number = (from) + get_group_id(0), block; \
-         block = number * block_rows(shape) * EDGE_OF(shape), number < (to); number += get_num_groups(0)) \
-        for (int2 corner = block_at(shape, number) * (int2)(block_rows(shape), EDGE_OF(shape)); corner.x >= 0; corner.x = -1) \
-            EACH_IN_BLOCK(shape) \
+#define EACH_OCTET(shape, from, to)                                                                          \
+    for (long number = (from) + get_group_id(0), block;                                                      \
+         block = number * block_rows(shape) * EDGE_OF(shape), number < (to); number += get_num_groups(0))    \
+        for (int2 corner = block_at(shape, number) * (int2)(block_rows(shape), EDGE_OF(shape));              \
+             corner.x >= 0; corner.x = -1)                                                                   \
+            EACH_IN_BLOCK (shape)                                                                            \
                 for (int row = corner.x + r, column = corner.y + c, once = 1; once; once = 0)

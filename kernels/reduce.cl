@@ -11,12 +11,16 @@ INLINE void store_sum(__global double8 *to, double8 value, __local double8 *room
     room[ITEM] = value;
     GROUP_SYNC();
     if (ITEM < 64) {
-        UNROLL for (int i = 0; i < ITEMS / 8; i++) sum += cells[i * 64 + ITEM];
+        UNROLL
+        for (int i = 0; i < ITEMS / 8; i++)
+            sum += cells[i * 64 + ITEM];
         cells[ITEM] = sum;
     }
     GROUP_SYNC();
     if (ITEM < 8) {
-        UNROLL for (int i = 1; i < 8; i++) sum += cells[i * 8 + ITEM];
+        UNROLL
+        for (int i = 1; i < 8; i++)
+            sum += cells[i * 8 + ITEM];
         ((__global double *)to)[ITEM] = sum;
     }
     GROUP_SYNC();
@@ -25,8 +29,9 @@ INLINE void store_sum(__global double8 *to, double8 value, __local double8 *room
 
 // A task is eight rows of x and one segment of its columns. It writes 1 + width octets: the sums of squares,
 // then the products with each row of the strips `weights`.
-KERNEL(ITEMS) project(__global const double *x, int4 shape, __global const double *weights, int width, int segments,
-                      long tasks, __global double8 *sums) {
+KERNEL(ITEMS)
+project(__global const double *x, int4 shape, __global const double *weights, int width, int segments,
+        long tasks, __global double8 *sums) {
     __local double8 room[ITEMS];
     for (long task = get_group_id(0); task < tasks; task += get_num_groups(0)) {
         int edge = EDGE_OF(shape), across = blocks_across(shape), segment = task % segments;
@@ -47,8 +52,13 @@ KERNEL(ITEMS) project(__global const double *x, int4 shape, __global const doubl
                     products[2] += value * by.z, products[3] += value * by.w;
                 }
             }
-            ROLLED for (int i = w ? 0 : -1; i < min(4, width - w); i++) {
-                double8 sum = i < 0 ? squares : i == 0 ? products[0] : i == 1 ? products[1] : i == 2 ? products[2] : products[3];
+            ROLLED
+            for (int i = w ? 0 : -1; i < min(4, width - w); i++) {
+                double8 sum = i < 0    ? squares
+                              : i == 0 ? products[0]
+                              : i == 1 ? products[1]
+                              : i == 2 ? products[2]
+                                       : products[3];
                 store_sum(out + 1 + w + i, sum, room);
             }
         }

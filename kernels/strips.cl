@@ -1,52 +1,63 @@
 // Substitution for eight vectors at a time: the sweep again, where reading L once is all the cost.
 //
-// Tile columns are numbered in the order of solving. `steps` holds two ranges: the panel that the launch before
-// finished, which is subtracted from every later column, and the panel to finish now. A strip's first task
-// takes `serial` columns, one after the other; its other tasks take one each.
+// Tile columns are numbered in the order of solving. `steps` holds two ranges: the panel that the launch
+// before finished, which is subtracted from every later column, and the panel to finish now. A strip's first
+// task takes `serial` columns, one after the other; its other tasks take one each.
 //
 // A path spreads a block of a strip over STRIP_GROUP work-items as PARTS vectors of part_t, and defines
 //
 //   struct strip_workspace, STRIP_WORKSPACE(name), part_offset(i), EACH_PART
-//   strip_prepare(work, vectors, first, inverse, backward)     hints: these two tiles come first and last
+//   strip_prepare(work, vectors, first, inverse, backward)
+//                                                     hints: these two tiles come first and last
 //   strip_share(work, parts)                          makes `parts` the operand
-//   strip_multiply(work, sum, tile, next, backward)   sum += tile (or its transpose) * operand; `next` follows
+//   strip_multiply(work, sum, tile, next, backward)   sum += tile (or its transpose) * operand
 //   strip_divide(work, sum, inverse, backward)        the same, for the inverse that was prepared
-//   strip_send(mail, parts), strip_receive(parts, mail, block)     pass a finished block between groups
+//   strip_send(mail, parts), strip_receive(parts, mail, block)
+//                                                     pass a finished block between groups
+//
+// Each tile to multiply is announced before, as `first` or as `next`.
 
 #define PART(block, i) (*(__global part_t *)((block) + part_offset(i)))
 
 // The tile of L that couples the column at `step` with the one at `earlier`.
-INLINE __global const double *coupling(__global const double *l, int4 shape, int step, int earlier, bool backward) {
+INLINE __global const double *coupling(__global const double *l, int4 shape, int step, int earlier,
+                                       bool backward) {
     int last = blocks_across(shape) - 1;
-    return l + (backward ? block_offset(shape, last - earlier, last - step) : block_offset(shape, step, earlier));
+    return l +
+           (backward ? block_offset(shape, last - earlier, last - step) : block_offset(shape, step, earlier));
 }
 
 // Replaces R by X = D R, for D the inverse of `diagonal`. Refinement adds D (R - diagonal X).
 INLINE void finish_block(struct strip_workspace *work, part_t *rest, __global const double *diagonal,
                          __global const double *inverse, bool refine, bool backward) {
     part_t solved[PARTS], back[PARTS];
-    EACH_PART(i) solved[i] = 0;
-    ROLLED for (int pass = 0;; pass++) {
+    EACH_PART (i)
+        solved[i] = 0;
+    ROLLED
+    for (int pass = 0;; pass++) {
         strip_share(work, rest);
         strip_divide(work, solved, inverse, backward);
         if (!refine || pass == 1)
             break;
         strip_share(work, solved);
-        EACH_PART(i) back[i] = 0;
+        EACH_PART (i)
+            back[i] = 0;
         strip_multiply(work, back, diagonal, 0, backward);
-        EACH_PART(i) rest[i] -= back[i];
+        EACH_PART (i)
+            rest[i] -= back[i];
     }
-    EACH_PART(i) rest[i] = solved[i];
+    EACH_PART (i)
+        rest[i] = solved[i];
 }
 
-#define SOLVE_ARGUMENTS \
-    TASK_ARGUMENTS, __global double *x, int4 x_shape, __global double *mail, __global const double *l, int4 l_shape, \
-        __global const double *inverses, int4 steps, int serial, int refine
+#define SOLVE_ARGUMENTS                                                                                      \
+    TASK_ARGUMENTS, __global double *x, int4 x_shape, __global double *mail, __global const double *l,       \
+        int4 l_shape, __global const double *inverses, int4 steps, int serial, int refine
 
 INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *shared, bool backward) {
     x_shape = known(x_shape), l_shape = known(l_shape);
     int strips = (ROWS(x_shape) + 7) / 8, last = blocks_across(x_shape) - 1;
-    EACH_TASK(task, shared) {
+    EACH_TASK (task, shared) {
         int strip = task % strips, turn = task / strips;
         for (int step = steps.z + (turn ? serial + turn - 1 : 0); step < steps.z + serial + turn; step++) {
             bool finishing = step < steps.w;
@@ -57,30 +68,39 @@ INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *sh
             part_t sum[PARTS], given[PARTS];
 
             strip_prepare(work, min(8, ROWS(x_shape) - 8 * strip),
-                          steps.x < end ? coupling(l, l_shape, step, steps.x, backward) : diagonal, inverse, backward);
-            EACH_PART(i) sum[i] = -PART(x + own, i);
-            ROLLED for (int earlier = steps.x; earlier < end; earlier++) {
+                          steps.x < end ? coupling(l, l_shape, step, steps.x, backward) : diagonal, inverse,
+                          backward);
+            EACH_PART (i)
+                sum[i] = -PART(x + own, i);
+            ROLLED
+            for (int earlier = steps.x; earlier < end; earlier++) {
                 long other = block_offset(x_shape, strip, backward ? last - earlier : earlier);
                 strip_receive(given, mail + other, x + other);
                 strip_share(work, given);
                 strip_multiply(work, sum, coupling(l, l_shape, step, earlier, backward),
-                               earlier + 1 < end ? coupling(l, l_shape, step, earlier + 1, backward) : refine ? diagonal : 0, backward);
+                               earlier + 1 < end ? coupling(l, l_shape, step, earlier + 1, backward)
+                               : refine          ? diagonal
+                                                 : 0,
+                               backward);
             }
-            EACH_PART(i) sum[i] = -sum[i];
+            EACH_PART (i)
+                sum[i] = -sum[i];
             if (finishing) {
                 finish_block(work, sum, diagonal, inverse, refine, backward);
                 strip_send(mail + own, sum);
             }
-            EACH_PART(i) PART(x + own, i) = sum[i];
+            EACH_PART (i)
+                PART(x + own, i) = sum[i];
         }
     }
 }
 
-#define SOLVE_KERNEL(name, backward) \
-    KERNEL(STRIP_GROUP) name(SOLVE_ARGUMENTS) { \
-        STRIP_WORKSPACE(work); \
-        __local int shared; \
-        solve(board, first_ticket, tasks, x, x_shape, mail, l, l_shape, inverses, steps, serial, refine, &work, &shared, backward); \
+#define SOLVE_KERNEL(name, backward)                                                                         \
+    KERNEL(STRIP_GROUP) name(SOLVE_ARGUMENTS) {                                                              \
+        STRIP_WORKSPACE(work);                                                                               \
+        __local int shared;                                                                                  \
+        solve(board, first_ticket, tasks, x, x_shape, mail, l, l_shape, inverses, steps, serial, refine,     \
+              &work, &shared, backward);                                                                     \
     }
 
 SOLVE_KERNEL(solve_forward, false)

@@ -4,10 +4,11 @@
 //     X[i][j] = (X[i][j] - sum over k in [panel, j) of X[i][k] L[j][k]') L[j][j]^-T
 
 // With R in `tile`: X = R D', for D the inverse of the triangle L. Refinement adds (R - X L') D'.
-INLINE void tile_divide(struct workspace *work, piece_t *sum, __global double *tile, __global const double *lower,
-                        __global const double *inverse, int rows, bool refine) {
+INLINE void tile_divide(struct workspace *work, piece_t *sum, __global double *tile,
+                        __global const double *lower, __global const double *inverse, int rows, bool refine) {
     tile_set(sum, 0);
-    ROLLED for (int pass = 0;; pass++) {
+    ROLLED
+    for (int pass = 0;; pass++) {
         tile_multiply(work, sum, tile, pass == 1 ? lower : inverse, 1, rows, LOWER_OPERAND);
         if (!refine || pass == 2)
             break;
@@ -15,14 +16,15 @@ INLINE void tile_divide(struct workspace *work, piece_t *sum, __global double *t
     }
 }
 
-KERNEL(GROUP) sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global double *l, int4 l_shape,
-                    __global double *inverses, __global double *pivots, int4 area, int panel, int refine, int chase) {
+KERNEL(GROUP)
+sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global double *l, int4 l_shape,
+      __global double *inverses, __global double *pivots, int4 area, int panel, int refine, int chase) {
     WORKSPACE(work);
     __local int shared[2];
     x_shape = known(x_shape), l_shape = known(l_shape);
     bool factoring = KIND(x_shape) == LOWER;
     piece_t sum[PIECES];
-    EACH_TASK(task, shared) {
+    EACH_TASK (task, shared) {
         int row = area.x + task % (area.y - area.x), column = area.z + task / (area.y - area.x);
         int rows = min(EDGE, ROWS(x_shape) - row * EDGE), first = first_block(x_shape, row);
         for (bool more = has_block(x_shape, row, column); more; more = chase && ++column == row) {
@@ -39,8 +41,9 @@ KERNEL(GROUP) sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shap
                 tile_load(sum, tile, -1);
             for (int done = max(panel, first), upto; done < column; done = upto) {
                 upto = await_rows(board, epoch, row, other, area.z, done, column, shared);
-                tile_multiply(&work, sum, x + block_offset(x_shape, row, done), l + block_offset(l_shape, column, done),
-                              upto - done, rows, on_diagonal ? LOWER_RESULT : WHOLE);
+                tile_multiply(&work, sum, x + block_offset(x_shape, row, done),
+                              l + block_offset(l_shape, column, done), upto - done, rows,
+                              on_diagonal ? LOWER_RESULT : WHOLE);
             }
 
             if (on_diagonal) {

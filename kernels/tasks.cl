@@ -1,6 +1,7 @@
-// Work-groups draw numbered tasks from a counter, the first word of the board. The words after it hold how far
-// each row of tiles is finished. A task waits only for tasks with lower numbers, which running groups hold, so
-// waiting cannot deadlock. Only the tensor path waits; elsewhere the tasks of one launch are independent.
+// Work-groups draw numbered tasks from a counter, the first word of the board. The words after it hold how
+// far each row of tiles is finished. A task waits only for tasks with lower numbers, which running groups
+// hold, so waiting cannot deadlock. Only the tensor path waits; elsewhere the tasks of one launch are
+// independent.
 
 #define TILE (EDGE * EDGE)
 #define TASK_ARGUMENTS __global ulong *board, uint first_ticket, int tasks
@@ -22,7 +23,8 @@ INLINE int draw_task(TASK_ARGUMENTS, __local int *shared) {
     return *shared;
 }
 
-#define EACH_TASK(task, shared) for (int task; (task = draw_task(board, first_ticket, tasks, shared)) < tasks;)
+#define EACH_TASK(task, shared)                                                                              \
+    for (int task; (task = draw_task(board, first_ticket, tasks, shared)) < tasks;)
 
 // Waits until rows a and b both have more than `done` finished tiles, and returns how many both have, up to
 // `wanted`. Tiles left of `settled` were finished by earlier launches. Rows count from `epoch` in this one.
@@ -35,7 +37,10 @@ INLINE int await_rows(__global ulong *board, ulong epoch, int a, int b, int sett
     if (ITEM < 2) {
         long reached;
         do {
-            asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(reached) : "l"(board + 1 + (ITEM ? a : b)) : "memory");
+            asm volatile("ld.acquire.gpu.global.u64 %0, [%1];"
+                         : "=l"(reached)
+                         : "l"(board + 1 + (ITEM ? a : b))
+                         : "memory");
             reached = max(reached - (long)epoch, (long)settled);
         } while (reached <= done);
         shared[ITEM] = (int)reached;
@@ -51,6 +56,7 @@ INLINE void publish_row(__global ulong *board, ulong epoch, int row, int finishe
     GROUP_SYNC();
 #if PATH_TENSOR
     if (ITEM == 0)
-        asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(board + 1 + row), "l"(epoch + finished) : "memory");
+        asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(board + 1 + row), "l"(epoch + finished)
+                     : "memory");
 #endif
 }

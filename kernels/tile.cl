@@ -12,24 +12,29 @@
 #define PIECE(tile, i) (*(__global piece_t *)((tile) + piece_offset(i)))
 
 INLINE void tile_load(piece_t *sum, __global const double *tile, double sign) {
-    EACH_PIECE(i) sum[i] = sign * PIECE(tile, i);
+    EACH_PIECE (i)
+        sum[i] = sign * PIECE(tile, i);
 }
 
 INLINE void tile_store(__global double *tile, const piece_t *sum, double sign) {
-    EACH_PIECE(i) PIECE(tile, i) = sign * sum[i];
+    EACH_PIECE (i)
+        PIECE(tile, i) = sign * sum[i];
 }
 
 // sum = diagonal * identity
 INLINE void tile_set(piece_t *sum, double diagonal) {
-    EACH_PIECE(i) sum[i] = PIECE_ROWS == (long)(piece_column(i) - piece_row(i)) ? (piece_t)diagonal : (piece_t)0;
+    EACH_PIECE (i)
+        sum[i] = PIECE_ROWS == (long)(piece_column(i) - piece_row(i)) ? (piece_t)diagonal : (piece_t)0;
 }
 
 // Stores `give` * sum, and replaces sum by `take` * what the tile held.
 INLINE void tile_exchange(__global double *tile, piece_t *sum, double give, double take) {
     GROUP_SYNC();
     piece_t held[4]; // Loads that follow a store wait for it, so take a few at a time.
-    EACH_PIECE(i) {
-        UNROLL for (int j = 0; j < 4; j++) held[j] = i % 4 ? held[j] : PIECE(tile, i + j);
+    EACH_PIECE (i) {
+        UNROLL
+        for (int j = 0; j < 4; j++)
+            held[j] = i % 4 ? held[j] : PIECE(tile, i + j);
         PIECE(tile, i) = give * sum[i];
         sum[i] = take * held[i % 4];
     }

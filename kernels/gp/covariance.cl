@@ -84,7 +84,8 @@ INLINE struct term term_of(int metric, real a, real b, double scale, double peri
         real gap = (a - b) * scale;
         return (struct term){gap * gap, 2 * scale * gap, 0};
     }
-    real turns = (a - b) * (1 / period), sine = sinpi(turns) * scale, slope = M_PI * scale * scale * sinpi(2 * turns);
+    real turns = (a - b) * (1 / period), sine = sinpi(turns) * scale,
+         slope = M_PI * scale * scale * sinpi(2 * turns);
     return (struct term){sine * sine, slope * (1 / period), -slope * turns};
 }
 
@@ -101,7 +102,8 @@ INLINE struct leaf leaf_of(PACKED, int leaves, int index, int metric) {
 }
 
 INLINE struct term term_at(struct leaf leaf, pair_t pair, int f) {
-    return term_of(leaf.metric, first(pair, leaf.feature + f), second(pair, leaf.feature + f), leaf.scales[f], leaf.shape);
+    return term_of(leaf.metric, first(pair, leaf.feature + f), second(pair, leaf.feature + f), leaf.scales[f],
+                   leaf.shape);
 }
 
 INLINE real sum_of_terms(struct leaf leaf, pair_t pair) {
@@ -112,7 +114,8 @@ INLINE real sum_of_terms(struct leaf leaf, pair_t pair) {
 }
 
 // Derivatives are by the logarithms of the variance, the shape and each feature's length scale.
-INLINE void emit_parameters(struct leaf leaf, struct profile profile, pair_t pair, real weight, bool shaped, sink_t sink) {
+INLINE void emit_parameters(struct leaf leaf, struct profile profile, pair_t pair, real weight, bool shaped,
+                            sink_t sink) {
     real slope = weight * leaf.variance * profile.slope, by_shape = weight * leaf.variance * profile.by_shape;
     emit(sink, leaf.slot, weight * leaf.variance * profile.value);
     for (int f = 0; leaf.metric != DOT && f < leaf.features; f++) {
@@ -125,7 +128,8 @@ INLINE void emit_parameters(struct leaf leaf, struct profile profile, pair_t pai
         emit(sink, leaf.slot + 1, by_shape);
 }
 
-INLINE void emit_features(struct leaf leaf, struct profile profile, pair_t pair, real weight, bool shaped, sink_t sink) {
+INLINE void emit_features(struct leaf leaf, struct profile profile, pair_t pair, real weight, bool shaped,
+                          sink_t sink) {
     real slope = weight * leaf.variance * profile.slope;
     for (int f = 0; f < leaf.features; f++)
         emit(sink, leaf.feature + f, slope * term_at(leaf, pair, f).by_first);
@@ -133,19 +137,24 @@ INLINE void emit_features(struct leaf leaf, struct profile profile, pair_t pair,
 
 // The generated source defines LEAF_COUNT; TREE, an expression in the leaves' values v0, v1, ...; and
 // LEAVES(X), which lists X(index, f, metric, has a shape, dTREE/dv) for each leaf. Then it expands this.
-#define EVALUATE(i, f, metric, shaped, others) \
-    struct leaf leaf##i = leaf_of(packed, LEAF_COUNT, i, metric); \
-    struct profile profile##i = f(sum_of_terms(leaf##i, pair), leaf##i.shape); \
+#define EVALUATE(i, f, metric, shaped, others)                                                               \
+    struct leaf leaf##i = leaf_of(packed, LEAF_COUNT, i, metric);                                            \
+    struct profile profile##i = f(sum_of_terms(leaf##i, pair), leaf##i.shape);                               \
     real v##i = leaf##i.variance * profile##i.value;
-#define BY_PARAMETERS(i, f, metric, shaped, others) emit_parameters(leaf##i, profile##i, pair, weight * others, shaped, sink);
-#define BY_FEATURES(i, f, metric, shaped, others) emit_features(leaf##i, profile##i, pair, weight * others, shaped, sink);
-#define COVARIANCE_FUNCTIONS \
-    INLINE real covariance(PACKED, pair_t pair) { \
-        LEAVES(EVALUATE) return TREE; \
-    } \
-    INLINE void covariance_by_parameters(PACKED, pair_t pair, real weight, sink_t sink) { \
-        LEAVES(EVALUATE) LEAVES(BY_PARAMETERS) \
-    } \
-    INLINE void covariance_by_features(PACKED, pair_t pair, real weight, sink_t sink) { \
-        LEAVES(EVALUATE) LEAVES(BY_FEATURES) \
+#define BY_PARAMETERS(i, f, metric, shaped, others)                                                          \
+    emit_parameters(leaf##i, profile##i, pair, (others) * (weight), shaped, sink);
+#define BY_FEATURES(i, f, metric, shaped, others)                                                            \
+    emit_features(leaf##i, profile##i, pair, (others) * (weight), shaped, sink);
+#define COVARIANCE_FUNCTIONS                                                                                 \
+    INLINE real covariance(PACKED, pair_t pair) {                                                            \
+        LEAVES(EVALUATE);                                                                                    \
+        return TREE;                                                                                         \
+    }                                                                                                        \
+    INLINE void covariance_by_parameters(PACKED, pair_t pair, real weight, sink_t sink) {                    \
+        LEAVES(EVALUATE);                                                                                    \
+        LEAVES(BY_PARAMETERS);                                                                               \
+    }                                                                                                        \
+    INLINE void covariance_by_features(PACKED, pair_t pair, real weight, sink_t sink) {                      \
+        LEAVES(EVALUATE);                                                                                    \
+        LEAVES(BY_FEATURES);                                                                                 \
     }

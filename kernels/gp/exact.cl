@@ -1,11 +1,12 @@
 // Covariance matrices, and sums over their derivatives, which are never stored.
 
 // Fills blocks [from, to). A lower matrix gets `nugget` and `noise`, which may be null, on its diagonal.
-KERNEL(ITEMS) fill(__global double *restrict matrix, int4 shape, long from, long to, __global const double *restrict rows,
-                   __global const double *restrict columns, int features, PACKED, double nugget,
-                   __global const double *restrict noise) {
+KERNEL(ITEMS)
+fill(__global double *restrict matrix, int4 shape, long from, long to, __global const double *restrict rows,
+     __global const double *restrict columns, int features, PACKED, double nugget,
+     __global const double *restrict noise) {
     bool lower = KIND(shape) == LOWER;
-    EACH_OCTET(shape, from, to) {
+    EACH_OCTET (shape, from, to) {
         double8 value = 0;
         if (row < ROWS(shape) && column < COLUMNS(shape) && !(lower && row + 8 <= column))
             value = covariance(packed, pair_of(rows, columns, features, row, column));
@@ -22,21 +23,25 @@ KERNEL(ITEMS) fill(__global double *restrict matrix, int4 shape, long from, long
 // Doubles between the sums of two CPU threads, whose caches fetch lines in pairs. exact.c has the same value.
 #define CPU_SPACING 24
 
-// Adds up W * dK / 2 over blocks [from, to), for W = B B' - weight K^-1: into the covariance's slots, and into
-// `nugget_slot` for the diagonal. `low_rank` is B, stored like points with `rank` features.
-KERNEL(ITEMS) contract(__global const double *restrict inverse, int4 shape, long from, long to,
-                       __global const double *restrict points, int features, PACKED, __global const double *restrict low_rank,
-                       int rank, double weight, __global double *restrict sums, int nugget_slot) {
+// Adds up W * dK / 2 over blocks [from, to), for W = B B' - weight K^-1: into the covariance's slots, and
+// into `nugget_slot` for the diagonal. `low_rank` is B, stored like points with `rank` features.
+KERNEL(ITEMS)
+contract(__global const double *restrict inverse, int4 shape, long from, long to,
+         __global const double *restrict points, int features, PACKED,
+         __global const double *restrict low_rank, int rank, double weight, __global double *restrict sums,
+         int nugget_slot) {
     int spacing = PATH_CPU ? CPU_SPACING : 1;
-    sink_t sink = {sums + get_global_id(0) * spacing, get_global_size(0) * spacing / (PATH_CPU ? 8 : 1), PATH_CPU};
-    EACH_OCTET(shape, from, to) {
+    sink_t sink = {sums + get_global_id(0) * spacing, get_global_size(0) * spacing / (PATH_CPU ? 8 : 1),
+                   PATH_CPU};
+    EACH_OCTET (shape, from, to) {
         if (row >= ROWS(shape) || column >= COLUMNS(shape) || row + 8 <= column)
             continue;
         pair_t factors = pair_of(low_rank, low_rank, rank, row, column);
         double8 w = -weight * load_octet(inverse + block, shape, r, c);
         for (int k = 0; k < rank; k++)
             w += first(factors, k) * second(factors, k);
-        if (row <= column || row + 8 > ROWS(shape)) { // What is below the diagonal stands for its mirror image too.
+        if (row <= column ||
+            row + 8 > ROWS(shape)) { // What is below the diagonal stands for its mirror image too.
             long8 below = OCTET_ROWS - (long)(column - row);
             w = below < 0 || OCTET_ROWS >= (long)(ROWS(shape) - row) ? (double8)0 : below == 0 ? 0.5 * w : w;
             emit(sink, nugget_slot, below == 0 ? w : (double8)0);
@@ -48,17 +53,19 @@ KERNEL(ITEMS) contract(__global const double *restrict inverse, int4 shape, long
 // For each query q and each feature of it: the sum over training points i of weight(q, i) dk(q, i). A task is
 // eight queries and one set of weights: a row of the strips `shared`, or after those the queries' own rows of
 // the strips `own`. It writes [feature][work-item] octets.
-KERNEL(ITEMS) slopes(int4 shape, long tasks, __global const double *restrict queries, __global const double *restrict points,
-                     int features, PACKED, __global const double *restrict shared, int width,
-                     __global const double *restrict own, __global double8 *restrict sums) {
+KERNEL(ITEMS)
+slopes(int4 shape, long tasks, __global const double *restrict queries,
+       __global const double *restrict points, int features, PACKED, __global const double *restrict shared,
+       int width, __global const double *restrict own, __global double8 *restrict sums) {
     for (long task = get_group_id(0); task < tasks; task += get_num_groups(0)) {
         int sets = width + (own != 0), strip = task / sets, set = task % sets;
         __global double8 *mine = sums + task * features * ITEMS + ITEM;
         for (int f = 0; f < features; f++)
             mine[f * ITEMS] = 0;
         for (int column = ITEM; column < COLUMNS(shape); column += ITEMS) {
-            double8 weight = set < width ? (double8)shared[block_offset(shape, set / 8, 0) + column * 8 + set % 8]
-                                         : load_octet(own + block_offset(shape, strip, 0), shape, 0, column);
+            double8 weight = set < width
+                                 ? (double8)shared[block_offset(shape, set / 8, 0) + column * 8 + set % 8]
+                                 : load_octet(own + block_offset(shape, strip, 0), shape, 0, column);
             covariance_by_features(packed, pair_of(queries, points, features, strip * 8, column), weight,
                                    (sink_t){(__global double *)mine, ITEMS, true});
         }

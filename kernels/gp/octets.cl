@@ -10,8 +10,10 @@ typedef struct {
     __global const double *column;
 } pair_t;
 
-INLINE pair_t pair_of(__global const double *rows, __global const double *columns, int features, int row, int column) {
-    return (pair_t){(__global const double8 *)(rows + (long)row * features), columns + (long)(column & ~7) * features + (column & 7)};
+INLINE pair_t pair_of(__global const double *rows, __global const double *columns, int features, int row,
+                      int column) {
+    return (pair_t){(__global const double8 *)(rows + (long)row * features),
+                    columns + (long)(column & ~7) * features + (column & 7)};
 }
 
 INLINE real first(pair_t pair, int f) {

@@ -1,6 +1,6 @@
 // What the cpu and portable paths share. A work-item holds OWN_OCTETS octets of each of OWN_COLUMNS columns,
-// from (FIRST_ROW, FIRST_COLUMN) on. EACH_COLUMN(j, from, to) visits at least its own columns among the tile's
-// [from, to); registers cannot be indexed, so on a GPU it visits them all.
+// from (FIRST_ROW, FIRST_COLUMN) on. EACH_COLUMN(j, from, to) visits at least its own columns among the
+// tile's [from, to); registers cannot be indexed, so on a GPU it visits them all.
 
 typedef double8 piece_t;
 #define PIECES (OWN_OCTETS * OWN_COLUMNS)
@@ -24,12 +24,13 @@ INLINE int piece_offset(uint i) {
 INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global double *lower,
                         __global double *inverse, __global double *pivots) {
     __local double *scales = (__local double *)work->room + 2 * EDGE;
-    EACH_PIECE(i) sum[i] = -sum[i];
+    EACH_PIECE (i)
+        sum[i] = -sum[i];
     GROUP_SYNC();
     for (int k = 0; k < EDGE; k++) {
         __local double8 *octets = work->room + k % 2 * EDGE / 8;
         __local double *pivot_column = (__local double *)octets;
-        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) EACH_COLUMN(j, k, k + 1) {
+        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) EACH_COLUMN (j, k, k + 1) {
             if (FIRST_COLUMN + j == k)
                 octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
         }
@@ -43,9 +44,10 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
             double8 keep = is_pivot ? (double8)0 : (double8)1;
             double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * reciprocal;
             int end = row >= rows ? 0 : row > k ? row + 8 : rows;
-            EACH_COLUMN(j, k + 1, end) {
+            EACH_COLUMN (j, k + 1, end) {
                 if (FIRST_COLUMN + j > k)
-                    sum[o * OWN_COLUMNS + j] = sum[o * OWN_COLUMNS + j] * keep - by * pivot_column[FIRST_COLUMN + j];
+                    sum[o * OWN_COLUMNS + j] =
+                        sum[o * OWN_COLUMNS + j] * keep - by * pivot_column[FIRST_COLUMN + j];
             }
         }
     }
@@ -56,7 +58,7 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
             pivots[k] = scales[k], scales[k] = 1 / sqrt(scales[k]);
     }
     GROUP_SYNC();
-    EACH_PIECE(i) {
+    EACH_PIECE (i) {
         int row = piece_row(i), column = piece_column(i);
         long8 below = OCTET_ROWS - (long)(column - row);
         double8 scaled = sum[i] * scales[column];
@@ -78,8 +80,8 @@ struct strip_workspace {
     int vectors; // in the strip
 };
 
-#define STRIP_WORKSPACE(name) \
-    __local double8 operand[EDGE]; \
+#define STRIP_WORKSPACE(name)                                                                                \
+    __local double8 operand[EDGE];                                                                           \
     struct strip_workspace name = {operand}
 
 INLINE int part_offset(int i) {
@@ -93,7 +95,8 @@ INLINE void strip_prepare(struct strip_workspace *work, int vectors, __global co
 
 INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {
     GROUP_SYNC();
-    EACH_PART(i) work->operand[ITEM * PARTS + i] = parts[i];
+    EACH_PART (i)
+        work->operand[ITEM * PARTS + i] = parts[i];
     GROUP_SYNC();
 }
 
@@ -102,13 +105,15 @@ INLINE void multiply_one(struct strip_workspace *work, double8 *sum, __global co
     for (int first = 0; first < EDGE; first += 32, tile += 4 * EDGE) {
         double8 octets[4] = {0, 0, 0, 0};
         for (int k = 0; k < EDGE; k++) {
-            UNROLL for (int i = 0; i < 4; i++) {
+            UNROLL
+            for (int i = 0; i < 4; i++) {
                 PREFETCH(tile + (i + 4) * EDGE + k);
                 octets[i] += tile[i * EDGE + k] * work->operand[k].s0;
             }
         }
 #define SCATTER(lane) sum[first + 8 * i + lane].s0 += octets[i].s##lane;
-        UNROLL for (int i = 0; i < 4; i++) {
+        UNROLL
+        for (int i = 0; i < 4; i++) {
             EACH_LANE(SCATTER)
         }
     }
@@ -124,19 +129,27 @@ INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global 
         int row = ITEM * PARTS + first;
         __global const double *line = tile + (backward ? tile_index(EDGE, 0, row) : tile_index(EDGE, row, 0));
         double8 batch[STRIP_BATCH];
-        UNROLL for (int i = 0; i < STRIP_BATCH; i++) batch[i] = sum[first + i];
+        UNROLL
+        for (int i = 0; i < STRIP_BATCH; i++)
+            batch[i] = sum[first + i];
         UNROLL_OWN for (int k = 0; k < EDGE; k += 8) {
-            UNROLL for (int h = 0; h < 8; h++) {
+            UNROLL
+            for (int h = 0; h < 8; h++) {
                 PREFETCH((next ? next : tile) + first * EDGE + (k + h) * STRIP_BATCH);
-                UNROLL for (int i = 0; i < STRIP_BATCH; i++)
-                    batch[i] += work->operand[k + h] * line[backward ? k * EDGE + 8 * i + h : 8 * (k + h) + i];
+                UNROLL
+                for (int i = 0; i < STRIP_BATCH; i++)
+                    batch[i] +=
+                        work->operand[k + h] * line[backward ? k * EDGE + 8 * i + h : 8 * (k + h) + i];
             }
         }
-        UNROLL for (int i = 0; i < STRIP_BATCH; i++) sum[first + i] = batch[i];
+        UNROLL
+        for (int i = 0; i < STRIP_BATCH; i++)
+            sum[first + i] = batch[i];
     }
 }
 
-INLINE void strip_divide(struct strip_workspace *work, double8 *sum, __global const double *inverse, bool backward) {
+INLINE void strip_divide(struct strip_workspace *work, double8 *sum, __global const double *inverse,
+                         bool backward) {
     strip_multiply(work, sum, inverse, 0, backward);
 }
 
@@ -145,5 +158,6 @@ INLINE void strip_send(__global double *mail, const double8 *parts) {
 }
 
 INLINE void strip_receive(double8 *parts, __global const double *mail, __global const double *block) {
-    EACH_PART(i) parts[i] = *(__global const double8 *)(block + part_offset(i));
+    EACH_PART (i)
+        parts[i] = *(__global const double8 *)(block + part_offset(i));
 }

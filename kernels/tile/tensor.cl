@@ -2,7 +2,8 @@
 //
 // Each warp holds WARP_ROWS x WARP_COLUMNS of the tile, as 16 x 16 squares in the order of layout.cl: piece
 // 4 s + q is run q of square s. Operands pass through a ring of STAGES stages, each DEPTH columns of both.
-// A stage's `full` barrier flips when its copies have landed, and its `empty` one when every warp has read it.
+// A stage's `full` barrier flips when its copies have landed, and its `empty` one when every warp has read
+// it.
 
 #define WARPS (EDGE / WARP_ROWS * (EDGE / WARP_COLUMNS))
 #define GROUP (32 * WARPS)
@@ -16,14 +17,16 @@
 typedef double2 piece_t;
 #define PIECES (4 * SQUARES_DOWN * SQUARES_ACROSS)
 #define PIECE_ROWS ((long2)(0, 1))
-#define EACH_PIECE(i) UNROLL for (int i = 0; i < PIECES; i++)
+#define EACH_PIECE(i)                                                                                        \
+    UNROLL                                                                                                   \
+    for (int i = 0; i < PIECES; i++)
 
 INLINE int warp_row(void) {
     return WARP / (EDGE / WARP_COLUMNS) * WARP_ROWS;
 }
 
-// Warps w and w + 4 share a tensor core. Mirroring every other row of warps gives each core the same work when
-// an operand is triangular.
+// Warps w and w + 4 share a tensor core. Mirroring every other row of warps gives each core the same work
+// when an operand is triangular.
 INLINE int warp_column(void) {
     int across = EDGE / WARP_COLUMNS, place = WARP % across;
     return (WARP / across % 2 ? across - 1 - place : place) * WARP_COLUMNS;
@@ -38,7 +41,8 @@ INLINE int piece_column(int i) {
 }
 
 INLINE long piece_offset(int i) {
-    return (long)(warp_column() * EDGE + warp_row() * 16 + LANE * 2) + (i / 4 / SQUARES_DOWN * 16 * EDGE + i % (4 * SQUARES_DOWN) * 64);
+    return (long)(warp_column() * EDGE + warp_row() * 16 + LANE * 2) +
+           (i / 4 / SQUARES_DOWN * 16 * EDGE + i % (4 * SQUARES_DOWN) * 64);
 }
 
 // Two columns of a 16 x 8 result += (16 x 4) (4 x 8). A lane has two rows of the result and of `a`.
@@ -56,22 +60,30 @@ struct workspace {
     uint used; // stages so far, modulo twice their number: the slot, and the parity of its barriers
 };
 
-#define WORKSPACE(name) \
-    __local double stages[STAGES * STAGE] __attribute__((aligned(128))); \
-    __local ulong barriers[2 * STAGES]; \
-    struct workspace name = {stages, barriers, barriers + STAGES, 0}; \
-    if (ITEM < 2 * STAGES) \
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(SHARED(barriers + ITEM)), "r"(ITEM < STAGES ? 1 : WARPS) : "memory")
+#define WORKSPACE(name)                                                                                      \
+    __local double stages[STAGES * STAGE] __attribute__((aligned(128)));                                     \
+    __local ulong barriers[2 * STAGES];                                                                      \
+    struct workspace name = {stages, barriers, barriers + STAGES, 0};                                        \
+    if (ITEM < 2 * STAGES)                                                                                   \
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(SHARED(barriers + ITEM)),                   \
+                 "r"(ITEM < STAGES ? 1 : WARPS)                                                              \
+                 : "memory")
 
 INLINE void await_barrier(__local ulong *barrier, uint parity) {
     for (int done = 0; !done;)
-        asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p;}"
-                     : "=r"(done) : "r"(SHARED(barrier)), "r"(parity) : "memory");
+        asm volatile(
+            "{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p;}"
+            : "=r"(done)
+            : "r"(SHARED(barrier)), "r"(parity)
+            : "memory");
 }
 
 INLINE void copy_operand(__local double *to, __global const double *from, __local ulong *full) {
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-                 ::"r"(SHARED(to)), "l"(from), "n"(STAGE * 4), "r"(SHARED(full)) : "memory");
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+            SHARED(to)),
+        "l"(from), "n"(STAGE * 4), "r"(SHARED(full))
+        : "memory");
 }
 
 // Has the copy engine fill the stage that is `ahead` of the one in use, once its last contents are read.
@@ -79,9 +91,13 @@ INLINE void fetch(struct workspace *work, uint ahead, __global const double *a, 
     if (ITEM == 0) {
         uint number = work->used + ahead, slot = number % STAGES;
         await_barrier(work->empty + slot, ~(number / STAGES) & 1);
-        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(SHARED(work->full + slot)), "n"(STAGE * 8) : "memory");
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(SHARED(work->full + slot)),
+            "n"(STAGE * 8)
+            : "memory");
         copy_operand(work->stages + slot * STAGE, a + ahead * (DEPTH * EDGE), work->full + slot);
-        copy_operand(work->stages + slot * STAGE + DEPTH * EDGE, b + ahead * (DEPTH * EDGE), work->full + slot);
+        copy_operand(work->stages + slot * STAGE + DEPTH * EDGE, b + ahead * (DEPTH * EDGE),
+                     work->full + slot);
     }
     asm volatile("bar.warp.sync -1;" ::: "memory");
 }
@@ -89,13 +105,18 @@ INLINE void fetch(struct workspace *work, uint ahead, __global const double *a, 
 INLINE void multiply_stage(double2 *sum, __local const double *stage) {
     __local const double2 *a = (__local const double2 *)(stage + warp_row() * 16) + LANE;
     __local const double2 *b = (__local const double2 *)(stage + DEPTH * EDGE + warp_column() * 16) + LANE;
-    UNROLL for (int step = 0; step < DEPTH / 4; step++) {
+    UNROLL
+    for (int step = 0; step < DEPTH / 4; step++) {
         int run = step / 4 * 8 * EDGE + step % 4 * 32;
         double2 by[SQUARES_ACROSS];
-        UNROLL for (int j = 0; j < SQUARES_ACROSS; j++) by[j] = b[run + j * 128];
-        UNROLL for (int i = 0; i < SQUARES_DOWN; i++) {
+        UNROLL
+        for (int j = 0; j < SQUARES_ACROSS; j++)
+            by[j] = b[run + j * 128];
+        UNROLL
+        for (int i = 0; i < SQUARES_DOWN; i++) {
             double2 pair = a[run + i * 128];
-            UNROLL for (int j = 0; j < SQUARES_ACROSS; j++) {
+            UNROLL
+            for (int j = 0; j < SQUARES_ACROSS; j++) {
                 double2 *square = sum + 4 * (j * SQUARES_DOWN + i);
                 mma(square, square + 2, pair, by[j].x);
                 mma(square + 1, square + 3, pair, by[j].y);
@@ -104,8 +125,8 @@ INLINE void multiply_stage(double2 *sum, __local const double *stage) {
     }
 }
 
-INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const double *a, __global const double *b,
-                          int tiles, int rows, int hint) {
+INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const double *a,
+                          __global const double *b, int tiles, int rows, int hint) {
     int steps = tiles * (EDGE / DEPTH), useful = steps;
     if (hint == LOWER_OPERAND)
         useful = (warp_column() + WARP_COLUMNS + DEPTH - 1) / DEPTH;
@@ -114,8 +135,11 @@ INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const d
     // The copy engine is not ordered with ordinary loads and stores unless it is told.
     asm volatile("fence.proxy.async.global; fence.proxy.async.shared::cta;" ::: "memory");
     GROUP_SYNC();
-    ROLLED for (int s = 0; s < min(steps, STAGES - 1); s++) fetch(work, s, a, b);
-    ROLLED for (int s = 0; s < steps; s++, a += DEPTH * EDGE, b += DEPTH * EDGE) {
+    ROLLED
+    for (int s = 0; s < min(steps, STAGES - 1); s++)
+        fetch(work, s, a, b);
+    ROLLED
+    for (int s = 0; s < steps; s++, a += DEPTH * EDGE, b += DEPTH * EDGE) {
         if (s + STAGES - 1 < steps)
             fetch(work, STAGES - 1, a, b);
         uint slot = work->used % STAGES;
@@ -124,7 +148,8 @@ INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const d
             multiply_stage(sum, work->stages + slot * STAGE);
         asm volatile("fence.proxy.async.shared::cta; bar.warp.sync -1;" ::: "memory");
         if (LANE == 0)
-            asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(SHARED(work->empty + slot)) : "memory");
+            asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(SHARED(work->empty + slot))
+                         : "memory");
         work->used = work->used + 1 == 2 * STAGES ? 0 : work->used + 1;
     }
 }

@@ -1,7 +1,7 @@
 // The tensor path's strips. Warp w makes columns [16 w, 16 w + 16) of a block. It keeps its share of the next
-// tile in registers, and of the inverse in shared memory, so that when the block it waits for arrives, nothing
-// else remains to be fetched. Finished blocks travel through `mail`, which starts as all one bits: a number
-// that is anything else has arrived, and needs no flag or fence.
+// tile in registers, and of the inverse in shared memory, so that when the block it waits for arrives,
+// nothing else remains to be fetched. Finished blocks travel through `mail`, which starts as all one bits: a
+// number that is anything else has arrived, and needs no flag or fence.
 
 #define STRIP_GROUP (2 * EDGE)
 #define RUNS (EDGE / 4)
@@ -9,7 +9,9 @@
 
 typedef double2 part_t;
 #define PARTS 2
-#define EACH_PART(i) UNROLL for (int i = 0; i < PARTS; i++)
+#define EACH_PART(i)                                                                                         \
+    UNROLL                                                                                                   \
+    for (int i = 0; i < PARTS; i++)
 
 struct strip_workspace {
     __local double *operands; // two, used in turn
@@ -18,10 +20,10 @@ struct strip_workspace {
     double2 runs[RUNS];
 };
 
-#define STRIP_WORKSPACE(name) \
-    __local double operands[2 * OPERAND] __attribute__((aligned(16))); \
-    __local double2 kept[RUNS * STRIP_GROUP]; \
-    struct strip_workspace name; \
+#define STRIP_WORKSPACE(name)                                                                                \
+    __local double operands[2 * OPERAND] __attribute__((aligned(16)));                                       \
+    __local double2 kept[RUNS * STRIP_GROUP];                                                                \
+    struct strip_workspace name;                                                                             \
     name.operands = operands, name.inverse = kept + ITEM, name.turn = 0
 
 INLINE int part_offset(int i) {
@@ -33,8 +35,8 @@ INLINE int padded(int offset) {
     return offset + offset / 32 * 4;
 }
 
-// Forwards a lane reads two rows of one column. Backwards, runs 2 s and 2 s + 1 of a square are two columns of
-// the same two rows, which multiply_runs() transposes.
+// Forwards a lane reads two rows of one column. Backwards, runs 2 s and 2 s + 1 of a square are two columns
+// of the same two rows, which multiply_runs() transposes.
 INLINE double2 load_run(__global const double *tile, int run, bool backward) {
     int own = WARP * 16 + LANE / 4 * 2;
     tile += backward ? tile_index(EDGE, LANE % 4 * 2, own) : tile_index(EDGE, own, LANE % 4 * 4);
@@ -43,7 +45,8 @@ INLINE double2 load_run(__global const double *tile, int run, bool backward) {
 }
 
 // Runs `run` and `run` + 1. Four sums are kept apart, so that no mma waits for the one before.
-INLINE void multiply_runs(double2 sums[4][2], double2 a, double2 b, __local const double *operand, int run, bool backward) {
+INLINE void multiply_runs(double2 sums[4][2], double2 a, double2 b, __local const double *operand, int run,
+                          bool backward) {
     __local const double *by = operand + padded(LANE % 4 * (backward ? 16 : 32)) + LANE / 4;
     by += padded(backward ? run * 32 : run / 4 * 128 + run % 4 * 8);
     mma(&sums[run % 4][0], &sums[run % 4][1], backward ? (double2)(a.x, b.x) : a, by[0]);
@@ -62,8 +65,11 @@ INLINE bool in_triangle(int run, bool backward) {
 
 INLINE void strip_prepare(struct strip_workspace *work, int vectors, __global const double *first,
                           __global const double *inverse, bool backward) {
-    UNROLL for (int run = 0; run < RUNS; run++) work->runs[run] = load_run(inverse, run, backward);
-    UNROLL for (int run = 0; run < RUNS; run++) {
+    UNROLL
+    for (int run = 0; run < RUNS; run++)
+        work->runs[run] = load_run(inverse, run, backward);
+    UNROLL
+    for (int run = 0; run < RUNS; run++) {
         work->inverse[run * STRIP_GROUP] = work->runs[run];
         work->runs[run] = load_run(first, run, backward);
     }
@@ -71,24 +77,29 @@ INLINE void strip_prepare(struct strip_workspace *work, int vectors, __global co
 
 INLINE void strip_share(struct strip_workspace *work, const double2 *parts) {
     work->turn = OPERAND - work->turn;
-    EACH_PART(i) *(__local double2 *)(work->operands + work->turn + padded(part_offset(i))) = parts[i];
+    EACH_PART (i)
+        *(__local double2 *)(work->operands + work->turn + padded(part_offset(i))) = parts[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 INLINE void strip_multiply(struct strip_workspace *work, double2 *sum, __global const double *tile,
                            __global const double *next, bool backward) {
     double2 sums[4][2] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-    UNROLL for (int run = 0; run < RUNS; run += 2) {
+    UNROLL
+    for (int run = 0; run < RUNS; run += 2) {
         multiply_runs(sums, work->runs[run], work->runs[run + 1], work->operands + work->turn, run, backward);
         if (next)
-            work->runs[run] = load_run(next, run, backward), work->runs[run + 1] = load_run(next, run + 1, backward);
+            work->runs[run] = load_run(next, run, backward),
+            work->runs[run + 1] = load_run(next, run + 1, backward);
     }
     add_sums(sum, sums);
 }
 
-INLINE void strip_divide(struct strip_workspace *work, double2 *sum, __global const double *inverse, bool backward) {
+INLINE void strip_divide(struct strip_workspace *work, double2 *sum, __global const double *inverse,
+                         bool backward) {
     double2 sums[4][2] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-    UNROLL for (int run = 0; run < RUNS; run += 2) {
+    UNROLL
+    for (int run = 0; run < RUNS; run += 2) {
         if (in_triangle(run, backward))
             multiply_runs(sums, work->inverse[run * STRIP_GROUP], work->inverse[(run + 1) * STRIP_GROUP],
                           work->operands + work->turn, run, backward);
@@ -97,18 +108,24 @@ INLINE void strip_divide(struct strip_workspace *work, double2 *sum, __global co
 }
 
 INLINE void strip_send(__global double *mail, const double2 *parts) {
-    EACH_PART(i) {
+    EACH_PART (i) {
         ulong2 bits = min(as_ulong2(parts[i]), (ulong2)(ULONG_MAX - 1)); // A NaN stays a NaN, and arrives.
-        asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mail + part_offset(i)), "l"(bits.x), "l"(bits.y) : "memory");
+        asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mail + part_offset(i)), "l"(bits.x),
+                     "l"(bits.y)
+                     : "memory");
     }
 }
 
 INLINE void strip_receive(double2 *parts, __global const double *mail, __global const double *block) {
     ulong bits[2 * PARTS];
     do {
-        EACH_PART(i) asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                                  : "=l"(bits[2 * i]), "=l"(bits[2 * i + 1]) : "l"(mail + part_offset(i)) : "memory");
+        EACH_PART (i)
+            asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                         : "=l"(bits[2 * i]), "=l"(bits[2 * i + 1])
+                         : "l"(mail + part_offset(i))
+                         : "memory");
     } while (max(max(bits[0], bits[1]), max(bits[2], bits[3])) == ULONG_MAX);
     asm volatile("bar.warp.sync -1;" ::: "memory");
-    EACH_PART(i) parts[i] = as_double2((ulong2)(bits[2 * i], bits[2 * i + 1]));
+    EACH_PART (i)
+        parts[i] = as_double2((ulong2)(bits[2 * i], bits[2 * i + 1]));
 }

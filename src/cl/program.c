@@ -92,11 +92,9 @@ static bool compile(struct dev_device *device, struct dev_program *program, stru
         return false;
     char options[1024];
     snprintf(options, sizeof options,
-             "-cl-std=CL1.2 -w %s -DPATH_TENSOR=%d -DPATH_PORTABLE=%d -DPATH_CPU=%d -DON_GPU=%d "
-             "-DVECTOR_WIDTH=%zu %s",
+             "-cl-std=CL1.2 -w %s -DPATH_TENSOR=%d -DPATH_PORTABLE=%d -DPATH_CPU=%d %s",
              device->info.is_gpu ? "" : "-cl-kernel-arg-info", program->path == DEV_PATH_TENSOR,
-             program->path == DEV_PATH_PORTABLE, program->path == DEV_PATH_CPU, device->info.is_gpu,
-             device->vector_width, program->options);
+             program->path == DEV_PATH_PORTABLE, program->path == DEV_PATH_CPU, program->options);
     status = clBuildProgram(program->handle, 1, &device->id, options, NULL, NULL);
     return status == CL_BUILD_PROGRAM_FAILURE ? report_build_log(device, program->handle, err)
                                               : opencl_ok(status, "clBuildProgram", err);

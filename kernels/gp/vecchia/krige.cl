@@ -13,7 +13,8 @@ factor_sets(__global const double *rows, __global const double *packed, int feat
     set_t set = lay_out_set(system, spaces + group * room, whole_strips(size), count);
     gather(system, set, head + 2, 0, sides, sides);
     factor(system, set, sides, boost);
-    FOR_OWN_ROWS(i, 0, sides) solve_backward(set, panel_row(set, set.size + i));
+    FOR_OWN_ROWS (i, 0, sides)
+        solve_backward(set, panel_row(set, set.size + i));
     if (count && ITEM == 0)
         done[group] = !isnan(set.inverses[count - 1]);
 }

@@ -27,7 +27,8 @@ INLINE void solve_terms(set_t set, int neighbors, int sides) {
     for (int t = ITEM; t < set.count - neighbors; t += TEAM)
         panel_row(set, set.size + 2 * sides + t)[8 * (neighbors + t)] = 1;
     SYNC();
-    FOR_OWN_ROWS(i, 0, 2 * sides + set.count - neighbors) solve_backward(set, panel_row(set, set.size + i));
+    FOR_OWN_ROWS (i, 0, 2 * sides + set.count - neighbors)
+        solve_backward(set, panel_row(set, set.size + i));
     SYNC();
 }
 
@@ -37,7 +38,7 @@ INLINE void transpose_terms(set_t set, int sides, int depth, double weight, doub
     for (int term = 0; term < depth; term++) {
         double scale = weight * (term < sides ? -1 : term < 2 * sides ? 1 : determinant_weight);
         const_row_t from = panel_row(set, set.size + term);
-        FOR_OWN_ROWS(i, 0, set.size) {
+        FOR_OWN_ROWS (i, 0, set.size) {
             real value;
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
@@ -53,7 +54,7 @@ INLINE void transpose_terms(set_t set, int sides, int depth, double weight, doub
 INLINE void add_derivatives(system_t system, set_t set, int depth, const_row_t left, const_row_t right,
                             row_t sums, int slots) {
     for (int j = 0; j < set.size; j += 8) {
-        FOR_OWN_ROWS(i, j, set.size) {
+        FOR_OWN_ROWS (i, j, set.size) {
             real cells[8];
             UNROLL
             for (int c = 0; c < 8; c++)

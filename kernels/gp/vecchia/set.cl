@@ -41,7 +41,8 @@ INLINE row_t point_row(system_t system, set_t set, int i) {
 // other rows up to `height` are zeroed.
 INLINE void gather(system_t system, set_t set, __global const int *members, __global const double *mix,
                    int sides, int height) {
-    FOR_OWN_ROWS(i, 0, whole_strips(height)) zero_cells(panel_row(set, set.size + i), set.size);
+    FOR_OWN_ROWS (i, 0, whole_strips(height))
+        zero_cells(panel_row(set, set.size + i), set.size);
     SYNC();
     for (int i = ITEM; i < set.size; i += TEAM) {
         __global const double *row =
@@ -132,7 +133,7 @@ INLINE void solve_tile(real cells[8], const tile_t *tile, bool transposed) {
 INLINE void factor(system_t system, set_t set, int sides, double boost) {
     for (int j = 0; j < set.size; j += 8) {
         real cells[8];
-        FOR_OWN_ROWS(i, j, set.size + sides) {
+        FOR_OWN_ROWS (i, j, set.size + sides) {
             if (i < set.size)
                 fill_covariances(system, set, i, j, boost);
             load_cells(cells, panel_row(set, i) + 8 * j);
@@ -147,7 +148,7 @@ INLINE void factor(system_t system, set_t set, int sides, double boost) {
             for (int c = 0; c < 8; c++)
                 set.inverses[j + c] = tile.column[c][c];
         }
-        FOR_OWN_ROWS(i, j, set.size + sides) {
+        FOR_OWN_ROWS (i, j, set.size + sides) {
             load_cells(cells, i < j + 8 ? set.corner + (i - j) : panel_row(set, i) + 8 * j);
             solve_tile(cells, &tile, false);
             store_cells(cells, panel_row(set, i) + 8 * j);
