@@ -15,6 +15,8 @@ foreach(source IN LISTS programs)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   if(source MATCHES "^cl/|test_vecchia\\.c")
     add_test(NAME ${name}_portable COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(${name}_portable PROPERTIES ENVIRONMENT GPRD_TILE_PATH=portable)
+    # PoCL 5 and 6 miscompile nested loops with barriers unless they use this method, which PoCL 3 ignores.
+    set_tests_properties(${name}_portable PROPERTIES
+                         ENVIRONMENT "GPRD_TILE_PATH=portable;POCL_WORK_GROUP_METHOD=cbs")
   endif()
 endforeach()

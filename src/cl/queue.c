@@ -6,7 +6,9 @@
 #include <string.h>
 
 static const size_t STAGING_BYTES = 4 << 20;
-static const double STEP_SECONDS = 0.03, POLL_SECONDS = 3e-4;
+/* A GPU idles as each step drains, so its steps are longer. A CPU is often slower than its nominal rate. */
+static const double GPU_STEP_SECONDS = 0.03, CPU_STEP_SECONDS = 0.015;
+static const double POLL_SECONDS = 3e-4;
 
 bool staging_open(struct dev_device *device, struct error *err) {
     struct staging *staging = &device->staging;
@@ -70,7 +72,7 @@ double *dev_host_doubles(struct dev_run *run, size_t count) {
 }
 
 double dev_step_flops(const struct dev_device *device) {
-    return STEP_SECONDS * device->info.flops;
+    return (device->info.is_gpu ? GPU_STEP_SECONDS : CPU_STEP_SECONDS) * device->info.flops;
 }
 
 bool dev_account(struct dev_run *run, double flops) {
