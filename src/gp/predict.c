@@ -178,10 +178,11 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
         draw_normals(batch, run, kriging->normals + draw * m, m);
     if (dev_ok(run) && solver->kind->krige(solver, run, kriging)) {
         finish_means(batch, run);
-        if (kriging->variance)
+        if (kriging->variance) {
             finish_variances(batch);
-        if (out->covariance)
-            finish_covariance(batch, run);
+            if (out->covariance)
+                finish_covariance(batch, run);
+        }
         if (out->samples)
             finish_samples(batch, run);
     }
