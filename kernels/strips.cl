@@ -10,8 +10,8 @@
 //   strip_prepare(work, vectors, first, inverse, backward)
 //                                                     hints: these two tiles come first and last
 //   strip_share(work, parts)                          makes `parts` the operand
-//   strip_multiply(work, sum, tile, next, backward)   sum += tile (or its transpose) * operand
-//   strip_divide(work, sum, inverse, backward)        the same, for the inverse that was prepared
+//   strip_multiply(work, sum, tile, next, way)        sum += tile (or its transpose) * operand
+//   strip_divide(work, sum, inverse, way)             the same, for the inverse that was prepared
 //   strip_send(mail, parts), strip_receive(parts, mail, block)
 //                                                     pass a finished block between groups
 //
@@ -27,24 +27,23 @@ INLINE __global const double *coupling(__global const double *l, int4 shape, int
            (backward ? block_offset(shape, last - earlier, last - step) : block_offset(shape, step, earlier));
 }
 
-// Replaces R by X = D R, for D the inverse of `diagonal`. Refinement adds D (R - diagonal X).
+// Replaces -R by X = D R, for D the inverse of `diagonal`. Refinement adds D (R - diagonal X).
 INLINE void finish_block(struct strip_workspace *work, part_t *rest, __global const double *diagonal,
-                         __global const double *inverse, bool refine, bool backward) {
-    part_t solved[PARTS], back[PARTS];
+                         __global const double *inverse, bool refine, int way) {
+    part_t solved[PARTS];
     EACH_PART (i)
         solved[i] = 0;
     ROLLED
     for (int pass = 0;; pass++) {
-        strip_share(work, rest);
-        strip_divide(work, solved, inverse, backward);
+        part_t given[PARTS];
+        EACH_PART (i)
+            given[i] = -rest[i];
+        strip_share(work, given);
+        strip_divide(work, solved, inverse, way);
         if (!refine || pass == 1)
             break;
         strip_share(work, solved);
-        EACH_PART (i)
-            back[i] = 0;
-        strip_multiply(work, back, diagonal, 0, backward);
-        EACH_PART (i)
-            rest[i] -= back[i];
+        strip_multiply(work, rest, diagonal, 0, way);
     }
     EACH_PART (i)
         rest[i] = solved[i];
@@ -54,7 +53,8 @@ INLINE void finish_block(struct strip_workspace *work, part_t *rest, __global co
     TASK_ARGUMENTS, __global double *x, int4 x_shape, __global double *mail, __global const double *l,       \
         int4 l_shape, __global const double *inverses, int4 steps, int serial, int refine
 
-INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *shared, bool backward) {
+INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *shared, int way) {
+    bool backward = way == BACKWARD;
     x_shape = known(x_shape), l_shape = known(l_shape);
     int strips = (ROWS(x_shape) + 7) / 8, last = blocks_across(x_shape) - 1;
     EACH_TASK (task, shared) {
@@ -81,27 +81,28 @@ INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *sh
                                earlier + 1 < end ? coupling(l, l_shape, step, earlier + 1, backward)
                                : refine          ? diagonal
                                                  : 0,
-                               backward);
+                               way);
             }
-            EACH_PART (i)
-                sum[i] = -sum[i];
             if (finishing) {
-                finish_block(work, sum, diagonal, inverse, refine, backward);
+                finish_block(work, sum, diagonal, inverse, refine, way);
                 strip_send(mail + own, sum);
             }
             EACH_PART (i)
-                PART(x + own, i) = sum[i];
+                PART(x + own, i) = finishing ? sum[i] : -sum[i];
         }
     }
 }
 
-#define SOLVE_KERNEL(name, backward)                                                                         \
+#define SOLVE_KERNEL(name, way)                                                                              \
     KERNEL(STRIP_GROUP) name(SOLVE_ARGUMENTS) {                                                              \
         STRIP_WORKSPACE(work);                                                                               \
         __local int shared;                                                                                  \
         solve(board, first_ticket, tasks, x, x_shape, mail, l, l_shape, inverses, steps, serial, refine,     \
-              &work, &shared, backward);                                                                     \
+              &work, &shared, way);                                                                          \
     }
 
-SOLVE_KERNEL(solve_forward, false)
-SOLVE_KERNEL(solve_backward, true)
+SOLVE_KERNEL(solve_forward, FORWARD)
+SOLVE_KERNEL(solve_backward, BACKWARD)
+#if PATH_TENSOR // The other paths always add in that order.
+SOLVE_KERNEL(solve_in_order, IN_ORDER)
+#endif

@@ -9,6 +9,9 @@
 // What tile_multiply() may leave out.
 enum { WHOLE, LOWER_RESULT, LOWER_OPERAND };
 
+// The ways to solve strips. IN_ORDER is forward with the sums of tile_multiply(), and so with its rounding.
+enum { FORWARD, BACKWARD, IN_ORDER };
+
 // The compiler does better when it knows the edge.
 INLINE int4 known(int4 shape) {
     EDGE_OF(shape) = EDGE;

@@ -1,12 +1,15 @@
 // Covariance matrices, and sums over their derivatives, which are never stored.
 
-// Fills blocks [from, to). A lower matrix gets `nugget` and `noise`, which may be null, on its diagonal.
+// Fills blocks [from, to). A lower matrix gets `nugget` and `noise`, which may be null, on its diagonal, and
+// keeps what dev_cholesky() takes as finished.
 KERNEL(ITEMS)
 fill(__global double *restrict matrix, int4 shape, long from, long to, __global const double *restrict rows,
      __global const double *restrict columns, int features, PACKED, double nugget,
-     __global const double *restrict noise) {
+     __global const double *restrict noise, int finished) {
     bool lower = KIND(shape) == LOWER;
     EACH_OCTET (shape, from, to) {
+        if (row < finished && column < finished - finished % EDGE_OF(shape))
+            continue;
         double8 value = 0;
         if (row < ROWS(shape) && column < COLUMNS(shape) && !(lower && row + 8 <= column))
             value = covariance(packed, pair_of(rows, columns, features, row, column));

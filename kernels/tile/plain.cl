@@ -103,7 +103,12 @@ INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {
 // A lone vector would leave seven lanes idle, so here the lanes run down the tile instead.
 INLINE void multiply_one(struct strip_workspace *work, double8 *sum, __global const double8 *tile) {
     for (int first = 0; first < EDGE; first += 32, tile += 4 * EDGE) {
-        double8 octets[4] = {0, 0, 0, 0};
+        double8 octets[4];
+#define GATHER(lane) octets[i].s##lane = sum[first + 8 * i + lane].s0;
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            EACH_LANE(GATHER)
+        }
         for (int k = 0; k < EDGE; k++) {
             UNROLL
             for (int i = 0; i < 4; i++) {
@@ -111,7 +116,7 @@ INLINE void multiply_one(struct strip_workspace *work, double8 *sum, __global co
                 octets[i] += tile[i * EDGE + k] * work->operand[k].s0;
             }
         }
-#define SCATTER(lane) sum[first + 8 * i + lane].s0 += octets[i].s##lane;
+#define SCATTER(lane) sum[first + 8 * i + lane].s0 = octets[i].s##lane;
         UNROLL
         for (int i = 0; i < 4; i++) {
             EACH_LANE(SCATTER)
@@ -120,7 +125,8 @@ INLINE void multiply_one(struct strip_workspace *work, double8 *sum, __global co
 }
 
 INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global const double *tile,
-                           __global const double *next, bool backward) {
+                           __global const double *next, int way) {
+    bool backward = way == BACKWARD;
     if (PATH_CPU && !backward && work->vectors == 1) {
         multiply_one(work, sum, (__global const double8 *)tile);
         return;
@@ -149,8 +155,8 @@ INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global 
 }
 
 INLINE void strip_divide(struct strip_workspace *work, double8 *sum, __global const double *inverse,
-                         bool backward) {
-    strip_multiply(work, sum, inverse, 0, backward);
+                         int way) {
+    strip_multiply(work, sum, inverse, 0, way);
 }
 
 // Finished blocks come from an earlier launch or from this work-item, so they are simply in place.

@@ -44,19 +44,30 @@ INLINE double2 load_run(__global const double *tile, int run, bool backward) {
     return *(__global const double2 *)tile;
 }
 
-// Runs `run` and `run` + 1. Four sums are kept apart, so that no mma waits for the one before.
-INLINE void multiply_runs(double2 sums[4][2], double2 a, double2 b, __local const double *operand, int run,
-                          bool backward) {
-    __local const double *by = operand + padded(LANE % 4 * (backward ? 16 : 32)) + LANE / 4;
-    by += padded(backward ? run * 32 : run / 4 * 128 + run % 4 * 8);
-    mma(&sums[run % 4][0], &sums[run % 4][1], backward ? (double2)(a.x, b.x) : a, by[0]);
-    mma(&sums[run % 4 + 1][0], &sums[run % 4 + 1][1], backward ? (double2)(a.y, b.y) : b, by[8]);
+// Four sums are kept apart, so that no mma waits for the one before. In order, the first takes it all.
+struct sums {
+    double2 even[4], odd[4];
+};
+
+INLINE struct sums start_sums(const double2 *sum) {
+    return (struct sums){{(double2)(sum[0].x, sum[1].x), 0, 0, 0}, {(double2)(sum[0].y, sum[1].y), 0, 0, 0}};
 }
 
-INLINE void add_sums(double2 *sum, double2 sums[4][2]) {
-    double2 even = sums[0][0] + sums[1][0] + (sums[2][0] + sums[3][0]);
-    double2 odd = sums[0][1] + sums[1][1] + (sums[2][1] + sums[3][1]);
-    sum[0] += (double2)(even.x, odd.x), sum[1] += (double2)(even.y, odd.y);
+// Runs `run` and `run` + 1.
+INLINE void multiply_runs(struct sums *sums, double2 a, double2 b, __local const double *operand, int run,
+                          int way) {
+    bool backward = way == BACKWARD;
+    int of_a = way == IN_ORDER ? 0 : run % 4, of_b = way == IN_ORDER ? 0 : run % 4 + 1;
+    __local const double *by = operand + padded(LANE % 4 * (backward ? 16 : 32)) + LANE / 4;
+    by += padded(backward ? run * 32 : run / 4 * 128 + run % 4 * 8);
+    mma(&sums->even[of_a], &sums->odd[of_a], backward ? (double2)(a.x, b.x) : a, by[0]);
+    mma(&sums->even[of_b], &sums->odd[of_b], backward ? (double2)(a.y, b.y) : b, by[8]);
+}
+
+INLINE void end_sums(double2 *sum, const struct sums *sums) {
+    double2 even = sums->even[0] + sums->even[1] + (sums->even[2] + sums->even[3]);
+    double2 odd = sums->odd[0] + sums->odd[1] + (sums->odd[2] + sums->odd[3]);
+    sum[0] = (double2)(even.x, odd.x), sum[1] = (double2)(even.y, odd.y);
 }
 
 INLINE bool in_triangle(int run, bool backward) {
@@ -83,28 +94,29 @@ INLINE void strip_share(struct strip_workspace *work, const double2 *parts) {
 }
 
 INLINE void strip_multiply(struct strip_workspace *work, double2 *sum, __global const double *tile,
-                           __global const double *next, bool backward) {
-    double2 sums[4][2] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+                           __global const double *next, int way) {
+    bool backward = way == BACKWARD;
+    struct sums sums = start_sums(sum);
     UNROLL
     for (int run = 0; run < RUNS; run += 2) {
-        multiply_runs(sums, work->runs[run], work->runs[run + 1], work->operands + work->turn, run, backward);
+        multiply_runs(&sums, work->runs[run], work->runs[run + 1], work->operands + work->turn, run, way);
         if (next)
             work->runs[run] = load_run(next, run, backward),
             work->runs[run + 1] = load_run(next, run + 1, backward);
     }
-    add_sums(sum, sums);
+    end_sums(sum, &sums);
 }
 
 INLINE void strip_divide(struct strip_workspace *work, double2 *sum, __global const double *inverse,
-                         bool backward) {
-    double2 sums[4][2] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+                         int way) {
+    struct sums sums = start_sums(sum);
     UNROLL
     for (int run = 0; run < RUNS; run += 2) {
-        if (in_triangle(run, backward))
-            multiply_runs(sums, work->inverse[run * STRIP_GROUP], work->inverse[(run + 1) * STRIP_GROUP],
-                          work->operands + work->turn, run, backward);
+        if (in_triangle(run, way == BACKWARD))
+            multiply_runs(&sums, work->inverse[run * STRIP_GROUP], work->inverse[(run + 1) * STRIP_GROUP],
+                          work->operands + work->turn, run, way);
     }
-    add_sums(sum, sums);
+    end_sums(sum, &sums);
 }
 
 INLINE void strip_send(__global double *mail, const double2 *parts) {

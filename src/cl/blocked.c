@@ -179,9 +179,9 @@ static void sweep_in_waves(struct dev_run *run, const struct sweep *s) {
 }
 
 static void sweep_all(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
-                      size_t first_row) {
+                      size_t first_row, size_t first_column) {
     size_t tiles = tiles_across(x), panel = x->tiling->panel;
-    for (size_t from = 0; from < tiles && dev_ok(run); from += panel) {
+    for (size_t from = first_column; from < tiles && dev_ok(run); from += panel) {
         struct sweep s = {factor, x, first_row, {from, min_size(from + panel, tiles)}};
         (tiles_wait(run) ? sweep_waiting : sweep_in_waves)(run, &s);
         struct range rest = {s.panel.to, tiles};
@@ -217,40 +217,41 @@ static void solve_strips(struct dev_run *run, const struct dev_factor *factor, s
     dev_free(mail);
 }
 
-struct dev_factor dev_factor_new(struct dev_run *run, const struct dev_tiling *tiling, size_t n) {
-    size_t padded = round_up(n, tiling->edge) * sizeof(double);
-    struct dev_factor factor = {.lower = dev_matrix_new(run, tiling, DEV_LOWER, n, n)};
-    factor.inverses = dev_alloc(run, padded * tiling->edge);
-    factor.pivots = dev_alloc(run, padded);
-    return factor;
+static void move_rows(struct dev_run *run, const struct dev_matrix *strips, const struct dev_matrix *tiled,
+                      size_t first, bool to_tiles) {
+    size_t blocks = dev_matrix_blocks(strips);
+    dev_launch(run, run->device->elementwise, "move_rows", dev_groups_for(run->device, blocks),
+               DEV_MATRIX(strips), DEV_LONG(blocks), DEV_MATRIX(tiled), DEV_INT(first), DEV_INT(to_tiles));
 }
 
-void dev_factor_free(struct dev_factor *factor) {
-    dev_matrix_free(&factor->lower);
-    dev_free(factor->inverses);
-    dev_free(factor->pivots);
-    *factor = (struct dev_factor){0};
+/* Finishes the rows from `finished` on as far as `columns`, the end of the finished rows of tiles. */
+static void solve_new_rows(struct dev_run *run, struct dev_factor *factor, size_t finished, size_t columns) {
+    struct dev_matrix *lower = &factor->lower;
+    struct dev_matrix rows = dev_matrix_new(run, lower->tiling, DEV_STRIPS, lower->rows - finished, columns);
+    move_rows(run, &rows, lower, finished, false);
+    solve_strips(run, factor, &rows, tiles_wait(run) ? "solve_in_order" : "solve_forward");
+    move_rows(run, &rows, lower, finished, true);
+    dev_matrix_free(&rows);
 }
 
-size_t dev_factor_inherit(struct dev_run *run, struct dev_factor *factor, const struct dev_factor *older) {
-    struct dev_matrix kept = older->lower;
-    size_t edge = kept.tiling->edge;
-    kept.rows = kept.columns = kept.rows / edge * edge;
-    dev_copy(run, factor->lower.buffer, 0, kept.buffer, 0, dev_matrix_bytes(&kept));
-    dev_copy(run, factor->inverses, 0, older->inverses, 0, kept.rows * edge * sizeof(double));
-    dev_copy(run, factor->pivots, 0, older->pivots, 0, kept.rows * sizeof(double));
-    return kept.rows;
-}
-
+/* A few new rows would make one tile a column, each waiting for the one before. As strips they take no longer
+ * than a variance, and leave only the corner to be swept. */
 void dev_cholesky(struct dev_run *run, struct dev_factor *factor, size_t finished) {
-    sweep_all(run, factor, &factor->lower, finished / factor->lower.tiling->edge);
+    struct dev_matrix *lower = &factor->lower;
+    struct range kept = {0, finished / lower->tiling->edge}, rest = {kept.to, tiles_across(lower)};
+    bool few = kept.to && dev_shape_for(lower->tiling, lower->rows - finished) == DEV_STRIPS;
+    if (few) {
+        solve_new_rows(run, factor, finished, kept.to * lower->tiling->edge);
+        run_product(run, &(struct product){lower, lower, lower, rest, rest, kept, PRODUCT_SUBTRACT});
+    }
+    sweep_all(run, factor, lower, kept.to, few ? kept.to : 0);
 }
 
 void dev_solve(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
     if (x->shape == DEV_STRIPS)
         solve_strips(run, factor, x, "solve_forward");
     else
-        sweep_all(run, factor, x, 0);
+        sweep_all(run, factor, x, 0, 0);
 }
 
 void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
@@ -260,6 +261,6 @@ void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, 
 struct dev_matrix dev_invert(struct dev_run *run, const struct dev_factor *factor) {
     const struct dev_matrix *lower = &factor->lower;
     struct dev_matrix upper = dev_matrix_new(run, lower->tiling, DEV_UPPER, lower->rows, lower->columns);
-    sweep_all(run, factor, &upper, 0);
+    sweep_all(run, factor, &upper, 0, 0);
     return upper;
 }

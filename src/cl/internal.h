@@ -5,6 +5,7 @@
 
 #include <CL/cl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum { MAX_IDLE_BUFFERS = 96, MAX_PROGRAMS = 64, MAX_PENDING_READS = 8, MAX_TILINGS = 2 };
 
@@ -12,6 +13,7 @@ struct dev_buffer {
     struct dev_device *device;
     cl_mem memory;
     size_t bytes;
+    atomic_size_t owners; /* each calls dev_free() */
 };
 
 struct buffer_pool {

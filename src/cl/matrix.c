@@ -69,14 +69,14 @@ static void convert(struct dev_run *run, const char *kernel, const struct dev_ma
 
 void dev_import(struct dev_run *run, struct dev_matrix *to, const double *from, bool transposed) {
     struct dev_buffer *dense = dev_upload(run, from, to->rows * to->columns * sizeof(double));
-    convert(run, "import", to, dense, transposed);
+    convert(run, "from_dense", to, dense, transposed);
     dev_free(dense);
 }
 
 bool dev_export(struct dev_run *run, double *to, const struct dev_matrix *from, bool transposed) {
     size_t bytes = from->rows * from->columns * sizeof(double);
     struct dev_buffer *dense = dev_alloc(run, bytes);
-    convert(run, "export", from, dense, transposed);
+    convert(run, "to_dense", from, dense, transposed);
     dev_read(run, to, dense, 0, bytes);
     dev_free(dense);
     return dev_ok(run);

@@ -74,16 +74,24 @@ struct dev_factor {
     /* Follow each product with an inverted tile by a step of iterative refinement. That keeps the accuracy of
      * substitution however ill-conditioned the tile is. */
     bool refine;
+    /* While its tiles are lent to a larger factor: the last row of them, which that one overwrites. */
+    struct dev_buffer *set_aside;
 };
 
 struct dev_factor dev_factor_new(struct dev_run *run, const struct dev_tiling *tiling, size_t n);
 /* Any thread; a zeroed factor is fine. */
 void dev_factor_free(struct dev_factor *factor);
 
-/* Copies the whole rows of tiles of `older`, the factor of a leading submatrix; returns their rows. */
-size_t dev_factor_inherit(struct dev_run *run, struct dev_factor *factor, const struct dev_factor *older);
+/* A new factor of n rows, of which the first `*finished` are those of `older`. With `may_lend`, and room in
+ * its buffer, `older` lends its tiles instead of having them copied. */
+struct dev_factor dev_factor_extend(struct dev_run *run, struct dev_factor *older, size_t n, bool may_lend,
+                                    size_t *finished);
+/* Gives the factor tiles of its own. A lender needs that before any use, a borrower before it starts afresh.
+ */
+void dev_factor_unshare(struct dev_run *run, struct dev_factor *factor);
 
-/* Factors the symmetric matrix in `lower`, in place. Its first `finished` rows are inherited. */
+/* Factors the symmetric matrix in `lower`, in place. Its first `finished` rows, from dev_factor_extend(), are
+ * finished as far as they lie in or left of whole diagonal tiles. The result is the same, bit for bit. */
 void dev_cholesky(struct dev_run *run, struct dev_factor *factor, size_t finished);
 
 /* Replaces each row v of `x`, full or strips, by L^-1 v. */

@@ -40,7 +40,7 @@ void pool_empty(struct dev_device *device) {
 }
 
 void dev_free(struct dev_buffer *buffer) {
-    if (!buffer)
+    if (!buffer || atomic_fetch_sub(&buffer->owners, 1) > 1)
         return;
     struct buffer_pool *pool = &buffer->device->pool;
     size_t most = buffer->device->info.is_gpu ? SIZE_MAX : MAX_IDLE_HOST_BYTES;
@@ -135,7 +135,7 @@ static struct dev_buffer *create(struct dev_device *device, size_t bytes) {
         free(buffer);
         return NULL;
     }
-    *buffer = (struct dev_buffer){device, memory, bytes};
+    *buffer = (struct dev_buffer){.device = device, .memory = memory, .bytes = bytes};
     return buffer;
 }
 
@@ -164,8 +164,10 @@ struct dev_buffer *dev_alloc(struct dev_run *run, size_t bytes) {
         struct dev_buffer *buffer = NULL;
         if (!reserve(device, bytes, &buffer))
             continue;
-        if (buffer || (buffer = create(device, bytes)))
+        if (buffer || (buffer = create(device, bytes))) {
+            buffer->owners = 1;
             return buffer;
+        }
         unreserve(pool, bytes);
     } while (pool->evict && pool->evict(pool->evict_context));
     error_set(&run->error, ERROR_BUSY, "device_memory", NULL,

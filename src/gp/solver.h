@@ -65,9 +65,9 @@ struct gp_solver_kind {
     bool (*adapt)(struct gp_solver *solver, struct dev_run *run, const double *values);
     /* See gp_posterior_thin(). */
     void (*thin)(struct gp_solver *solver, size_t rows);
-    /* Before factor(): `older` has factored the leading rows with the same parameters, and stays open and
-     * unchanged until that call returns. */
-    void (*inherit)(struct gp_solver *solver, const struct gp_solver *older);
+    /* Before factor(): `older` has factored the leading rows with the same parameters, and stays open
+     * until that call returns. */
+    void (*inherit)(struct gp_solver *solver, struct gp_solver *older);
     /* After factor(): the diagonal of K^-1 (n) and K^-1 Y (n x width). */
     bool (*precision)(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved);
 };

@@ -207,24 +207,6 @@ START_TEST(an_indefinite_matrix_shows_in_its_pivots) {
 }
 END_TEST
 
-START_TEST(an_inherited_factor_equals_a_fresh_one) {
-    struct problem p = begin(_i, 4, 30);
-    fill_rbf(&p, false, 0.1);
-    factor(&p, false);
-    double *fresh = download_factor(&p);
-    struct dev_factor older = p.factor;
-    older.lower.rows = older.lower.columns = 2 * dev_tile_edge(p.tiling) + 7;
-    p.factor = dev_factor_new(&p.run, p.tiling, p.n);
-    dev_import(&p.run, &p.factor.lower, p.matrix, false);
-    size_t kept = dev_factor_inherit(&p.run, &p.factor, &older);
-    ck_assert_uint_eq(kept, 2 * dev_tile_edge(p.tiling));
-    dev_cholesky(&p.run, &p.factor, kept);
-    expect_near(download_factor(&p), fresh, p.n * p.n, 0);
-    dev_factor_free(&older);
-    end(&p);
-}
-END_TEST
-
 /* K^-1 (K v) for random v, through L^-T, its square and both solves. Returns v less the results. */
 static double *round_trip(struct problem *p, const double *v, const double *product) {
     size_t n = p->n;
@@ -288,7 +270,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, products_and_projections_match_the_reference, 0, variants);
     tcase_add_loop_test(tests, refinement_keeps_an_ill_conditioned_factor_accurate, 0, 2);
     tcase_add_loop_test(tests, an_indefinite_matrix_shows_in_its_pivots, 0, 2);
-    tcase_add_loop_test(tests, an_inherited_factor_equals_a_fresh_one, 0, 2);
     tcase_add_loop_test(tests, a_small_factor_after_a_large_one_is_right, 0, 2);
     tcase_add_loop_test(tests, a_large_system_is_solved_and_repeats_bit_for_bit, 0, 2);
 }

@@ -8,20 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static struct gp_model *fit(struct gp_call *call, size_t n, uint64_t seed) {
-    struct random random = {seed};
-    struct gp_data data = {
-        .n = n, .d = 1, .p = 1, .x = reference_random(&random, n), .y = reference_random(&random, n)};
-    struct gp_spec spec = {.method = GP_METHOD_EXACT};
-    ck_assert(gp_spec_complete(&spec, &data, &call->run.error));
-    for (size_t i = 0; i < gp_spec_parameter_count(&spec); i++)
-        *gp_spec_parameter(&spec, i) = (struct gp_parameter){.fixed = true, .value = 0.3};
-    struct gp_model *model = gp_fit(call, &spec, &data);
-    gp_spec_clear(&spec);
-    gp_data_clear(&data);
-    return model;
-}
-
 static double variance_at_half(struct gp_engine *engine, struct gp_model *model) {
     struct gp_call call = gp_call_begin(engine, NULL, NULL);
     struct gp_prediction out;
@@ -48,7 +34,7 @@ START_TEST(evicted_models_come_back_with_the_same_bits) {
     double variances[MODELS];
     for (size_t i = 0; i < MODELS; i++) {
         struct gp_call call = gp_call_begin(engine, NULL, NULL);
-        models[i] = fit(&call, 1100, i);
+        models[i] = test_fit(&call, 1100, i, 0.3);
         assert_run_ok(&call.run);
         variances[i] = variance_at_half(engine, models[i]);
     }
@@ -58,7 +44,7 @@ START_TEST(evicted_models_come_back_with_the_same_bits) {
     ck_assert_uint_le(dev_memory_peak(gp_engine_device(engine)), BUDGET);
 
     struct gp_call call = gp_call_begin(engine, NULL, NULL);
-    ck_assert_ptr_null(fit(&call, 2040, 0)); /* Its triangle alone would fit. */
+    ck_assert_ptr_null(test_fit(&call, 2040, 0, 0.3)); /* Its triangle alone would fit. */
     ck_assert_int_eq(call.run.error.kind, ERROR_TOO_LARGE);
     ck_assert(variance_at_half(engine, models[0]) == variances[0]);
     for (size_t i = 0; i < MODELS; i++)
@@ -99,12 +85,12 @@ static bool interlope(void *context) {
 START_TEST(a_long_fit_shares_the_device_and_can_be_cancelled) {
     struct gp_call call = test_call();
     size_t n = (size_t)cbrt(3 * 3 * dev_step_flops(call.run.device)); /* three steps */
-    struct interloper interloper = {.model = fit(&call, 300, 1)};
+    struct interloper interloper = {.model = test_fit(&call, 300, 1, 0.3)};
     interloper.variance = variance_at_half(test_engine(), interloper.model);
     size_t idle = dev_memory_used(call.run.device);
 
     struct gp_call shared = gp_call_begin(test_engine(), interlope, &interloper);
-    struct gp_model *alone = fit(&call, n, 2), *interrupted = fit(&shared, n, 2);
+    struct gp_model *alone = test_fit(&call, n, 2, 0.3), *interrupted = test_fit(&shared, n, 2, 0.3);
     assert_run_ok(&shared.run);
     ck_assert_uint_ge(interloper.pauses, 2);
     ck_assert(alone->log_marginal_likelihood == interrupted->log_marginal_likelihood);
@@ -112,7 +98,7 @@ START_TEST(a_long_fit_shares_the_device_and_can_be_cancelled) {
     gp_model_release(interrupted);
 
     interloper.cancel_at = interloper.pauses + 1;
-    ck_assert_ptr_null(fit(&shared, n, 2));
+    ck_assert_ptr_null(test_fit(&shared, n, 2, 0.3));
     ck_assert_int_eq(shared.run.error.kind, ERROR_CANCELLED);
     ck_assert_uint_eq(dev_memory_used(call.run.device), idle);
     gp_model_release(interloper.model);

@@ -1,5 +1,7 @@
 #include "support/engine.h"
 
+#include "support/reference.h"
+
 #include <check.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,4 +33,29 @@ struct gp_engine *test_engine(void) {
 
 struct gp_call test_call(void) {
     return gp_call_begin(test_engine(), NULL, NULL);
+}
+
+struct gp_data test_rows(size_t from, size_t to, uint64_t seed) {
+    struct random inputs = {2 * seed}, outputs = {2 * seed + 1};
+    struct gp_data data = {.n = to - from,
+                           .d = 1,
+                           .p = 1,
+                           .x = reference_random(&inputs, to),
+                           .y = reference_random(&outputs, to)};
+    memmove(data.x, data.x + from, data.n * sizeof(double));
+    memmove(data.y, data.y + from, data.n * sizeof(double));
+    return data;
+}
+
+struct gp_model *test_fit(struct gp_call *call, size_t n, uint64_t seed, double noise) {
+    struct gp_data data = test_rows(0, n, seed);
+    struct gp_spec spec = {.method = GP_METHOD_EXACT};
+    ck_assert(gp_spec_complete(&spec, &data, &call->run.error));
+    for (size_t i = 0; i < gp_spec_parameter_count(&spec); i++)
+        *gp_spec_parameter(&spec, i) = (struct gp_parameter){.fixed = true, .value = 0.3};
+    spec.noise.value = noise;
+    struct gp_model *model = gp_fit(call, &spec, &data);
+    gp_spec_clear(&spec);
+    gp_data_clear(&data);
+    return model;
 }

@@ -82,8 +82,6 @@ static struct gp_solver *open_exact(struct dev_run *run, const struct gp_system 
     }
     *exact = (struct exact){.solver = {&gp_exact_solver}, .system = system};
     exact->program = program_for(run->device, system->covariance->kernel, &run->error);
-    const struct dev_tiling *tiling = dev_tiling_for(run->device, data->n);
-    exact->factor = dev_factor_new(run, tiling, data->n);
     exact->values = dev_host_doubles(run, system->covariance->values);
     exact->packed = dev_alloc(run, gp_covariance_packed_count(system->covariance) * sizeof(double));
     exact->points = exact_upload_points(exact, run, data->x, data->n);
@@ -94,8 +92,8 @@ static struct gp_solver *open_exact(struct dev_run *run, const struct gp_system 
     return NULL;
 }
 
-static void inherit(struct gp_solver *solver, const struct gp_solver *older) {
-    ((struct exact *)solver)->older = (const struct exact *)older;
+static void inherit(struct gp_solver *solver, struct gp_solver *older) {
+    ((struct exact *)solver)->older = (struct exact *)older;
 }
 
 double exact_element_flops(const struct gp_covariance *covariance) {
@@ -104,18 +102,19 @@ double exact_element_flops(const struct gp_covariance *covariance) {
 
 void exact_fill(const struct exact *exact, struct dev_run *run, struct dev_matrix *matrix,
                 const struct dev_buffer *rows, const struct dev_buffer *columns, double nugget,
-                const struct dev_buffer *noise, size_t kept) {
+                const struct dev_buffer *noise, size_t finished) {
     const struct gp_covariance *covariance = exact->system->covariance;
     double flops = exact_element_flops(covariance) * (double)dev_block_elements(matrix);
     if (matrix->shape == DEV_LOWER && !dev_describe(run->device)->is_gpu)
         flops += dev_host_flops(run, 16.0 * (double)dev_block_elements(matrix)); /* Its pages may be new. */
+    size_t kept = finished - finished % dev_tile_edge(matrix->tiling);
     size_t from = dev_matrix_blocks(&(struct dev_matrix){NULL, matrix->tiling, DEV_LOWER, kept, kept});
     for (size_t to, blocks = dev_matrix_blocks(matrix); from < blocks && dev_ok(run); from = to) {
         to = min_size(blocks, from + dev_blocks_in_step(run->device, flops));
         dev_launch(run, exact->program, "fill", dev_groups_for(run->device, to - from), DEV_MATRIX(matrix),
                    DEV_LONG(from), DEV_LONG(to), DEV_BUFFER(rows), DEV_BUFFER(columns),
                    DEV_INT(covariance->features), DEV_BUFFER(exact->packed), DEV_DOUBLE(nugget),
-                   DEV_BUFFER(noise));
+                   DEV_BUFFER(noise), DEV_INT(finished));
         dev_account(run, flops * (double)(to - from));
     }
 }
@@ -158,20 +157,44 @@ static void read_pivots(const double *pivots, const double *diagonal, size_t n, 
     out->log_determinant = log(mantissa) + (double)exponent * M_LN2;
 }
 
+/* Finds the factor its memory, and returns how many rows it inherits. */
+static size_t start_factor(struct exact *exact, struct dev_run *run, bool refine) {
+    struct exact *older = exact->older;
+    size_t n = exact->system->data->n, finished = 0;
+    const struct dev_tiling *tiling = dev_tiling_for(run->device, n);
+    if (exact->factor.pivots)
+        dev_factor_unshare(run, &exact->factor);
+    else if (older && older->factor.lower.tiling == tiling && older->factor.refine == refine)
+        exact->factor = dev_factor_extend(run, &older->factor, n, older->readers == 0, &finished);
+    else
+        exact->factor = dev_factor_new(run, tiling, n);
+    exact->factor.refine = refine;
+    exact->older = NULL;
+    return finished;
+}
+
+void exact_begin_reading(struct exact *exact, struct dev_run *run) {
+    if (exact->factor.set_aside)
+        dev_factor_unshare(run, &exact->factor);
+    exact->readers++;
+}
+
+bool exact_end_reading(struct exact *exact, const struct dev_run *run) {
+    exact->readers--;
+    return dev_ok(run);
+}
+
 bool exact_refactor(struct exact *exact, struct dev_run *run, struct gp_factored *out) {
     const struct gp_system *system = exact->system;
     struct dev_factor *factor = &exact->factor;
-    const struct exact *older = exact->older;
-    size_t n = system->data->n, kept = 0;
+    size_t n = system->data->n;
     double *pivots = dev_host_doubles(run, 2 * n);
     if (!pivots)
         return false;
-    factor->refine = measure_diagonal(exact, pivots + n);
-    if (older && older->factor.lower.tiling == factor->lower.tiling && older->factor.refine == factor->refine)
-        kept = dev_factor_inherit(run, factor, &older->factor);
-    exact->older = NULL;
-    exact_fill(exact, run, &factor->lower, exact->points, exact->points, exact->nugget, exact->noise, kept);
-    dev_cholesky(run, factor, kept);
+    size_t finished = start_factor(exact, run, measure_diagonal(exact, pivots + n));
+    exact_fill(exact, run, &factor->lower, exact->points, exact->points, exact->nugget, exact->noise,
+               finished);
+    dev_cholesky(run, factor, finished);
 
     dev_matrix_free(&exact->solved);
     dev_matrix_free(&exact->whitened);

@@ -88,8 +88,10 @@ bool exact_differentiate(struct gp_solver *solver, struct dev_run *run, const do
 
 bool exact_precision(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved) {
     struct exact *exact = (struct exact *)solver;
+    exact_begin_reading(exact, run);
     struct dev_matrix upper = dev_invert(run, &exact->factor);
     dev_project(run, &upper, NULL, NULL, diagonal);
     dev_matrix_free(&upper);
-    return dev_export(run, solved, exact_solved(exact, run), true);
+    dev_export(run, solved, exact_solved(exact, run), true);
+    return exact_end_reading(exact, run);
 }

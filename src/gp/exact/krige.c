@@ -181,10 +181,11 @@ static size_t chunk_size(const struct exact *exact, const struct dev_device *dev
 bool exact_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging) {
     struct exact *exact = (struct exact *)solver;
     struct gp_kriging pointwise = *kriging;
+    exact_begin_reading(exact, run);
     if (is_joint(kriging)) {
         krige_chunk(&(struct chunk){.exact = exact, .kriging = kriging, .count = kriging->m}, run);
         if (!kriging->weighted_gradient)
-            return dev_ok(run);
+            return exact_end_reading(exact, run);
         pointwise.covariance = NULL;
         pointwise.draws = 0;
     }
@@ -195,5 +196,5 @@ bool exact_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_
                                     .first = first,
                                     .count = min_size(size, kriging->m - first)},
                     run);
-    return dev_ok(run);
+    return exact_end_reading(exact, run);
 }
