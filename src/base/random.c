@@ -17,9 +17,21 @@ double random_uniform(struct random *random) {
     return ((double)(random_bits(random) >> 12) + 0.5) * 0x1p-52;
 }
 
+/* The Box-Muller transform, which gives two for one logarithm. */
+void random_normals(struct random *random, double *out, size_t count) {
+    for (size_t i = 0; i < count; i += 2) {
+        double radius = sqrt(-2 * log(random_uniform(random))), sine, cosine;
+        sincos(2 * M_PI * random_uniform(random), &sine, &cosine);
+        out[i] = radius * cosine;
+        if (i + 1 < count)
+            out[i + 1] = radius * sine;
+    }
+}
+
 double random_normal(struct random *random) {
-    double radius = sqrt(-2 * log(random_uniform(random)));
-    return radius * cos(2 * M_PI * random_uniform(random));
+    double value;
+    random_normals(random, &value, 1);
+    return value;
 }
 
 /* Newton's method on the logarithm of the tail, which is concave, so it converges from any start. */

@@ -133,9 +133,8 @@ static void finish_covariance(const struct batch *batch, struct dev_run *run) {
 }
 
 static bool draw_normals(struct batch *batch, struct dev_run *run, double *normals, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        normals[i] = random_normal(&batch->random);
-    return dev_account(run, dev_host_flops(run, 60.0 * (double)count));
+    random_normals(&batch->random, normals, count);
+    return dev_account(run, dev_host_flops(run, 35.0 * (double)count));
 }
 
 /* The solver's draws, the trend's doubt and the noise are independent of one another. */
@@ -223,13 +222,18 @@ static bool allocate(struct dev_run *run, const struct gp_data *data, const stru
     return dev_ok(run);
 }
 
+/* Adding 1 to the exponent carries into the sign for infinities and NaNs alone. Unlike isfinite(), that
+ * vectorises. */
 static bool check_finite(const double *values, size_t count, struct error *err) {
+    uint64_t carries = 0;
     for (size_t i = 0; values && i < count; i++) {
-        if (!isfinite(values[i]))
-            return fail(err, ERROR_UNCOMPUTABLE, "overflow", "x",
-                        "the prediction overflows the range of a double: a point is too far from the data");
+        uint64_t bits;
+        memcpy(&bits, values + i, sizeof bits);
+        carries |= (bits & INT64_MAX) + ((uint64_t)1 << 52);
     }
-    return true;
+    return carries >> 63 == 0 ||
+           fail(err, ERROR_UNCOMPUTABLE, "overflow", "x",
+                "the prediction overflows the range of a double: a point is too far from the data");
 }
 
 bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_query *query,

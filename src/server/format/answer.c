@@ -51,15 +51,30 @@ static void write_results(struct buffer *out, const struct model *model, const s
     }
 }
 
-static void copy_column(char *to, size_t to_step, const double *from, size_t from_step, size_t count) {
+static void copy_strided(char *to, size_t to_step, const double *from, size_t from_step, size_t count) {
     for (size_t i = 0; i < count; i++)
         memcpy(to + i * to_step, from + i * from_step, sizeof *from);
+}
+
+/* Copies a result's cells for `count` points from `first` on, to rows that lie `row_bytes` apart. */
+static void copy_band(char *to, size_t row_bytes, const struct result *result, size_t p, size_t first,
+                      size_t count) {
+    if (result->numbered && result->column_step == p) {
+        for (size_t i = 0; i < count; i++)
+            memcpy(to + i * row_bytes, result_cell(result, first + i, 0),
+                   result->columns * p * sizeof(double));
+        return;
+    }
+    for (size_t column = 0; column < result->columns; column++) {
+        for (size_t k = 0; k < p; k++, to += sizeof(double))
+            copy_strided(to, row_bytes, result_cell(result, first, column) + k, result->point_step, count);
+    }
 }
 
 /* Points x columns x outputs. */
 static void write_npy(struct buffer *out, const struct predict_request *request,
                       const struct results *results) {
-    enum { BAND = 8 }; /* rows at a time: few enough for the cache, however far apart they are */
+    enum { BAND = 32 }; /* rows at a time: few enough for the cache, however far apart they are */
     size_t p = request->model->gp->data.p, shape[] = {request->rows, 0, p};
     for (size_t r = 0; r < results->count; r++)
         shape[1] += results->items[r].columns;
@@ -74,11 +89,8 @@ static void write_npy(struct buffer *out, const struct predict_request *request,
         char *corner = to + first * row_bytes;
         for (const struct result *result = results->items; result < results->items + results->count;
              result++) {
-            for (size_t column = 0; column < result->columns; column++) {
-                for (size_t k = 0; k < p; k++, corner += sizeof(double))
-                    copy_column(corner, row_bytes, result_cell(result, first, column) + k, result->point_step,
-                                count);
-            }
+            copy_band(corner, row_bytes, result, p, first, count);
+            corner += result->columns * p * sizeof(double);
         }
     }
 }
