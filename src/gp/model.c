@@ -75,6 +75,13 @@ bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, 
             gp_exact_solver.prepare(device, &spec->kernel, n, err));
 }
 
+/* Y; and for Vecchia a table of the rows, with trees of them and of their averages. */
+size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, enum gp_method method,
+                      size_t n) {
+    size_t width = gp_mean_terms(spec->mean, data->d) + data->p;
+    return n * (method == GP_METHOD_EXACT ? width : 2 * width + 4 * (data->d + 1)) * sizeof(double);
+}
+
 /* Of one covariance. */
 static double element_flops(const struct gp_spec *spec) {
     return 250 + 15.0 * (double)gp_spec_parameter_count(spec);

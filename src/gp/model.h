@@ -35,6 +35,10 @@ bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, 
 double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data);
 double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance);
 
+/* Any thread. About the host memory that the engine keeps beside the factor of n rows shaped like `data`. */
+size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, enum gp_method method,
+                      size_t n);
+
 /* On success the model has taken over the arrays of `spec` and `data`, which are left zeroed. On failure
  * both are still the caller's, fit for another try. */
 struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_data *data);

@@ -1,4 +1,5 @@
 /* Models by name: restarts, limits and damage. */
+#include "support/sample_model.h"
 #include "support/scratch_store.h"
 #include "support/suite.h"
 
@@ -115,6 +116,15 @@ START_TEST(models_in_memory_are_refused_rather_than_dropped) {
     ck_assert_int_eq(store_put(store, "c", 6, false), ERROR_NONE);
 }
 
+START_TEST(the_tables_of_a_vecchia_model_count_too) {
+    struct model *model = sample_model("a", 1000, 1);
+    model->persist = false;
+    restart(0, 2 * model_bytes(model));
+    model->gp->method = _i ? GP_METHOD_VECCHIA : GP_METHOD_EXACT;
+    ck_assert_int_eq(registry_commit(store, model, NULL, &err), _i ? COMMIT_FAILED : COMMIT_DONE);
+    model_release(model);
+}
+
 START_TEST(the_limit_on_models_spares_replacements) {
     store_put(store, "a", 1, true);
     restart(2, 0);
@@ -193,6 +203,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, files_are_private);
     tcase_add_test(tests, the_least_recently_used_model_unloads);
     tcase_add_test(tests, models_in_memory_are_refused_rather_than_dropped);
+    tcase_add_loop_test(tests, the_tables_of_a_vecchia_model_count_too, 0, 2);
     tcase_add_test(tests, the_limit_on_models_spares_replacements);
     tcase_add_test(tests, damaged_files_are_reported_and_kept);
     tcase_add_test(tests, a_start_removes_abandoned_drafts);

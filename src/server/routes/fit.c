@@ -28,10 +28,7 @@ static bool generate_name(char name[MODEL_NAME_SIZE], const char *prefix, struct
 }
 
 size_t fit_working_bytes(const struct gp_spec *spec, const struct gp_data *data, size_t n) {
-    size_t terms = gp_mean_terms(spec->mean, data->d);
-    /* A table of the rows, a tree and the neighbours. */
-    size_t vecchia = spec->method == GP_METHOD_EXACT ? 0 : 2 * data->d + data->p + terms + 6;
-    return n * (2 * (data->d + data->p + 1) + terms + vecchia) * sizeof(double);
+    return n * (2 * data->d + data->p + 2) * sizeof(double) + gp_cache_bytes(spec, data, spec->method, n);
 }
 
 static bool fit_on_device(struct task *task, struct gp_call *call) {

@@ -154,7 +154,8 @@ struct cache_entry *cache_prepare(struct cache *cache, struct model *model, stru
     }
     entry->model = model_retain(model);
     entry->stamp = model->stamp;
-    entry->bytes += model_bytes(model);
+    const struct gp_model *gp = model->gp;
+    entry->bytes += model_bytes(model) + gp_cache_bytes(&gp->spec, &gp->data, gp->method, gp->data.n);
     if (model->persist || reserve(cache, entry, err))
         return entry;
     free_entry(entry);
