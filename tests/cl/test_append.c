@@ -162,7 +162,8 @@ START_TEST(an_append_may_interrupt_a_prediction) {
     struct interloper interloper = {.model = fit(3 * edge_for(1) + 10, 0.3)};
     struct sayings expected = sayings_of(interloper.model);
     struct gp_call call = pausing_call(append_once, &interloper);
-    struct gp_query query = {.m = POINTS, .x = (double[]){0.4, 0.9}, .variance = true, .covariance = true};
+    struct gp_query query = {
+        .m = POINTS, .x = (double[]){0.4, 0.9}, .variance = true, .covariance = true, .gradient = true};
     struct gp_prediction out;
     ck_assert(gp_predict(&call, interloper.model, &query, &out));
     ck_assert_mem_eq(out.covariance, expected.covariance, sizeof expected.covariance);
