@@ -2,7 +2,7 @@
 
 // Group g factors set g and puts K^-1 Y under it, unless `done` says that it has been, and sets `done` if
 // that worked.
-KERNEL(TEAM)
+KERNEL(WIDE_TEAM)
 factor_sets(__global const double *rows, __global const double *packed, int features, int width,
             double nugget, __global const int *sets, int size, double boost, __global double *spaces,
             long room, __global int *done) {
@@ -13,8 +13,7 @@ factor_sets(__global const double *rows, __global const double *packed, int feat
     set_t set = lay_out_set(system, spaces + group * room, whole_strips(size), count);
     gather(system, set, head + 2, 0, sides, sides);
     factor(system, set, sides, boost);
-    FOR_OWN_ROWS (i, 0, sides)
-        solve_backward(set, panel_row(set, set.size + i));
+    solve_sides_backward(set, sides);
     if (count && ITEM == 0)
         done[group] = !isnan(set.inverses[count - 1]);
 }

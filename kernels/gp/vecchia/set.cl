@@ -44,7 +44,7 @@ INLINE void gather(system_t system, set_t set, __global const int *members, __gl
     FOR_OWN_ROWS (i, 0, whole_strips(height))
         zero_cells(panel_row(set, set.size + i), set.size);
     SYNC();
-    for (int i = ITEM; i < set.size; i += TEAM) {
+    for (int i = ITEM; i < set.size; i += MATES) {
         __global const double *row =
             system.rows + (long)members[min(i, set.count - 1)] * (system.features + 1 + system.width);
         for (int f = 0; f <= system.features; f++)
@@ -192,5 +192,34 @@ INLINE void solve_backward(set_t set, row_t row) {
         load_tile(&tile, set, j);
         solve_tile(cells, &tile, true);
         store_cells(cells, row + 8 * j);
+    }
+}
+
+// The same for the `sides` rows under the panel. They are few, so the team shares out their columns.
+INLINE void solve_sides_backward(set_t set, int sides) {
+    for (int j = set.size - 8; j >= 0; j -= 8) {
+        real cells[8];
+        FOR_OWN_ROWS (i, 0, sides) {
+            tile_t tile;
+            load_tile(&tile, set, j);
+            load_cells(cells, panel_row(set, set.size + i) + 8 * j);
+            solve_tile(cells, &tile, true);
+            store_cells(cells, panel_row(set, set.size + i) + 8 * j);
+        }
+        SYNC();
+        for (int i = 0; i < sides; i += LANES) {
+            row_t row = panel_row(set, set.size + i);
+            load_cells(cells, row + 8 * j);
+            for (int k = ITEM; k < j; k += MATES) {
+                double column[8];
+                load_column(column, panel_row(set, j) + 8 * k);
+                real cell = CELL(row, k);
+                UNROLL
+                for (int r = 0; r < 8; r++)
+                    cell = fma(-cells[r], (real)(column[r]), cell);
+                CELL(row, k) = cell;
+            }
+        }
+        SYNC();
     }
 }

@@ -5,7 +5,8 @@
 //     strip 0: (0,0) (1,0) .. (7,0)  (0,1) .. (7,1)  ...      strip 1: (8,0) .. (15,0)  (8,1) ...
 //
 // One work-group handles one matrix. Each lane owns a row: on a CPU the group is one item whose vectors are a
-// strip high, and on a GPU it is TEAM items with a row each. The host defines TEAM and LANES.
+// strip high, and on a GPU it is TEAM items with a row each, or WIDE_TEAM for the large sets of predictions.
+// The host defines those and LANES.
 #if LANES == 8
 typedef double8 real;
 #define REAL_BITS(x) as_long8(x)
@@ -20,8 +21,10 @@ typedef double real;
 #define SYNC() barrier(CLK_GLOBAL_MEM_FENCE)
 #endif
 
+#define MATES ((int)get_local_size(0)) // either team
+
 // The rows from `first` to `end` that this item owns.
-#define FOR_OWN_ROWS(i, first, end) for (int i = (first) + ITEM * LANES; i < (end); i += TEAM * LANES)
+#define FOR_OWN_ROWS(i, first, end) for (int i = (first) + ITEM * LANES; i < (end); i += MATES * LANES)
 
 typedef __global double *row_t; // column k of a row is at [8 * k]
 typedef __global const double *const_row_t;

@@ -1,4 +1,5 @@
 /* The Vecchia program, and how its work is sized for a device. */
+#include "cl/matrix.h"
 #include "gp/vecchia/state.h"
 #include "gp/vecchia/workers.h"
 
@@ -30,8 +31,9 @@ struct dev_program *vecchia_program(struct dev_device *device, const struct gp_k
     vecchia_choose_team(device, &team, &lanes);
     /* Left to itself NVIDIA's compiler takes so many registers that only half the groups run at once. */
     const char *limit = dev_describe(device)->path == DEV_PATH_TENSOR ? "-cl-nv-maxrregcount=128" : "";
-    char options[96];
-    snprintf(options, sizeof options, "-DTEAM=%zu -DLANES=%zu %s", team, lanes, limit);
+    char options[160];
+    snprintf(options, sizeof options, "-DTEAM=%zu -DWIDE_TEAM=%zu -DLANES=%zu %s", team,
+             dev_group_items(device), lanes, limit);
     struct dev_program *program = dev_program_get(device, sources, options, err);
     free(generated);
     return program;
