@@ -8,7 +8,7 @@
 //   real covariance(packed, pair)
 //   void covariance_by_parameters(packed, pair, real weight, sink)    emits weight * dk, for each slot
 //   void covariance_by_features(packed, pair, real weight, sink)      the same by each feature of `first`
-// where `packed` is the `__global const double *` that gp_covariance_pack() filled.
+// where `packed` is the `__global const double *` that gp_covariance_send() filled.
 //
 // Every leaf is variance * f(s), where s sums a term for each of its features. A new kernel is its f, below,
 // and a row of gp_kernel_kinds. `packed` starts with a header word for each leaf; after those, each leaf has

@@ -95,11 +95,11 @@ static size_t shape_index(const struct gp_leaf_layout *layout) {
     return layout->first_value + 1 + layout->leaf->scale_count;
 }
 
-size_t gp_covariance_packed_count(const struct gp_covariance *covariance) {
+static size_t packed_count(const struct gp_covariance *covariance) {
     return covariance->leaf_count + covariance->slots;
 }
 
-void gp_covariance_pack(const struct gp_covariance *covariance, const double *values, double *packed) {
+static void pack(const struct gp_covariance *covariance, const double *values, double *packed) {
     for (size_t l = 0; l < covariance->leaf_count; l++) {
         const struct gp_leaf_layout *layout = &covariance->leaves[l];
         uint16_t header[4] = {(uint16_t)layout->first_feature, (uint16_t)layout->features,
@@ -111,6 +111,20 @@ void gp_covariance_pack(const struct gp_covariance *covariance, const double *va
         for (size_t f = 0; f < layout->features; f++)
             slots[SCALE_SLOTS + f] = layout->leaf->scale_count ? 1 / values[scale_index(layout, f)] : 1;
     }
+}
+
+struct dev_buffer *gp_covariance_buffer(const struct gp_covariance *covariance, struct dev_run *run) {
+    return dev_alloc(run, packed_count(covariance) * sizeof(double));
+}
+
+void gp_covariance_send(const struct gp_covariance *covariance, struct dev_run *run, struct dev_buffer *to,
+                        const double *values) {
+    double *packed = dev_host_doubles(run, packed_count(covariance));
+    if (!packed)
+        return;
+    pack(covariance, values, packed);
+    dev_write(run, to, 0, packed, packed_count(covariance) * sizeof *packed);
+    free(packed);
 }
 
 void gp_covariance_fold_slots(const struct gp_covariance *covariance, const double *slots, double *gradient) {

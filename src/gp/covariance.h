@@ -5,6 +5,7 @@
  * tree's types, so one program serves any number of inputs; kernels/gp/covariance.cl has the device side. */
 #pragma once
 
+#include "cl/run.h"
 #include "gp/kernel.h"
 
 struct gp_leaf_layout {
@@ -31,9 +32,11 @@ void gp_covariance_lay_out(struct gp_covariance *covariance, const struct gp_ker
 void gp_covariance_features(const struct gp_covariance *covariance, const double *x, double *features,
                             size_t stride);
 
-/* The device's form of the flat parameters `values`: gp_covariance_packed_count() doubles. */
-size_t gp_covariance_packed_count(const struct gp_covariance *covariance);
-void gp_covariance_pack(const struct gp_covariance *covariance, const double *values, double *packed);
+/* The device's holder only: a buffer for the device's form of the flat parameters, and writing `values` to
+ * it. */
+struct dev_buffer *gp_covariance_buffer(const struct gp_covariance *covariance, struct dev_run *run);
+void gp_covariance_send(const struct gp_covariance *covariance, struct dev_run *run, struct dev_buffer *to,
+                        const double *values);
 
 /* Turns the device's sums for each slot into derivatives by the logarithm of each flat parameter. */
 void gp_covariance_fold_slots(const struct gp_covariance *covariance, const double *slots, double *gradient);

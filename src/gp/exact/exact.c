@@ -83,7 +83,7 @@ static struct gp_solver *open_exact(struct dev_run *run, const struct gp_system 
     *exact = (struct exact){.solver = {&gp_exact_solver}, .system = system};
     exact->program = program_for(run->device, system->covariance->kernel, &run->error);
     exact->values = dev_host_doubles(run, system->covariance->values);
-    exact->packed = dev_alloc(run, gp_covariance_packed_count(system->covariance) * sizeof(double));
+    exact->packed = gp_covariance_buffer(system->covariance, run);
     exact->points = exact_upload_points(exact, run, data->x, data->n);
     exact->noise = data->noise ? dev_upload(run, data->noise, data->n * sizeof(double)) : NULL;
     if (dev_ok(run))
@@ -212,14 +212,9 @@ static bool factor(struct gp_solver *solver, struct dev_run *run, const double *
                    struct gp_factored *out) {
     struct exact *exact = (struct exact *)solver;
     const struct gp_covariance *covariance = exact->system->covariance;
-    double *packed = dev_host_doubles(run, gp_covariance_packed_count(covariance));
-    if (!packed)
-        return false;
     memcpy(exact->values, values, covariance->values * sizeof *values);
     exact->nugget = nugget;
-    gp_covariance_pack(covariance, values, packed);
-    dev_write(run, exact->packed, 0, packed, gp_covariance_packed_count(covariance) * sizeof(double));
-    free(packed);
+    gp_covariance_send(covariance, run, exact->packed, values);
     return exact_refactor(exact, run, out);
 }
 

@@ -74,7 +74,7 @@ static bool load_rows(struct vecchia *vecchia, struct dev_run *run) {
         !vecchia_spread(run, 1, (double)n * row_seconds, find_bounds, vecchia))
         return false;
     vecchia->training.buffer = vecchia_upload(run, vecchia->table, n * vecchia->stride * sizeof(double));
-    vecchia->packed = dev_alloc(run, gp_covariance_packed_count(covariance) * sizeof(double));
+    vecchia->packed = gp_covariance_buffer(covariance, run);
     return dev_ok(run);
 }
 
@@ -139,16 +139,10 @@ static bool factor(struct gp_solver *solver, struct dev_run *run, const double *
     if (!vecchia->sets ? !adapt(solver, run, values)
                        : vecchia->sample != vecchia->planned_sample && !make_plan(vecchia, run))
         return false;
-    size_t count = gp_covariance_packed_count(vecchia->system->covariance);
-    double *packed = new_doubles(count);
-    if (!packed)
-        return fail_memory(&run->error);
-    gp_covariance_pack(vecchia->system->covariance, values, packed);
-    dev_write(run, vecchia->packed, 0, packed, count * sizeof *packed);
-    free(packed);
+    gp_covariance_send(vecchia->system->covariance, run, vecchia->packed, values);
     vecchia->nugget = nugget;
     forget_sites(vecchia);
-    return vecchia_sum_values(vecchia, run, out);
+    return dev_ok(run) && vecchia_sum_values(vecchia, run, out);
 }
 
 const struct gp_solver_kind gp_vecchia_solver = {
