@@ -203,7 +203,7 @@ struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_da
     *spec = model->spec;
     model->spec = (struct gp_spec){0};
     model->data = (struct gp_data){0};
-    gp_model_release(model);
+    gp_model_free(model);
     return NULL;
 }
 
@@ -280,6 +280,6 @@ struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const str
     }
     if (gp_leave(call))
         return model;
-    gp_model_release(model);
+    gp_model_free(model);
     return NULL;
 }

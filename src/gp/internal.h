@@ -31,7 +31,6 @@ const struct gp_solver_kind *gp_solver_for(enum gp_method method);
 
 struct cached_model {
     struct gp_model model;
-    atomic_size_t references;
     _Atomic(struct gp_engine *) engine; /* set with the first posterior */
 
     /* Guarded by the engine's lock. */

@@ -1,4 +1,4 @@
-/* A model's life apart from fitting: references, the check of a stored one, and what work on it will cost. */
+/* A model's life apart from fitting: its memory, the check of a stored one, and what work on it will cost. */
 #include "base/util.h"
 #include "gp/internal.h"
 
@@ -11,17 +11,11 @@ struct gp_model *gp_model_new(struct error *err) {
         (void)fail_memory(err);
         return NULL;
     }
-    atomic_init(&cached->references, 1);
     return &cached->model;
 }
 
-struct gp_model *gp_model_retain(struct gp_model *model) {
-    atomic_fetch_add(&((struct cached_model *)model)->references, 1);
-    return model;
-}
-
-void gp_model_release(struct gp_model *model) {
-    if (!model || atomic_fetch_sub(&((struct cached_model *)model)->references, 1) > 1)
+void gp_model_free(struct gp_model *model) {
+    if (!model)
         return;
     gp_uncache(model);
     gp_spec_clear(&model->spec);

@@ -1,4 +1,4 @@
-/* Fitted models. A model is immutable and reference-counted. What it keeps on the device is a cache, which
+/* Fitted models. A model is immutable, and has one owner. What it keeps on the device is a cache, which
  * the engine evicts when memory is short and any call rebuilds on demand. */
 #pragma once
 
@@ -21,11 +21,10 @@ struct gp_model {
     struct warnings warnings;
 };
 
-/* Any thread. An empty model with one reference, for a store to fill with heap arrays and then check. */
+/* Any thread. An empty model, for a store to fill with heap arrays and then check. */
 struct gp_model *gp_model_new(struct error *err);
 bool gp_model_check(struct gp_model *model, struct error *err);
-struct gp_model *gp_model_retain(struct gp_model *model);
-void gp_model_release(struct gp_model *model);
+void gp_model_free(struct gp_model *model);
 
 /* Any thread, and best not the device's holder: compiles what a completed spec needs for n rows, which takes
  * seconds for a new shape of kernel and microseconds after that. Calls compile for themselves otherwise. */

@@ -24,7 +24,7 @@ bool model_name_check(const char *name, struct error *err) {
 struct model *model_new(const char *name, struct gp_model *gp, struct error *err) {
     struct model *model = calloc(1, sizeof *model);
     if (!model) {
-        gp_model_release(gp);
+        gp_model_free(gp);
         (void)fail_memory(err);
         return NULL;
     }
@@ -42,7 +42,7 @@ struct model *model_retain(struct model *model) {
 void model_release(struct model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) > 1)
         return;
-    gp_model_release(model->gp);
+    gp_model_free(model->gp);
     columns_clear(&model->columns);
     free(model);
 }

@@ -47,7 +47,7 @@ static struct gp_model *fit(size_t n, double noise) {
 static void expect_as_fitted(struct gp_model *model) {
     struct gp_model *fresh = fit(model->data.n, model->spec.noise.value);
     expect_sayings(model, sayings_of(fresh));
-    gp_model_release(fresh);
+    gp_model_free(fresh);
 }
 
 static struct gp_model *try_append(struct gp_call *call, struct gp_model *model, size_t rows) {
@@ -76,10 +76,10 @@ START_TEST(a_series_of_appends_equals_fits) {
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         struct gp_model *grown = append(model, steps[i]);
         expect_as_fitted(grown);
-        gp_model_release(model);
+        gp_model_free(model);
         model = grown;
     }
-    gp_model_release(model);
+    gp_model_free(model);
 }
 END_TEST
 
@@ -90,7 +90,7 @@ START_TEST(every_version_keeps_its_answers) {
     struct gp_model *versions[] = {first, second, third, sibling};
     for (size_t i = 0; i < COUNT_OF(versions); i++) {
         expect_as_fitted(versions[(i + _i) % COUNT_OF(versions)]);
-        gp_model_release(versions[(i + _i) % COUNT_OF(versions)]);
+        gp_model_free(versions[(i + _i) % COUNT_OF(versions)]);
     }
     ck_assert_uint_eq(dev_memory_used(test_call().run.device), idle);
 }
@@ -103,7 +103,7 @@ START_TEST(an_append_needs_no_second_factor) {
     size_t one = dev_memory_used(device) - idle;
     struct gp_model *grown = append(model, 1);
     ck_assert_uint_lt(dev_memory_used(device) - idle, one + one / 2);
-    gp_model_release(grown);
+    gp_model_free(grown);
     struct gp_call call = test_call();
     struct gp_loo loo, expected;
     struct gp_model *fresh = fit(model->data.n, 0.3);
@@ -111,8 +111,8 @@ START_TEST(an_append_needs_no_second_factor) {
     ck_assert_mem_eq(loo.mean, expected.mean, model->data.n * sizeof(double));
     gp_loo_clear(&loo);
     gp_loo_clear(&expected);
-    gp_model_release(fresh);
-    gp_model_release(model);
+    gp_model_free(fresh);
+    gp_model_free(model);
 }
 END_TEST
 
@@ -126,8 +126,8 @@ START_TEST(an_append_that_starts_afresh_spares_the_older_factor) {
     ck_assert_double_gt(grown->jitter, model->jitter);
     expect_as_fitted(model);
     gp_data_clear(&replicate);
-    gp_model_release(grown);
-    gp_model_release(model);
+    gp_model_free(grown);
+    gp_model_free(model);
 }
 END_TEST
 
@@ -169,8 +169,8 @@ START_TEST(an_append_may_interrupt_a_prediction) {
     ck_assert_mem_eq(out.covariance, expected.covariance, sizeof expected.covariance);
     expect_as_fitted(interloper.grown);
     gp_prediction_clear(&out);
-    gp_model_release(interloper.grown);
-    gp_model_release(interloper.model);
+    gp_model_free(interloper.grown);
+    gp_model_free(interloper.model);
 }
 END_TEST
 
@@ -181,7 +181,7 @@ START_TEST(a_prediction_may_interrupt_an_append) {
     ck_assert_ptr_null(try_append(&call, interloper.model, 5));
     ck_assert_uint_eq(interloper.pauses, 1);
     expect_sayings(interloper.model, interloper.sayings);
-    gp_model_release(interloper.model);
+    gp_model_free(interloper.model);
 }
 END_TEST
 

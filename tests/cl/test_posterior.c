@@ -179,7 +179,7 @@ START_TEST(the_posterior_matches_the_textbook) {
     gp_prediction_clear(&means);
     gp_prediction_clear(&all);
     free(x);
-    gp_model_release(model);
+    gp_model_free(model);
 }
 END_TEST
 
@@ -191,10 +191,10 @@ START_TEST(the_likelihood_gradient_matches_finite_differences) {
         double slope = (up->log_marginal_likelihood - down->log_marginal_likelihood) / (2 * step);
         ck_assert_double_eq_tol(gp_spec_parameter(&model->spec, i)->gradient, slope,
                                 1e-4 + 1e-6 * fabs(slope));
-        gp_model_release(up);
-        gp_model_release(down);
+        gp_model_free(up);
+        gp_model_free(down);
     }
-    gp_model_release(model);
+    gp_model_free(model);
 }
 END_TEST
 
@@ -220,7 +220,7 @@ START_TEST(input_gradients_match_finite_differences) {
     }
     gp_prediction_clear(&at);
     free(x);
-    gp_model_release(model);
+    gp_model_free(model);
 }
 END_TEST
 
@@ -238,7 +238,7 @@ START_TEST(leaving_the_last_row_out_equals_never_having_it) {
         forget(&e);
     }
     gp_loo_clear(&loo);
-    gp_model_release(model);
+    gp_model_free(model);
 }
 END_TEST
 
@@ -253,9 +253,9 @@ START_TEST(appending_equals_fitting_all) {
     struct gp_model *grown = gp_append(&call, part, &more, false);
     assert_run_ok(&call.run);
     assert_close(grown->log_marginal_likelihood, all->log_marginal_likelihood, 1e-12);
-    gp_model_release(grown);
-    gp_model_release(part);
-    gp_model_release(all);
+    gp_model_free(grown);
+    gp_model_free(part);
+    gp_model_free(all);
 }
 END_TEST
 
@@ -278,7 +278,7 @@ START_TEST(samples_have_the_posterior_moments) {
     ck_assert_int_eq(fabs(out.samples[0] - out.samples[P]) < 1e-4, !_i);
     gp_prediction_clear(&out);
     gp_prediction_clear(&again);
-    gp_model_release(model);
+    gp_model_free(model);
 }
 END_TEST
 

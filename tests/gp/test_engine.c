@@ -48,7 +48,7 @@ START_TEST(evicted_models_come_back_with_the_same_bits) {
     ck_assert_int_eq(call.run.error.kind, ERROR_TOO_LARGE);
     ck_assert(variance_at_half(engine, models[0]) == variances[0]);
     for (size_t i = 0; i < MODELS; i++)
-        gp_model_release(models[i]);
+        gp_model_free(models[i]);
     gp_engine_close(engine);
 }
 END_TEST
@@ -65,7 +65,7 @@ START_TEST(the_exact_limit_leaves_room_to_learn) {
     struct gp_model *model = gp_fit(&call, &(struct gp_spec){.gradient = true}, &data);
     assert_run_ok(&call.run);
     ck_assert_int_eq(model->method, GP_METHOD_EXACT);
-    gp_model_release(model);
+    gp_model_free(model);
     gp_engine_close(engine);
 }
 END_TEST
@@ -94,14 +94,14 @@ START_TEST(a_long_fit_shares_the_device_and_can_be_cancelled) {
     assert_run_ok(&shared.run);
     ck_assert_uint_ge(interloper.pauses, 2);
     ck_assert(alone->log_marginal_likelihood == interrupted->log_marginal_likelihood);
-    gp_model_release(alone);
-    gp_model_release(interrupted);
+    gp_model_free(alone);
+    gp_model_free(interrupted);
 
     interloper.cancel_at = interloper.pauses + 1;
     ck_assert_ptr_null(test_fit(&shared, n, 2, 0.3));
     ck_assert_int_eq(shared.run.error.kind, ERROR_CANCELLED);
     ck_assert_uint_eq(dev_memory_used(call.run.device), idle);
-    gp_model_release(interloper.model);
+    gp_model_free(interloper.model);
 }
 END_TEST
 

@@ -144,7 +144,7 @@ static void compare_models(struct gp_model *models[2], double tolerance) {
     compare_predictions(models[0], models[1], tolerance);
     for (int i = 0; i < 2; i++) {
         gp_loo_clear(&loo[i]);
-        gp_model_release(models[i]);
+        gp_model_free(models[i]);
     }
 }
 
@@ -214,7 +214,7 @@ START_TEST(a_point_does_not_depend_on_its_batch) {
     }
     gp_prediction_clear(&together);
     free(x);
-    gp_model_release(model);
+    gp_model_free(model);
 }
 
 /* The second is so smooth that the fit needs jitter, and the denser sets of a prediction more of it. */
@@ -227,7 +227,7 @@ START_TEST(without_noise_it_interpolates) {
         ck_assert(out.variance[i] >= 0 && out.variance[i] < 1e-9);
     ck_assert_int_eq(model->jitter > 0, _i);
     gp_prediction_clear(&out);
-    gp_model_release(model);
+    gp_model_free(model);
 }
 
 START_TEST(joint_predictions_are_refused) {
@@ -239,7 +239,7 @@ START_TEST(joint_predictions_are_refused) {
     ck_assert_int_eq(call.run.error.kind, ERROR_UNCOMPUTABLE);
     ck_assert_str_eq(call.run.error.field, _i ? "samples" : "covariance");
     gp_prediction_clear(&out);
-    gp_model_release(model);
+    gp_model_free(model);
 }
 
 static const struct problem DENSE[] = {
@@ -264,8 +264,8 @@ START_TEST(the_defaults_stay_near_the_exact_answer) {
                             0.015 * DENSE[_i].n);
     gp_prediction_clear(&actual);
     gp_prediction_clear(&expected);
-    gp_model_release(vecchia);
-    gp_model_release(exact);
+    gp_model_free(vecchia);
+    gp_model_free(exact);
 }
 
 /* Whatever neighbours learning went through, the model is the one that its parameters alone give. */
@@ -337,7 +337,7 @@ START_TEST(a_prediction_can_run_while_the_first_one_pauses) {
     gp_prediction_clear(&out);
     gp_prediction_clear(&interruption.served);
     free(x);
-    gp_model_release(interruption.model);
+    gp_model_free(interruption.model);
 }
 
 void add_tests(TCase *tests) {

@@ -22,7 +22,8 @@ struct planning {
     struct level levels[MAX_LEVELS];
 };
 
-size_t vecchia_plan_targets(size_t neighbors) {
+/* The most targets that share this many neighbours. */
+static size_t most_targets(size_t neighbors) {
     size_t targets = RATIO - 1;
     while (8 * targets <= neighbors && 2 * targets <= VECCHIA_MAX_PROBES)
         targets *= 2;
@@ -111,7 +112,7 @@ static void weigh_level(const struct vecchia_plan *plan, const struct level *lev
 bool vecchia_plan_make(struct vecchia_plan *plan, struct dev_run *run, const struct vecchia_tree *tree,
                        size_t neighbors, size_t sample) {
     struct planning planning = {.plan = plan, .tree = tree, .neighbors = neighbors};
-    *plan = (struct vecchia_plan){.targets = vecchia_plan_targets(neighbors)};
+    *plan = (struct vecchia_plan){.targets = most_targets(neighbors)};
     plan->size = min_size(neighbors + plan->targets, tree->count);
     plan->count = lay_out_levels(&planning, sample);
     plan->sets = calloc(plan->count * (VECCHIA_SET_HEAD + plan->size), sizeof *plan->sets);

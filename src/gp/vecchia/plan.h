@@ -24,6 +24,3 @@ bool vecchia_plan_make(struct vecchia_plan *plan, struct dev_run *run, const str
                        size_t neighbors, size_t sample);
 /* Frees the arrays, and keeps the sizes. */
 void vecchia_plan_clear(struct vecchia_plan *plan);
-
-/* The most targets that share this many neighbours. */
-size_t vecchia_plan_targets(size_t neighbors);

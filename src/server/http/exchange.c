@@ -27,7 +27,7 @@ void exchange_add_header(struct exchange *exchange, const char *name, const char
     va_end(arguments);
 }
 
-void exchange_drop_answer(struct exchange *exchange) {
+static void drop_answer(struct exchange *exchange) {
     if (!exchange->answer_is_static)
         free(exchange->answer.bytes);
     exchange->answer = (struct answer){0};
@@ -35,12 +35,12 @@ void exchange_drop_answer(struct exchange *exchange) {
 }
 
 bool exchange_json(struct exchange *exchange, json_t *value) {
-    exchange_drop_answer(exchange);
+    drop_answer(exchange);
     return encode_json(value, &exchange->answer, &exchange->error);
 }
 
 bool exchange_static(struct exchange *exchange, const char *text, const char *content_type) {
-    exchange_drop_answer(exchange);
+    drop_answer(exchange);
     exchange->answer = (struct answer){(char *)text, strlen(text), content_type};
     exchange->answer_is_static = true;
     return true;
@@ -161,6 +161,6 @@ void exchange_drop_body(struct exchange *exchange) {
 
 void exchange_end(struct exchange *exchange) {
     exchange_drop_body(exchange);
-    exchange_drop_answer(exchange);
+    drop_answer(exchange);
     claim_shrink(&exchange->claim, 0);
 }

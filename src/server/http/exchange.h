@@ -65,5 +65,4 @@ void exchange_begin(struct exchange *exchange, const struct services *services,
 bool exchange_read_query(struct exchange *exchange);
 bool exchange_expect_body(struct exchange *exchange);
 bool exchange_add_body(struct exchange *exchange, const char *bytes, size_t size);
-void exchange_drop_answer(struct exchange *exchange);
 void exchange_end(struct exchange *exchange);

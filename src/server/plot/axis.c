@@ -50,8 +50,9 @@ static int exponent_of(double value) {
     return (int)floor(log10(value) + 1e-9);
 }
 
-/* All the labels of an axis share their decimals and their power of ten. */
-void ticks_at_step(struct ticks *ticks, struct range range, double step) {
+/* Ticks at the multiples of `step` in a range that is not flat. All the labels share their decimals and their
+ * power of ten. */
+static void ticks_at_step(struct ticks *ticks, struct range range, double step) {
     int last = exponent_of(step), first = exponent_of(fmax(magnitude(range), step));
     int power = first < -3 || (first > 5 && last > 2) ? first : 0;
     *ticks = (struct ticks){0};

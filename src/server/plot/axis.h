@@ -42,8 +42,5 @@ struct ticks {
     double label_width; /* of the widest, in pixels */
 };
 
-/* Ticks at the multiples of `step` in a range that is not flat. */
-void ticks_at_step(struct ticks *ticks, struct range range, double step);
-
 /* As many as read well along `length` pixels. With `dates`, values are days since 1970-01-01 UTC. */
 void ticks_choose(struct ticks *ticks, struct range range, bool dates, double length, bool horizontal);

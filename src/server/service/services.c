@@ -31,7 +31,7 @@ static bool warm_up(const struct services *services, struct error *err) {
     bool ok = model && predict_once(&call, model, false) && predict_once(&call, model, true);
     if (!ok)
         error_set(err, ERROR_DEVICE, "device_fault", NULL, "a trial fit failed: %s", call.run.error.message);
-    gp_model_release(model);
+    gp_model_free(model);
     fit_request_clear(&request);
     return ok;
 }
