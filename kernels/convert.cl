@@ -38,16 +38,24 @@ to_dense(__global const double *matrix, int4 shape, long blocks, __global double
     }
 }
 
-// Between strips and the rows from `first` on of a tiled matrix.
+// Between strips and the rows from `first` on of a lower matrix, which go on with those below it.
 KERNEL(ITEMS)
-move_rows(__global double *strips, int4 shape, long blocks, __global double *tiles, int4 tiled, int first,
-          int to_tiles) {
+move_rows(__global double *strips, int4 shape, long blocks, __global double *lower, int4 tiled,
+          __global double *below, int first, int to_tiles) {
     EACH_OCTET (shape, 0, blocks) {
-        int edge = EDGE_OF(shape), inside = (first + row) % edge;
-        __global double *tile = tiles + block_offset(tiled, (first + row) / edge, column / edge);
-        if (to_tiles)
-            store_octet(tile, tiled, inside, c, load_octet(strips + block, shape, r, c));
-        else
-            store_octet(strips + block, shape, r, c, load_octet(tile, tiled, inside, c));
+        int edge = EDGE_OF(shape), padding = blocks_across(tiled) * edge - COLUMNS(tiled);
+        double moved[8] = {0};
+        __global double *octet = strips + block + 8 * c;
+        UNROLL
+        for (int i = 0; i < 8; i++) {
+            int from = first + row + i, at = from < COLUMNS(tiled) ? from : from + padding;
+            long inside = (long)(column - c) * edge + tile_index(edge, at % edge, c);
+            if (row + i < ROWS(shape) && to_tiles)
+                row_of(lower, below, tiled, at / edge)[inside] = octet[i];
+            else if (row + i < ROWS(shape))
+                moved[i] = row_of(lower, below, tiled, at / edge)[inside];
+        }
+        if (!to_tiles)
+            *(__global double8 *)octet = vload8(0, moved);
     }
 }

@@ -67,6 +67,25 @@ INLINE long block_offset(int4 shape, long row, int column) {
     return (before + column) * (block_rows(shape) * EDGE_OF(shape));
 }
 
+// A lower matrix that is being factored may have further rows after its padding. They lie apart, in the full
+// matrix `below`.
+INLINE bool is_below(int4 shape, int row) {
+    return KIND(shape) == LOWER && row >= blocks_across(shape);
+}
+
+// Where a row of tiles would have its tile in column 0.
+INLINE __global double *row_of(__global double *matrix, __global double *below, int4 shape, int row) {
+    long across = blocks_across(shape);
+    return is_below(shape, row) ? below + (row - across) * across * (EDGE_OF(shape) * EDGE_OF(shape))
+                                : matrix + block_offset(shape, row, 0);
+}
+
+// How many rows of a row of tiles are not padding.
+INLINE int rows_in(int4 shape, int row) {
+    int end = KIND(shape) == LOWER && !is_below(shape, row) ? COLUMNS(shape) : ROWS(shape);
+    return min(EDGE_OF(shape), end - row * EDGE_OF(shape));
+}
+
 // The row and column of the block with this number. An upper triangle is a lower one read backwards.
 INLINE int2 block_at(int4 shape, long number) {
     long across = blocks_across(shape);

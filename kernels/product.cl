@@ -5,8 +5,9 @@
 enum { SET, SUBTRACT, SUBTRACT_OR_START };
 
 KERNEL(GROUP)
-product(TASK_ARGUMENTS, int skipped, __global double *c, int4 c_shape, __global const double *a, int4 a_shape,
-        __global const double *b, int4 b_shape, int4 area, int band, int from, int to, int mode) {
+product(TASK_ARGUMENTS, int skipped, __global double *c, int4 c_shape, __global double *a, int4 a_shape,
+        __global double *below, __global const double *b, int4 b_shape, int4 area, int band, int from, int to,
+        int mode) {
     WORKSPACE(work);
     __local int shared;
     c_shape = known(c_shape), a_shape = known(a_shape), b_shape = known(b_shape);
@@ -17,16 +18,15 @@ product(TASK_ARGUMENTS, int skipped, __global double *c, int4 c_shape, __global 
         int left = area.z + (skipped + task) / in_band * band, width = min(band, area.w - left);
         int row = area.x + place / width, column = left + place % width;
         if (has_block(c_shape, row, column)) {
-            __global double *tile = c + block_offset(c_shape, row, column);
+            __global double *tile = row_of(c, below, c_shape, row) + (long)column * TILE;
             int first = max(from, max(first_block(a_shape, row), first_block(b_shape, column)));
             int end = min(to, min(end_block(a_shape, row), end_block(b_shape, column)));
             if (mode == SET || (mode == SUBTRACT_OR_START && KIND(c_shape) == UPPER && row >= from))
                 tile_set(sum, 0);
             else
                 tile_load(sum, tile, sign);
-            tile_multiply(&work, sum, a + block_offset(a_shape, row, first),
-                          b + block_offset(b_shape, column, first), end - first,
-                          min(EDGE, ROWS(a_shape) - row * EDGE),
+            tile_multiply(&work, sum, row_of(a, below, a_shape, row) + (long)first * TILE,
+                          b + block_offset(b_shape, column, first), end - first, rows_in(a_shape, row),
                           KIND(c_shape) == LOWER && row == column ? LOWER_RESULT : WHOLE);
             tile_store(tile, sum, sign);
         }

@@ -17,8 +17,9 @@ INLINE void tile_divide(struct workspace *work, piece_t *sum, __global double *t
 }
 
 KERNEL(GROUP)
-sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global double *l, int4 l_shape,
-      __global double *inverses, __global double *pivots, int4 area, int panel, int refine, int chase) {
+sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global double *below,
+      __global double *l, int4 l_shape, __global double *inverses, __global double *pivots, int4 area,
+      int panel, int refine, int chase) {
     WORKSPACE(work);
     __local int shared[2];
     x_shape = known(x_shape), l_shape = known(l_shape);
@@ -26,9 +27,10 @@ sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global do
     piece_t sum[PIECES];
     EACH_TASK (task, shared) {
         int row = area.x + task % (area.y - area.x), column = area.z + task / (area.y - area.x);
-        int rows = min(EDGE, ROWS(x_shape) - row * EDGE), first = first_block(x_shape, row);
+        int rows = rows_in(x_shape, row), first = first_block(x_shape, row);
+        __global double *own = row_of(x, below, x_shape, row);
         for (bool more = has_block(x_shape, row, column); more; more = chase && ++column == row) {
-            __global double *tile = x + block_offset(x_shape, row, column);
+            __global double *tile = own + (long)column * TILE;
             __global double *diagonal = l + block_offset(l_shape, column, column);
             __global double *inverse = inverses + (long)column * TILE;
             bool on_diagonal = factoring && row == column;
@@ -41,9 +43,8 @@ sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global do
                 tile_load(sum, tile, -1);
             for (int done = max(panel, first), upto; done < column; done = upto) {
                 upto = await_rows(board, epoch, row, other, area.z, done, column, shared);
-                tile_multiply(&work, sum, x + block_offset(x_shape, row, done),
-                              l + block_offset(l_shape, column, done), upto - done, rows,
-                              on_diagonal ? LOWER_RESULT : WHOLE);
+                tile_multiply(&work, sum, own + (long)done * TILE, l + block_offset(l_shape, column, done),
+                              upto - done, rows, on_diagonal ? LOWER_RESULT : WHOLE);
             }
 
             if (on_diagonal) {

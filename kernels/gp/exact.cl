@@ -1,7 +1,7 @@
 // Covariance matrices, and sums over their derivatives, which are never stored.
 
 // Fills blocks [from, to). A lower matrix gets `nugget` and `noise`, which may be null, on its diagonal, and
-// keeps what dev_cholesky() takes as finished.
+// keeps what dev_cholesky_solve() takes as finished.
 KERNEL(ITEMS)
 fill(__global double *restrict matrix, int4 shape, long from, long to, __global const double *restrict rows,
      __global const double *restrict columns, int features, PACKED, double nugget,

@@ -77,6 +77,7 @@ struct product {
     const struct dev_matrix *a, *b;
     struct range rows, columns, depth;
     enum product_mode mode;
+    const struct dev_buffer *below; /* as in struct sweep, when `c` and `a` are its x */
 };
 
 /* The tiles of the operands that task `index` multiplies. The order is that of kernels/product.cl. */
@@ -103,16 +104,17 @@ static void run_product(struct dev_run *run, const struct product *p) {
             busy += depth > 0;
         }
         LAUNCH_TASKS(run, tiling, "product", end - first, DEV_INT(first), DEV_MATRIX(p->c), DEV_MATRIX(p->a),
-                     DEV_MATRIX(p->b), two_ranges(p->rows, p->columns), DEV_INT(tiling->band),
-                     DEV_INT(p->depth.from), DEV_INT(p->depth.to), DEV_INT(p->mode));
+                     DEV_BUFFER(p->below), DEV_MATRIX(p->b), two_ranges(p->rows, p->columns),
+                     DEV_INT(tiling->band), DEV_INT(p->depth.from), DEV_INT(p->depth.to), DEV_INT(p->mode));
         dev_account(run, (double)products * tile_flops(tiling));
     }
 }
 
 static void whole_product(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
                           const struct dev_matrix *b, enum product_mode mode) {
-    run_product(run, &(struct product){
-                         c, a, b, {0, tiles_down(c)}, {0, tiles_across(c)}, {0, tiles_across(a)}, mode});
+    run_product(run,
+                &(struct product){
+                    c, a, b, {0, tiles_down(c)}, {0, tiles_across(c)}, {0, tiles_across(a)}, mode, NULL});
 }
 
 void dev_multiply(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
@@ -128,7 +130,8 @@ void dev_subtract_product(struct dev_run *run, struct dev_matrix *c, const struc
 struct sweep {
     const struct dev_factor *factor;
     struct dev_matrix *x;
-    size_t first_row; /* those above are finished */
+    const struct dev_buffer *below; /* the rows that a lower x has after its triangle, or NULL */
+    size_t first_row;               /* those above are finished */
     struct range panel;
 };
 
@@ -144,9 +147,9 @@ static void launch_sweep(struct dev_run *run, const struct sweep *s, struct rang
     uint64_t epoch = run->device->board.epoch;
     run->device->board.epoch += tiles_across(s->x); /* Past all that this launch can publish. */
     LAUNCH_TASKS(run, s->x->tiling, "sweep", length_of(rows) * length_of(columns), DEV_LONG(epoch),
-                 DEV_MATRIX(s->x), DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses),
-                 DEV_BUFFER(factor->pivots), two_ranges(rows, columns), DEV_INT(s->panel.from),
-                 DEV_INT(factor->refine), DEV_INT(chase));
+                 DEV_MATRIX(s->x), DEV_BUFFER(s->below), DEV_MATRIX(&factor->lower),
+                 DEV_BUFFER(factor->inverses), DEV_BUFFER(factor->pivots), two_ranges(rows, columns),
+                 DEV_INT(s->panel.from), DEV_INT(factor->refine), DEV_INT(chase));
 }
 
 static void sweep_waiting(struct dev_run *run, const struct sweep *s) {
@@ -178,16 +181,20 @@ static void sweep_in_waves(struct dev_run *run, const struct sweep *s) {
     }
 }
 
-static void sweep_all(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
-                      size_t first_row, size_t first_column) {
-    size_t tiles = tiles_across(x), panel = x->tiling->panel;
-    for (size_t from = first_column; from < tiles && dev_ok(run); from += panel) {
-        struct sweep s = {factor, x, first_row, {from, min_size(from + panel, tiles)}};
+/* Subtracts the panel from all that lies to its right. */
+static void subtract_panel(struct dev_run *run, const struct sweep *s) {
+    struct range rest = {s->panel.to, tiles_across(s->x)};
+    struct range rows = rows_with(s->x, s->x->shape == DEV_UPPER ? s->panel : rest, s->first_row);
+    run_product(run, &(struct product){s->x, s->x, &s->factor->lower, rows, rest, s->panel,
+                                       PRODUCT_SUBTRACT_OR_START, s->below});
+}
+
+/* Goes through the panels after that of `s`. */
+static void sweep_on(struct dev_run *run, struct sweep s) {
+    for (size_t tiles = tiles_across(s.x); s.panel.to < tiles && dev_ok(run);) {
+        s.panel = (struct range){s.panel.to, min_size(s.panel.to + s.x->tiling->panel, tiles)};
         (tiles_wait(run) ? sweep_waiting : sweep_in_waves)(run, &s);
-        struct range rest = {s.panel.to, tiles};
-        struct range rows = rows_with(x, x->shape == DEV_UPPER ? s.panel : rest, first_row);
-        run_product(run,
-                    &(struct product){x, x, &factor->lower, rows, rest, s.panel, PRODUCT_SUBTRACT_OR_START});
+        subtract_panel(run, &s);
     }
 }
 
@@ -217,41 +224,66 @@ static void solve_strips(struct dev_run *run, const struct dev_factor *factor, s
     dev_free(mail);
 }
 
-static void move_rows(struct dev_run *run, const struct dev_matrix *strips, const struct dev_matrix *tiled,
+static void move_rows(struct dev_run *run, const struct dev_matrix *strips, const struct sweep *s,
                       size_t first, bool to_tiles) {
     size_t blocks = dev_matrix_blocks(strips);
     dev_launch(run, run->device->elementwise, "move_rows", dev_groups_for(run->device, blocks),
-               DEV_MATRIX(strips), DEV_LONG(blocks), DEV_MATRIX(tiled), DEV_INT(first), DEV_INT(to_tiles));
-}
-
-/* Finishes the rows from `finished` on as far as `columns`, the end of the finished rows of tiles. */
-static void solve_new_rows(struct dev_run *run, struct dev_factor *factor, size_t finished, size_t columns) {
-    struct dev_matrix *lower = &factor->lower;
-    struct dev_matrix rows = dev_matrix_new(run, lower->tiling, DEV_STRIPS, lower->rows - finished, columns);
-    move_rows(run, &rows, lower, finished, false);
-    solve_strips(run, factor, &rows, tiles_wait(run) ? "solve_in_order" : "solve_forward");
-    move_rows(run, &rows, lower, finished, true);
-    dev_matrix_free(&rows);
+               DEV_MATRIX(strips), DEV_LONG(blocks), DEV_MATRIX(s->x), DEV_BUFFER(s->below), DEV_INT(first),
+               DEV_INT(to_tiles));
 }
 
 /* A few new rows would make one tile a column, each waiting for the one before. As strips they take no longer
  * than a variance, and leave only the corner to be swept. */
-void dev_cholesky(struct dev_run *run, struct dev_factor *factor, size_t finished) {
-    struct dev_matrix *lower = &factor->lower;
-    struct range kept = {0, finished / lower->tiling->edge}, rest = {kept.to, tiles_across(lower)};
-    bool few = kept.to && dev_shape_for(lower->tiling, lower->rows - finished) == DEV_STRIPS;
-    if (few) {
-        solve_new_rows(run, factor, finished, kept.to * lower->tiling->edge);
-        run_product(run, &(struct product){lower, lower, lower, rest, rest, kept, PRODUCT_SUBTRACT});
+static void sweep_to_corner(struct dev_run *run, struct sweep *s, size_t first, size_t count) {
+    const struct dev_tiling *tiling = s->x->tiling;
+    size_t kept = s->first_row * tiling->edge;
+    struct dev_matrix rows = dev_matrix_new(run, tiling, DEV_STRIPS, count, kept);
+    move_rows(run, &rows, s, first, false);
+    solve_strips(run, s->factor, &rows, tiles_wait(run) ? "solve_in_order" : "solve_forward");
+    move_rows(run, &rows, s, first, true);
+    dev_matrix_free(&rows);
+    s->panel.to = s->first_row;
+    size_t squares = divide_up(s->x->rows - kept, 16) * divide_up(s->x->columns - kept, 16);
+    if (tiles_wait(run))
+        dev_launch(run, tiling->program, "subtract_from_corner", squares, DEV_MATRIX(s->x),
+                   DEV_BUFFER(s->below), DEV_INT(s->first_row));
+    else
+        subtract_panel(run, s);
+}
+
+void dev_cholesky(struct dev_run *run, struct dev_factor *factor) {
+    sweep_on(run, (struct sweep){.factor = factor, .x = &factor->lower});
+}
+
+/* On a GPU the sides go through the sweep as further rows, which spares them a chain of waits of their own.
+ */
+struct dev_matrix dev_cholesky_solve(struct dev_run *run, struct dev_factor *factor, size_t finished,
+                                     const double *sides, size_t width) {
+    struct dev_matrix x = factor->lower;
+    size_t n = x.rows, riding = run->device->info.path == DEV_PATH_CPU ? 0 : width;
+    struct dev_matrix solved = dev_matrix_new(run, x.tiling, DEV_STRIPS, width, n), below = {0};
+    if (riding) {
+        below = dev_matrix_new(run, x.tiling, DEV_FULL, width, n);
+        x.rows = round_up(n, x.tiling->edge) + width;
     }
-    sweep_all(run, factor, lower, kept.to, few ? kept.to : 0);
+    dev_import(run, riding ? &below : &solved, sides, true);
+    struct sweep s = {factor, &x, below.buffer, .first_row = finished / x.tiling->edge};
+    if (s.first_row && dev_shape_for(x.tiling, n - finished) == DEV_STRIPS)
+        sweep_to_corner(run, &s, finished, n - finished + riding);
+    sweep_on(run, s);
+    if (riding)
+        move_rows(run, &solved, &s, n, false);
+    else
+        dev_solve(run, factor, &solved);
+    dev_matrix_free(&below);
+    return solved;
 }
 
 void dev_solve(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
     if (x->shape == DEV_STRIPS)
         solve_strips(run, factor, x, "solve_forward");
     else
-        sweep_all(run, factor, x, 0, 0);
+        sweep_on(run, (struct sweep){.factor = factor, .x = x});
 }
 
 void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
@@ -261,6 +293,6 @@ void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, 
 struct dev_matrix dev_invert(struct dev_run *run, const struct dev_factor *factor) {
     const struct dev_matrix *lower = &factor->lower;
     struct dev_matrix upper = dev_matrix_new(run, lower->tiling, DEV_UPPER, lower->rows, lower->columns);
-    sweep_all(run, factor, &upper, 0, 0);
+    sweep_on(run, (struct sweep){.factor = factor, .x = &upper});
     return upper;
 }

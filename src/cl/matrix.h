@@ -90,9 +90,13 @@ struct dev_factor dev_factor_extend(struct dev_run *run, struct dev_factor *olde
  */
 void dev_factor_unshare(struct dev_run *run, struct dev_factor *factor);
 
-/* Factors the symmetric matrix in `lower`, in place. Its first `finished` rows, from dev_factor_extend(), are
- * finished as far as they lie in or left of whole diagonal tiles. The result is the same, bit for bit. */
-void dev_cholesky(struct dev_run *run, struct dev_factor *factor, size_t finished);
+/* Factors the symmetric matrix in `lower`, in place. */
+void dev_cholesky(struct dev_run *run, struct dev_factor *factor);
+/* The same, and returns new strips: L^-1 times each of the `width` columns of the dense array `sides`. The
+ * first `finished` rows of `lower`, from dev_factor_extend(), are finished as far as they lie in or left of
+ * whole diagonal tiles. The results do not depend on that, bit for bit. */
+struct dev_matrix dev_cholesky_solve(struct dev_run *run, struct dev_factor *factor, size_t finished,
+                                     const double *sides, size_t width);
 
 /* Replaces each row v of `x`, full or strips, by L^-1 v. */
 void dev_solve(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x);

@@ -139,10 +139,10 @@ static struct dev_buffer *create(struct dev_device *device, size_t bytes) {
     return buffer;
 }
 
-/* At most a sixteenth more, so that similar requests share buffers. */
+/* At most a thirty-second more, so that similar requests share buffers. */
 static size_t size_class(size_t bytes) {
     size_t unit = 1024;
-    while (unit * 32 <= bytes && unit < 16 * HUGE_PAGE)
+    while (unit * 64 <= bytes && unit < 16 * HUGE_PAGE)
         unit *= 2;
     return round_up(max_size(bytes, 1), unit);
 }

@@ -11,7 +11,8 @@ extern const char embedded_kernels_layout_cl[], embedded_kernels_tasks_cl[], emb
     embedded_kernels_sweep_cl[], embedded_kernels_product_cl[], embedded_kernels_strips_cl[],
     embedded_kernels_convert_cl[], embedded_kernels_reduce_cl[], embedded_kernels_tile_tensor_cl[],
     embedded_kernels_tile_tensor_diagonal_cl[], embedded_kernels_tile_tensor_strip_cl[],
-    embedded_kernels_tile_portable_cl[], embedded_kernels_tile_cpu_cl[], embedded_kernels_tile_plain_cl[];
+    embedded_kernels_tile_tensor_corner_cl[], embedded_kernels_tile_portable_cl[],
+    embedded_kernels_tile_cpu_cl[], embedded_kernels_tile_plain_cl[];
 
 /* Rows of tiles whose progress the board can hold. Matrices past this would need terabytes. */
 enum { MAX_TILE_ROWS = 1 << 14 };
@@ -52,6 +53,7 @@ static bool build(struct dev_device *device, struct dev_tiling *tiling, struct e
                : embedded_kernels_tile_portable_cl,
         tensor ? embedded_kernels_tile_tensor_diagonal_cl : embedded_kernels_tile_plain_cl,
         tensor ? embedded_kernels_tile_tensor_strip_cl : "",
+        tensor ? embedded_kernels_tile_tensor_corner_cl : "",
         embedded_kernels_tile_cl,
         embedded_kernels_sweep_cl,
         embedded_kernels_product_cl,
@@ -76,7 +78,7 @@ static bool check(struct dev_device *device, const struct dev_tiling *tiling, st
     struct dev_matrix rows = dev_matrix_new(&run, tiling, DEV_STRIPS, n, n);
     dev_import(&run, &factor.lower, values, false);
     dev_import(&run, &rows, values, false);
-    dev_cholesky(&run, &factor, 0);
+    dev_cholesky(&run, &factor);
     dev_solve(&run, &factor, &rows);
     dev_export(&run, values, &rows, false);
     for (size_t i = 0; i < n * n; i++)

@@ -47,7 +47,7 @@ static void factor(struct problem *p, bool refine) {
     p->factor = dev_factor_new(&p->run, p->tiling, p->n);
     p->factor.refine = refine;
     dev_import(&p->run, &p->factor.lower, p->matrix, false);
-    dev_cholesky(&p->run, &p->factor, 0);
+    dev_cholesky(&p->run, &p->factor);
 }
 
 static struct problem factored(int variant) {

@@ -194,13 +194,9 @@ bool exact_refactor(struct exact *exact, struct dev_run *run, struct gp_factored
     size_t finished = start_factor(exact, run, measure_diagonal(exact, pivots + n));
     exact_fill(exact, run, &factor->lower, exact->points, exact->points, exact->nugget, exact->noise,
                finished);
-    dev_cholesky(run, factor, finished);
-
     dev_matrix_free(&exact->solved);
     dev_matrix_free(&exact->whitened);
-    exact->whitened = dev_matrix_new(run, factor->lower.tiling, DEV_STRIPS, system->width, n);
-    dev_import(run, &exact->whitened, system->columns, true);
-    dev_solve(run, factor, &exact->whitened);
+    exact->whitened = dev_cholesky_solve(run, factor, finished, system->columns, system->width);
     dev_read_later(run, pivots, factor->pivots, 0, n * sizeof(double));
     if (dev_project(run, &exact->whitened, &exact->whitened, out->gram, NULL))
         read_pivots(pivots, pivots + n, n, out);

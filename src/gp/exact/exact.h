@@ -22,7 +22,7 @@ struct dev_buffer *exact_upload_points(const struct exact *exact, struct dev_run
                                        size_t count);
 
 /* Fills `matrix` with the covariances of the points `rows` and `columns`. A lower one gets `nugget` and
- * `noise` (NULL for none) on its diagonal, and keeps what dev_cholesky() takes as `finished`. */
+ * `noise` (NULL for none) on its diagonal, and keeps what dev_cholesky_solve() takes as `finished`. */
 void exact_fill(const struct exact *exact, struct dev_run *run, struct dev_matrix *matrix,
                 const struct dev_buffer *rows, const struct dev_buffer *columns, double nugget,
                 const struct dev_buffer *noise, size_t finished);

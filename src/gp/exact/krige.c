@@ -89,7 +89,7 @@ static void factor_covariance(const struct chunk *chunk, struct dev_run *run, st
     bool sound = false;
     for (int power = -13; !sound && power <= -5 && pivots; power += 2) {
         fill_covariance(chunk, run, &factor->lower, prior * pow(10, power));
-        dev_cholesky(run, factor, 0);
+        dev_cholesky(run, factor);
         sound = dev_read(run, pivots, factor->pivots, 0, chunk->count * sizeof(double));
         for (size_t i = 0; i < chunk->count; i++)
             sound &= exact_pivot_is_sound(pivots[i], prior);
