@@ -26,8 +26,12 @@ INLINE int draw_task(TASK_ARGUMENTS, __local int *shared) {
     return *shared;
 }
 
+#if PATH_PORTABLE // The GPU's own scheduler deals them out, as a group each.
+#define EACH_TASK(task, shared) for (int task = get_group_id(0); task < tasks; task = tasks)
+#else
 #define EACH_TASK(task, shared)                                                                              \
     for (int task; (task = draw_task(board, first_ticket, tasks, shared)) < tasks;)
+#endif
 
 // Waits until rows a and b both have more than `done` finished tiles, and returns how many both have, up to
 // `wanted`. Tiles left of `settled` were finished by earlier launches. Rows count from `epoch` in this one.

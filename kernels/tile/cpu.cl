@@ -80,3 +80,55 @@ INLINE void tile_multiply(struct workspace *work, double8 *sum, __global const d
         }
     }
 }
+
+// A lone vector would leave seven lanes idle, so here the lanes run down the tile instead.
+INLINE void multiply_one(double8 *sum, __global const double8 *tile, __local const double8 *operand) {
+    for (int first = 0; first < EDGE; first += 32, tile += 4 * EDGE) {
+        double8 octets[4];
+#define GATHER(lane) octets[i].s##lane = sum[first + 8 * i + lane].s0;
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            EACH_LANE(GATHER)
+        }
+        for (int k = 0; k < EDGE; k++) {
+            UNROLL
+            for (int i = 0; i < 4; i++) {
+                PREFETCH(tile + (i + 4) * EDGE + k);
+                octets[i] += tile[i * EDGE + k] * operand[k].s0;
+            }
+        }
+#define SCATTER(lane) sum[first + 8 * i + lane].s0 = octets[i].s##lane;
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            EACH_LANE(SCATTER)
+        }
+    }
+}
+
+INLINE void multiply_block(double8 *sum, __global const double *tile, __local const double8 *operand,
+                           int vectors, __global const double *next, bool backward) {
+    if (!backward && vectors == 1) {
+        multiply_one(sum, (__global const double8 *)tile, operand);
+        return;
+    }
+    for (int row = 0; row < EDGE; row += STRIP_BATCH) {
+        __global const double *line = tile + (backward ? tile_index(EDGE, 0, row) : tile_index(EDGE, row, 0));
+        double8 batch[STRIP_BATCH];
+        UNROLL
+        for (int i = 0; i < STRIP_BATCH; i++)
+            batch[i] = sum[row + i];
+        ROLLED
+        for (int k = 0; k < EDGE; k += 8) {
+            UNROLL
+            for (int h = 0; h < 8; h++) {
+                PREFETCH((next ? next : tile) + row * EDGE + (k + h) * STRIP_BATCH);
+                UNROLL
+                for (int i = 0; i < STRIP_BATCH; i++)
+                    batch[i] += operand[k + h] * line[backward ? k * EDGE + 8 * i + h : 8 * (k + h) + i];
+            }
+        }
+        UNROLL
+        for (int i = 0; i < STRIP_BATCH; i++)
+            sum[row + i] = batch[i];
+    }
+}

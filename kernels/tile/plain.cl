@@ -1,6 +1,7 @@
 // What the cpu and portable paths share. A work-item holds OWN_OCTETS octets of each of OWN_COLUMNS columns,
 // from (FIRST_ROW, FIRST_COLUMN) on. EACH_COLUMN(j, from, to) visits at least its own columns among the
 // tile's [from, to); registers cannot be indexed, so on a GPU it visits them all.
+// multiply_block() is strip_multiply(), given the operand and how many of its vectors are in use.
 
 typedef double8 piece_t;
 #define PIECES (OWN_OCTETS * OWN_COLUMNS)
@@ -19,6 +20,29 @@ INLINE int piece_offset(uint i) {
     return piece_row(i) * EDGE + piece_column(i) * 8;
 }
 
+// Subtracts column k = first + lane from those to its right, and returns its pivot.
+INLINE double eliminate(double8 *sum, int rows, int first, int lane, __local double8 *octets) {
+    __local double *pivot_column = (__local double *)octets;
+    int k = first + lane;
+    UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) EACH_COLUMN (j, k, k + 1) {
+        if (j == lane % OWN_COLUMNS + first % OWN_COLUMNS && FIRST_COLUMN + j == k)
+            octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
+    }
+    GROUP_SYNC();
+    double pivot = pivot_column[k], reciprocal = 1 / pivot;
+    UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) {
+        int row = FIRST_ROW + 8 * o, end = row >= rows ? 0 : row > k ? row + 8 : rows;
+        long8 is_pivot = (OCTET_ROWS == (long)lane) & (long8)(row == first ? -1 : 0);
+        double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * reciprocal;
+        EACH_COLUMN (j, k + 1, end) {
+            double8 *piece = sum + o * OWN_COLUMNS + j;
+            if (FIRST_COLUMN + j > k)
+                *piece = (is_pivot ? (double8)0 : *piece) - by * pivot_column[FIRST_COLUMN + j];
+        }
+    }
+    return pivot;
+}
+
 // Eliminates column after column, without scaling. The same steps turn the identity into the transposed
 // inverse, which grows in the space above the diagonal: row k joins it at step k, as (1, 0, 0, ...).
 INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global double *lower,
@@ -27,28 +51,12 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
     EACH_PIECE (i)
         sum[i] = -sum[i];
     GROUP_SYNC();
-    for (int k = 0; k < EDGE; k++) {
-        __local double8 *octets = work->room + k % 2 * EDGE / 8;
-        __local double *pivot_column = (__local double *)octets;
-        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) EACH_COLUMN (j, k, k + 1) {
-            if (FIRST_COLUMN + j == k)
-                octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
-        }
-        GROUP_SYNC();
-        double pivot = pivot_column[k], reciprocal = 1 / pivot;
-        if (ITEM == 0)
-            scales[k] = pivot;
-        UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) {
-            int row = FIRST_ROW + 8 * o;
-            long8 is_pivot = OCTET_ROWS == (long)(k - row);
-            double8 keep = is_pivot ? (double8)0 : (double8)1;
-            double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * reciprocal;
-            int end = row >= rows ? 0 : row > k ? row + 8 : rows;
-            EACH_COLUMN (j, k + 1, end) {
-                if (FIRST_COLUMN + j > k)
-                    sum[o * OWN_COLUMNS + j] =
-                        sum[o * OWN_COLUMNS + j] * keep - by * pivot_column[FIRST_COLUMN + j];
-            }
+    ROLLED
+    for (int first = 0; first < EDGE; first += 8) {
+        UNROLL_OWN for (int lane = 0; lane < 8; lane++) {
+            double pivot = eliminate(sum, rows, first, lane, work->room + lane % 2 * EDGE / 8);
+            if (ITEM == 0)
+                scales[first + lane] = pivot;
         }
     }
     GROUP_SYNC();
@@ -100,58 +108,9 @@ INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {
     GROUP_SYNC();
 }
 
-// A lone vector would leave seven lanes idle, so here the lanes run down the tile instead.
-INLINE void multiply_one(struct strip_workspace *work, double8 *sum, __global const double8 *tile) {
-    for (int first = 0; first < EDGE; first += 32, tile += 4 * EDGE) {
-        double8 octets[4];
-#define GATHER(lane) octets[i].s##lane = sum[first + 8 * i + lane].s0;
-        UNROLL
-        for (int i = 0; i < 4; i++) {
-            EACH_LANE(GATHER)
-        }
-        for (int k = 0; k < EDGE; k++) {
-            UNROLL
-            for (int i = 0; i < 4; i++) {
-                PREFETCH(tile + (i + 4) * EDGE + k);
-                octets[i] += tile[i * EDGE + k] * work->operand[k].s0;
-            }
-        }
-#define SCATTER(lane) sum[first + 8 * i + lane].s0 = octets[i].s##lane;
-        UNROLL
-        for (int i = 0; i < 4; i++) {
-            EACH_LANE(SCATTER)
-        }
-    }
-}
-
 INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global const double *tile,
                            __global const double *next, int way) {
-    bool backward = way == BACKWARD;
-    if (PATH_CPU && !backward && work->vectors == 1) {
-        multiply_one(work, sum, (__global const double8 *)tile);
-        return;
-    }
-    for (int first = 0; first < PARTS; first += STRIP_BATCH) {
-        int row = ITEM * PARTS + first;
-        __global const double *line = tile + (backward ? tile_index(EDGE, 0, row) : tile_index(EDGE, row, 0));
-        double8 batch[STRIP_BATCH];
-        UNROLL
-        for (int i = 0; i < STRIP_BATCH; i++)
-            batch[i] = sum[first + i];
-        UNROLL_OWN for (int k = 0; k < EDGE; k += 8) {
-            UNROLL
-            for (int h = 0; h < 8; h++) {
-                PREFETCH((next ? next : tile) + first * EDGE + (k + h) * STRIP_BATCH);
-                UNROLL
-                for (int i = 0; i < STRIP_BATCH; i++)
-                    batch[i] +=
-                        work->operand[k + h] * line[backward ? k * EDGE + 8 * i + h : 8 * (k + h) + i];
-            }
-        }
-        UNROLL
-        for (int i = 0; i < STRIP_BATCH; i++)
-            sum[first + i] = batch[i];
-    }
+    multiply_block(sum, tile, work->operand, work->vectors, next, way == BACKWARD);
 }
 
 INLINE void strip_divide(struct strip_workspace *work, double8 *sum, __global const double *inverse,

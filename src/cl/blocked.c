@@ -48,7 +48,9 @@ static bool tiles_wait(const struct dev_run *run) {
 static void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const char *kernel,
                          size_t tasks, struct dev_argument *arguments, size_t count) {
     struct task_board *board = &run->device->board;
-    size_t groups = min_size(tasks, run->device->info.units * tiling->groups);
+    size_t groups = run->device->info.path == DEV_PATH_PORTABLE
+                        ? tasks
+                        : min_size(tasks, run->device->info.units * tiling->groups);
     arguments[0] = DEV_BUFFER(board->buffer);
     arguments[1] = DEV_INT(board->tickets);
     arguments[2] = DEV_INT(tasks);
