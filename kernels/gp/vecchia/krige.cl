@@ -1,6 +1,6 @@
 // Predictions: sets of training rows are factored once, then serve any number of points.
 
-// Group g factors set g and puts K^-1 Y under it, unless `done` says that it has been, and sets `done` if
+// Group g factors set g and puts K^-1 Y under it, wanted `done` says that it has been, and sets `done` if
 // that worked.
 KERNEL(WIDE_TEAM)
 factor_sets(__global const double *rows, __global const double *packed, int features, int width,
@@ -13,63 +13,84 @@ factor_sets(__global const double *rows, __global const double *packed, int feat
     set_t set = lay_out_set(system, spaces + group * room, whole_strips(size), count);
     gather(system, set, head + 2, 0, sides, sides);
     factor(system, set, sides, boost);
-    solve_sides_backward(set, sides);
+    for (int side = 0; side < sides; side += 8)
+        substitute(set, panel_row(set, set.size + side + CREW_ROW), true, true);
     if (count && ITEM == 0)
         done[group] = !isnan(set.inverses[count - 1]);
 }
 
+// Each hand has `count` cells of `parts`, one hand after the other. Their sums go to `sums`.
+INLINE void add_up(const_row_t parts, int count, row_t sums) {
+    SYNC();
+    for (int i = HAND; i < count; i += CREW) {
+        real sum = 0;
+        for (int hand = 0; hand < CREW; hand++)
+            sum += CELL(parts, hand * count + i);
+        CELL(sums, i) = sum;
+    }
+    SYNC();
+}
+
 INLINE void add_gradients(system_t system, set_t set, const_row_t point, const_row_t solved, int sides,
-                          row_t gradients) {
-    zero_cells(gradients, sides * system.features);
+                          row_t parts, row_t gradients) {
     for (int side = 0; side < sides; side++) {
+        row_t part = parts + 8 * HAND * system.features;
+        zero_cells(part, system.features);
         // The variance's gradient ends with that of k(x, x), as if x were one more row of the set.
         bool variance = side == system.width;
-        for (int k = 0; k < set.count + variance; k++) {
+        for (int k = HAND; k < set.count + variance; k += CREW) {
             bool own = k == set.count;
             pair_t pair = {point, own ? point : point_row(system, set, k), own};
             real weight = own        ? (real)(2)
                           : variance ? -2 * CELL(solved, k)
                                      : (real)(panel_row(set, set.size + side)[8 * k]);
-            covariance_by_features(system.packed, pair, weight, gradients + 8 * side * system.features);
+            covariance_by_features(system.packed, pair, weight, part);
         }
+        add_up(parts, system.features, gradients + 8 * side * system.features);
     }
 }
 
 // `points` and `answers` are matrices with `count` rows, and each strip is served by the set that `owners`
 // names. An answer is k' K^-1 Y, the variance if it is wanted, and then the gradient by the features of each
-// of the first `gradient_sides` of those.
+// of the first `gradient_sides` of those. A team takes a strip at a time, and has a strip of `scratch`.
 KERNEL(TEAM)
 krige(__global const double *packed, int features, int width, __global const int *sets, int size,
       __global double *spaces, long room, __global const double *points, __global const int *owners,
       int count, int variance, int gradient_sides, __global double *scratch, __global double *answers) {
     system_t system = {0, packed, features, width, 0};
-    int columns = whole_strips(size), start = get_global_id(0) * LANES;
-    row_t cross = ROW(scratch, columns, start);
-    for (int i = start; i < count; i += get_global_size(0) * LANES) {
-        int owner = owners[i / 8];
+    int columns = whole_strips(size), most_parts = CREW * max(features, width + 1);
+    row_t cross = ROW(scratch, columns + most_parts, 8 * get_group_id(0) + CREW_ROW),
+          parts = cross + 8 * columns;
+    for (int strip = get_group_id(0); 8 * strip < count; strip += get_num_groups(0)) {
+        int owner = owners[strip];
         set_t set = lay_out_set(system, spaces + owner * room, columns, sets[(long)owner * (size + 2) + 1]);
-        const_row_t point = ROW(points, features, i);
-        row_t answer = ROW(answers, width + 1 + gradient_sides * features, i);
+        const_row_t point = ROW(points, features, 8 * strip + CREW_ROW);
+        row_t answer = ROW(answers, width + 1 + gradient_sides * features, 8 * strip + CREW_ROW);
+        row_t part = parts + 8 * HAND * (width + 1);
         ROLLED
-        for (int k = 0; k < set.count; k++)
-            CELL(cross, k) = covariance(packed, (pair_t){point, point_row(system, set, k), false});
-        zero_cells(cross + 8 * set.count, set.size - set.count);
+        for (int k = HAND; k < set.size; k += CREW) {
+            real value = covariance(packed, (pair_t){point, point_row(system, set, k), false});
+            CELL(cross, k) = k < set.count ? value : (real)(0);
+        }
         for (int w = 0; w < width; w++) {
             real sum = 0;
-            for (int k = 0; k < set.count; k++)
+            for (int k = HAND; k < set.count; k += CREW)
                 sum = fma(CELL(cross, k), (real)(panel_row(set, set.size + w)[8 * k]), sum);
-            CELL(answer, w) = sum;
+            CELL(part, w) = sum;
         }
-        if (variance) {
-            solve_forward(set, cross);
-            real explained = 0;
-            for (int k = 0; k < set.count; k++)
-                explained = fma(CELL(cross, k), CELL(cross, k), explained);
-            CELL(answer, width) = covariance(packed, (pair_t){point, point, true}) - explained;
-        }
-        if (gradient_sides > width)
-            solve_backward(set, cross);
-        add_gradients(system, set, point, cross, gradient_sides, answer + 8 * (width + 1));
+        SYNC();
+        // Barriers stay outside conditions: what is not wanted is done with an empty set.
+        set_t wanted = set;
+        wanted.size = variance ? set.size : 0;
+        substitute(wanted, cross, false, true);
+        real explained = 0;
+        for (int k = HAND; k < wanted.size; k += CREW)
+            explained = fma(CELL(cross, k), CELL(cross, k), explained);
+        CELL(part, width) = (HAND ? (real)(0) : covariance(packed, (pair_t){point, point, true})) - explained;
+        add_up(parts, width + 1, answer);
+        wanted.size = gradient_sides > width ? set.size : 0;
+        substitute(wanted, cross, true, true);
+        add_gradients(system, set, point, cross, gradient_sides, parts, answer + 8 * (width + 1));
     }
 }
 

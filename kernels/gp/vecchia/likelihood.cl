@@ -28,7 +28,7 @@ INLINE void solve_terms(set_t set, int neighbors, int sides) {
         panel_row(set, set.size + 2 * sides + t)[8 * (neighbors + t)] = 1;
     SYNC();
     FOR_OWN_ROWS (i, 0, 2 * sides + set.count - neighbors)
-        solve_backward(set, panel_row(set, set.size + i));
+        substitute(set, panel_row(set, set.size + i), true, false);
     SYNC();
 }
 

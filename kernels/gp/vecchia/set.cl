@@ -157,69 +157,55 @@ INLINE void factor(system_t system, set_t set, int sides, double boost) {
     }
 }
 
-// row = L^-1 row
-INLINE void solve_forward(set_t set, row_t row) {
-    for (int j = 0; j < set.size; j += 8) {
-        real cells[8];
-        load_cells(cells, row + 8 * j);
-        subtract_products(cells, row, panel_row(set, j), j);
-        tile_t tile;
-        load_tile(&tile, set, j);
-        solve_tile(cells, &tile, false);
-        store_cells(cells, row + 8 * j);
-    }
+// Where block number `step` of a substitution starts.
+INLINE int block_start(set_t set, int step, bool backward) {
+    return backward ? set.size - 8 - 8 * step : 8 * step;
 }
 
-// row = L^-T row
-INLINE void solve_backward(set_t set, row_t row) {
-    for (int j = set.size - 8; j >= 0; j -= 8) {
-        real cells[8];
-        load_cells(cells, row + 8 * j);
-        ROLLED
-        for (int i = set.size - 8; i > j; i -= 8) {
-            real solved[8];
-            load_cells(solved, row + 8 * i);
+// Subtracts from `cells`, the block at column j, what the solved blocks [from, to) account for.
+INLINE void subtract_solved(real cells[8], set_t set, const_row_t row, int j, int from, int to,
+                            bool backward) {
+    if (!backward)
+        subtract_products(cells, row + 64 * from, panel_row(set, j) + 64 * from, 8 * (to - from));
+    ROLLED
+    for (int step = from; backward && step < to; step++) {
+        int i = block_start(set, step, true);
+        real solved[8];
+        load_cells(solved, row + 8 * i);
+        UNROLL
+        for (int c = 0; c < 8; c++) {
+            double column[8];
+            load_column(column, panel_row(set, i) + 8 * (j + c));
             UNROLL
-            for (int c = 0; c < 8; c++) {
-                double column[8];
-                load_column(column, panel_row(set, i) + 8 * (j + c));
-                UNROLL
-                for (int r = 0; r < 8; r++)
-                    cells[c] = fma(-solved[r], (real)(column[r]), cells[c]);
-            }
+            for (int r = 0; r < 8; r++)
+                cells[c] = fma(-solved[r], (real)(column[r]), cells[c]);
         }
-        tile_t tile;
-        load_tile(&tile, set, j);
-        solve_tile(cells, &tile, true);
-        store_cells(cells, row + 8 * j);
     }
 }
 
-// The same for the `sides` rows under the panel. They are few, so the team shares out their columns.
-INLINE void solve_sides_backward(set_t set, int sides) {
-    for (int j = set.size - 8; j >= 0; j -= 8) {
+// row = L^-1 row, or L^-T row, in blocks of 8 columns. With `together` the row's crew deals them out; else
+// it is this item's alone.
+INLINE void substitute(set_t set, row_t row, bool backward, bool together) {
+    int blocks = set.size / 8, crew = together ? CREW : 1;
+    for (int first = 0; first < blocks; first += crew) {
+        int own = first + (together ? HAND : 0), j = block_start(set, own, backward);
         real cells[8];
-        FOR_OWN_ROWS (i, 0, sides) {
-            tile_t tile;
-            load_tile(&tile, set, j);
-            load_cells(cells, panel_row(set, set.size + i) + 8 * j);
-            solve_tile(cells, &tile, true);
-            store_cells(cells, panel_row(set, set.size + i) + 8 * j);
-        }
-        SYNC();
-        for (int i = 0; i < sides; i += LANES) {
-            row_t row = panel_row(set, set.size + i);
+        if (own < blocks) {
             load_cells(cells, row + 8 * j);
-            for (int k = ITEM; k < j; k += MATES) {
-                double column[8];
-                load_column(column, panel_row(set, j) + 8 * k);
-                real cell = CELL(row, k);
-                UNROLL
-                for (int r = 0; r < 8; r++)
-                    cell = fma(-cells[r], (real)(column[r]), cell);
-                CELL(row, k) = cell;
-            }
+            subtract_solved(cells, set, row, j, 0, first, backward);
         }
-        SYNC();
+        ROLLED
+        for (int step = first; step < min(first + crew, blocks); step++) {
+            if (own == step) {
+                tile_t tile;
+                load_tile(&tile, set, j);
+                solve_tile(cells, &tile, backward);
+                store_cells(cells, row + 8 * j);
+            }
+            if (together)
+                SYNC();
+            if (own > step && own < blocks)
+                subtract_solved(cells, set, row, j, step, step + 1, backward);
+        }
     }
 }

@@ -23,6 +23,11 @@ typedef double real;
 
 #define MATES ((int)get_local_size(0)) // either team
 
+// A team may also work on a single strip. Each row of it then has a CREW of items, of which this is HAND.
+#define CREW (MATES * LANES / 8)
+#define HAND (ITEM * LANES / 8)
+#define CREW_ROW (ITEM * LANES % 8)
+
 // The rows from `first` to `end` that this item owns.
 #define FOR_OWN_ROWS(i, first, end) for (int i = (first) + ITEM * LANES; i < (end); i += MATES * LANES)
 

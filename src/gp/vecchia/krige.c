@@ -35,7 +35,9 @@ struct batch {
 static bool begin_batch(struct batch *batch, struct dev_run *run) {
     const struct vecchia *vecchia = batch->vecchia;
     const struct vecchia_cells *cells = batch->cells;
-    size_t size = cells->size, columns = round_up(size, VECCHIA_STRIP), team = vecchia->team * vecchia->lanes;
+    size_t size = cells->size, team = vecchia->team * vecchia->lanes;
+    size_t scratch =
+        VECCHIA_STRIP * round_up(size, VECCHIA_STRIP) + team * max_size(batch->features, batch->width + 1);
     batch->room = vecchia_set_room(vecchia, size, batch->width);
     batch->set_capacity = vecchia_groups(run->device, batch->room, cells->count);
     batch->point_flops =
@@ -45,7 +47,7 @@ static bool begin_batch(struct batch *batch, struct dev_run *run) {
     size_t allowed = min_size(BATCH_NUMBERS / (batch->features + batch->answer_columns),
                               (size_t)(dev_step_flops(run->device) / batch->point_flops));
     batch->capacity = round_up(min_size(wanted, allowed + 1), VECCHIA_STRIP);
-    batch->groups = vecchia_groups(run->device, team * columns, divide_up(batch->capacity, team));
+    batch->groups = vecchia_groups(run->device, scratch, batch->capacity / VECCHIA_STRIP);
 
     batch->done = calloc(batch->set_capacity, sizeof *batch->done);
     batch->numbers = calloc(batch->capacity, sizeof *batch->numbers);
@@ -62,7 +64,7 @@ static bool begin_batch(struct batch *batch, struct dev_run *run) {
     batch->device_points = dev_alloc(run, batch->capacity * batch->features * sizeof(double));
     batch->device_owners = dev_alloc(run, batch->capacity / VECCHIA_STRIP * sizeof *batch->owners);
     batch->device_answers = dev_alloc(run, batch->capacity * batch->answer_columns * sizeof(double));
-    batch->scratch = dev_alloc(run, batch->groups * team * columns * sizeof(double));
+    batch->scratch = dev_alloc(run, batch->groups * scratch * sizeof(double));
     return dev_ok(run);
 }
 
