@@ -108,7 +108,7 @@ bool dev_project(struct dev_run *run, const struct dev_matrix *x, const struct d
     dev_launch(run, run->device->elementwise, "project", dev_groups_for(run->device, tasks), DEV_MATRIX(x),
                DEV_BUFFER(weights ? weights->buffer : NULL), DEV_INT(width), DEV_INT(segments),
                DEV_LONG(tasks), DEV_BUFFER(sums));
-    double *parts = dev_host_doubles(run, bytes / sizeof(double));
+    double *parts = dev_host_room(run, bytes / sizeof(double));
     if (dev_read(run, parts, sums, 0, bytes) && parts)
         add_segments(parts, x->rows, segments, width, products, squares);
     free(parts);

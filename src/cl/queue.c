@@ -3,6 +3,7 @@
 #include "cl/internal.h"
 
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const size_t STAGING_BYTES = 4 << 20;
@@ -64,11 +65,18 @@ bool dev_wait(struct dev_run *run) {
     return dev_ok(run);
 }
 
-double *dev_host_doubles(struct dev_run *run, size_t count) {
-    double *values = dev_ok(run) ? new_doubles(count) : NULL;
-    if (!values && dev_ok(run))
+static double *or_fail(struct dev_run *run, double *values) {
+    if (!values)
         (void)fail_memory(&run->error);
     return values;
+}
+
+double *dev_host_doubles(struct dev_run *run, size_t count) {
+    return dev_ok(run) ? or_fail(run, new_doubles(count)) : NULL;
+}
+
+double *dev_host_room(struct dev_run *run, size_t count) {
+    return dev_ok(run) ? or_fail(run, reallocarray(NULL, max_size(count, 1), sizeof(double))) : NULL;
 }
 
 double dev_step_flops(const struct dev_device *device) {

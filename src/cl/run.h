@@ -25,6 +25,8 @@ static inline bool dev_ok(const struct dev_run *run) {
 
 /* new_doubles() that fails the run when memory is out, and gives NULL once the run has failed. */
 double *dev_host_doubles(struct dev_run *run, size_t count);
+/* The same without the zeros, for large arrays that are written in full. */
+double *dev_host_room(struct dev_run *run, size_t count);
 
 /* Notes that work worth `flops` at the device's nominal rate was queued, and pauses once that adds up to a
  * step. Split long work into launches of at most dev_step_flops(), and call this after each. */

@@ -209,7 +209,7 @@ struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_da
 
 static double *join(struct dev_run *run, const double *old, size_t old_count, const double *more,
                     size_t more_count) {
-    double *all = dev_host_doubles(run, old_count + more_count);
+    double *all = dev_host_room(run, old_count + more_count);
     if (all) {
         memcpy(all, old, old_count * sizeof *all);
         memcpy(all + old_count, more, more_count * sizeof *all);

@@ -62,18 +62,19 @@ static bool make_columns(struct gp_posterior *posterior, struct dev_run *run) {
     const struct gp_data *data = posterior->system.data;
     size_t q = posterior->trend.terms, width = q + data->p;
     posterior->system.width = width;
-    posterior->system.columns = posterior->columns = dev_host_doubles(run, data->n * width);
+    posterior->system.columns = posterior->columns = dev_host_room(run, data->n * width);
     posterior->ordinary = dev_host_doubles(run, data->p * q);
     posterior->correction = dev_host_doubles(run, data->p * q);
     posterior->trend_factor = dev_host_doubles(run, q * q);
     posterior->gram = dev_host_doubles(run, width * width);
     if (!dev_ok(run))
         return false;
-    for (size_t i = 0; i < data->n; i++) {
-        double *row = posterior->columns + i * width;
-        gp_trend_basis(&posterior->trend, data->x + i * data->d, row);
-        for (size_t k = 0; k < data->p; k++)
-            row[q + k] = data->y[i * data->p + k] - (q ? 0 : posterior->spec->known_mean);
+    double *columns = posterior->columns, level = q ? 0 : posterior->spec->known_mean;
+    for (size_t i = 0; q && i < data->n; i++)
+        gp_trend_basis(&posterior->trend, data->x + i * data->d, columns + i * width);
+    for (size_t k = 0; k < data->p; k++) {
+        for (size_t i = 0; i < data->n; i++)
+            columns[i * width + q + k] = data->y[i * data->p + k] - level;
     }
     return q == 0 || remove_trend(posterior, run);
 }

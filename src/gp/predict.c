@@ -100,8 +100,9 @@ static void finish_variances(const struct batch *batch) {
            first = batch->first;
     double *variance = batch->kriging.variance;
     for (size_t i = 0; i < m; i++)
-        variance[i] =
-            (variance[i] < 0 ? 0 : variance[i]) + small_dot(batch->doubt + i * q, batch->doubt + i * q, q);
+        variance[i] = variance[i] <= 0 ? 0 : variance[i];
+    for (size_t i = 0; q && i < m; i++)
+        variance[i] += small_dot(batch->doubt + i * q, batch->doubt + i * q, q);
     double z = out->lower ? -normal_quantile((1 - batch->query->interval) / 2) : 0;
     for (size_t k = 0; k < p; k++) {
         for (size_t i = 0; out->variance && i < m; i++)
@@ -132,21 +133,17 @@ static void finish_covariance(const struct batch *batch, struct dev_run *run) {
     }
 }
 
-static bool draw_normals(struct batch *batch, struct dev_run *run, double *normals, size_t count) {
-    random_normals(&batch->random, normals, count);
-    return dev_account(run, dev_host_flops(run, 35.0 * (double)count));
-}
-
 /* The solver's draws, the trend's doubt and the noise are independent of one another. */
 static void finish_samples(struct batch *batch, struct dev_run *run) {
     size_t m = batch->kriging.m, q = batch->posterior->trend.terms, p = batch->model->data.p;
     double *normals = dev_host_doubles(run, q + m);
     size_t count = q + (batch->query->include_noise ? m : 0);
-    for (size_t draw = 0; normals && draw < batch->kriging.draws && draw_normals(batch, run, normals, count);
+    for (size_t draw = 0;
+         normals && draw < batch->kriging.draws && gp_draw_normals(&batch->random, run, normals, count);
          draw++) {
         size_t k = draw % p;
         for (size_t i = 0; i < m; i++) {
-            double value = batch->kriging.normals[draw * m + i] + small_dot(batch->doubt + i * q, normals, q);
+            double value = batch->kriging.drawn[draw * m + i] + small_dot(batch->doubt + i * q, normals, q);
             batch->out->samples[(draw / p * m + i) * p + k] = batch->out->mean[i * p + k] +
                                                               sqrt(batch->model->output_variance[k]) * value +
                                                               sqrt(noise_of(batch, i, k)) * normals[q + i];
@@ -166,15 +163,14 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     struct gp_kriging *kriging = &batch->kriging;
     *kriging =
         (struct gp_kriging){.m = m, .x = batch->query->x + batch->first * d, .covariance = out->covariance};
+    kriging->random = &batch->random;
     kriging->draws = batch->query->samples * batch->model->data.p;
     kriging->weighted = dev_host_doubles(run, m * width);
     kriging->variance = doubles_if(run, out->variance || out->lower || out->covariance, m);
     kriging->weighted_gradient = doubles_if(run, out->mean_gradient, m * d * width);
     kriging->variance_gradient = doubles_if(run, out->variance_gradient, m * d);
-    kriging->normals = doubles_if(run, out->samples, kriging->draws * m);
+    kriging->drawn = doubles_if(run, out->samples, kriging->draws * m);
     batch->doubt = dev_host_doubles(run, (m + 1) * batch->posterior->trend.terms);
-    for (size_t draw = 0; kriging->normals && draw < kriging->draws && dev_ok(run); draw++)
-        draw_normals(batch, run, kriging->normals + draw * m, m);
     if (dev_ok(run) && solver->kind->krige(solver, run, kriging)) {
         finish_means(batch, run);
         if (kriging->variance) {
@@ -189,7 +185,7 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     free(kriging->variance);
     free(kriging->weighted_gradient);
     free(kriging->variance_gradient);
-    free(kriging->normals);
+    free(kriging->drawn);
     free(batch->doubt);
 }
 
@@ -215,7 +211,7 @@ static bool allocate(struct dev_run *run, const struct gp_data *data, const stru
     out->variance = doubles_if(run, query->variance, count);
     out->lower = doubles_if(run, query->interval > 0, count);
     out->upper = doubles_if(run, query->interval > 0, count);
-    out->covariance = doubles_if(run, query->covariance, count * query->m);
+    out->covariance = query->covariance ? dev_host_room(run, count * query->m) : NULL;
     out->samples = doubles_if(run, query->samples, count * query->samples);
     out->mean_gradient = doubles_if(run, query->gradient, count * data->d);
     out->variance_gradient = doubles_if(run, query->gradient && query->variance, count * data->d);

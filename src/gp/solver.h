@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/random.h"
 #include "gp/covariance.h"
 #include "gp/engine.h"
 #include "gp/spec.h"
@@ -33,9 +34,16 @@ struct gp_kriging {
     double *variance_gradient; /* m x d */
     /* The rest are for solvers that are `joint`. */
     double *covariance; /* m x m */
-    size_t draws;       /* vectors in `normals` */
-    double *normals;    /* draws x m standard normals, which become draws with that covariance */
+    size_t draws;
+    double *drawn; /* draws x m, with that covariance */
+    struct random *random;
 };
+
+static inline bool gp_draw_normals(struct random *random, struct dev_run *run, double *normals,
+                                   size_t count) {
+    random_normals(random, normals, count);
+    return dev_account(run, dev_host_flops(run, 35.0 * (double)count));
+}
 
 struct gp_solver;
 

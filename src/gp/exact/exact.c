@@ -10,6 +10,8 @@
 extern const char embedded_kernels_layout_cl[], embedded_kernels_gp_octets_cl[],
     embedded_kernels_gp_covariance_cl[], embedded_kernels_gp_exact_cl[];
 
+enum { WORTH_A_LAUNCH = 2048 }; /* numbers to move */
+
 static struct dev_program *program_for(struct dev_device *device, const struct gp_kernel *kernel,
                                        struct error *err) {
     char *generated = gp_covariance_source(kernel, err);
@@ -28,35 +30,24 @@ static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, s
     return program != NULL;
 }
 
-static void lay_out_points(const struct gp_covariance *covariance, const double *x, size_t count,
-                           double *octets) {
-    size_t d = covariance->d, width = covariance->features, i = 0;
-    for (; covariance->shared == width && i + DEV_OCTET <= count;
-         i += DEV_OCTET) { /* only to be transposed */
-        for (size_t f = 0; f < d; f++) {
-            for (size_t lane = 0; lane < DEV_OCTET; lane++)
-                octets[i * d + f * DEV_OCTET + lane] = x[(i + lane) * d + f];
-        }
-    }
-    for (; i < count; i++)
-        gp_covariance_features(covariance, x + i * d, octets + (i - i % DEV_OCTET) * width + i % DEV_OCTET,
-                               DEV_OCTET);
-}
-
 struct dev_buffer *exact_upload_points(const struct exact *exact, struct dev_run *run, const double *x,
                                        size_t count) {
     const struct gp_covariance *covariance = exact->system->covariance;
-    /* A piece at a time, so that it is still in the cache when it is sent. */
-    size_t width = covariance->features, piece = round_up(min_size(count, (1 << 15) / width), DEV_OCTET);
-    struct dev_buffer *buffer = dev_alloc(run, round_up(count, DEV_OCTET) * width * sizeof(double));
-    double *features = dev_host_doubles(run, piece * width);
-    for (size_t first = 0; features && first < count; first += piece) {
-        size_t points = min_size(piece, count - first);
-        lay_out_points(covariance, x + first * covariance->d, points, features);
-        dev_write(run, buffer, first * width * sizeof(double), features,
-                  round_up(points, DEV_OCTET) * width * sizeof(double));
+    size_t width = covariance->features, numbers = round_up(count, DEV_OCTET) * width;
+    struct dev_buffer *buffer = dev_alloc(run, numbers * sizeof(double));
+    if (covariance->shared == width && numbers > WORTH_A_LAUNCH) { /* They are only to be transposed. */
+        struct dev_buffer *rows = dev_upload(run, x, count * width * sizeof *x);
+        dev_launch(run, exact->program, "to_octets", dev_groups_for(run->device, numbers / WORTH_A_LAUNCH),
+                   DEV_BUFFER(rows), DEV_INT(count), DEV_INT(width), DEV_BUFFER(buffer));
+        dev_free(rows);
+        return buffer;
     }
-    free(features);
+    double *octets = dev_host_doubles(run, numbers);
+    for (size_t i = 0; octets && i < count; i++)
+        gp_covariance_features(covariance, x + i * covariance->d,
+                               octets + (i - i % DEV_OCTET) * width + i % DEV_OCTET, DEV_OCTET);
+    dev_write(run, buffer, 0, octets, numbers * sizeof *octets);
+    free(octets);
     return buffer;
 }
 
@@ -188,7 +179,7 @@ bool exact_refactor(struct exact *exact, struct dev_run *run, struct gp_factored
     const struct gp_system *system = exact->system;
     struct dev_factor *factor = &exact->factor;
     size_t n = system->data->n;
-    double *pivots = dev_host_doubles(run, 2 * n);
+    double *pivots = dev_host_room(run, 2 * n);
     if (!pivots)
         return false;
     size_t finished = start_factor(exact, run, measure_diagonal(exact, pivots + n));

@@ -113,9 +113,9 @@ static void add_joint(const struct chunk *chunk, struct dev_run *run) {
         factor_covariance(chunk, run, &factor);
         struct dev_matrix normals = dev_matrix_new(run, tiling, DEV_FULL, kriging->draws, chunk->count);
         struct dev_matrix draws = dev_matrix_new(run, tiling, DEV_FULL, kriging->draws, chunk->count);
-        dev_import(run, &normals, kriging->normals, false);
+        dev_import(run, &normals, kriging->drawn, false);
         dev_multiply(run, &draws, &normals, &factor.lower);
-        dev_export(run, kriging->normals, &draws, false);
+        dev_export(run, kriging->drawn, &draws, false);
         dev_matrix_free(&normals);
         dev_matrix_free(&draws);
     }
@@ -144,6 +144,9 @@ static void krige_chunk(struct chunk *chunk, struct dev_run *run) {
     exact_fill(exact, run, &chunk->rows, chunk->points, exact->points, 0, NULL, 0);
     if (needs_solve(kriging))
         dev_solve(run, &exact->factor, &chunk->rows);
+    /* The host's share, while the device is busy. */
+    for (size_t draw = 0; draw < kriging->draws && dev_ok(run); draw++)
+        gp_draw_normals(kriging->random, run, kriging->drawn + draw * chunk->count, chunk->count);
     if ((chunk->priors = dev_host_doubles(run, chunk->count)))
         gp_covariance_priors(exact->system->covariance, exact->values, point_of(chunk, 0), chunk->count,
                              chunk->priors);

@@ -118,27 +118,39 @@ static double value_at(const struct packed *array, const char *at) {
     return array->kind == 'i' ? (double)((int64_t)(value.bits << spare) >> spare) : (double)value.bits;
 }
 
+/* In pieces of a fixed size, which need no call. */
+static void copy_rows(double *out, const char *row, size_t row_step, size_t rows, size_t count) {
+    enum { PIECE = 4 };
+    for (; rows > 0; rows--, row += row_step, out += count) {
+        for (size_t j = 0; j + PIECE < count; j += PIECE)
+            memcpy(out + j, row + j * sizeof *out, PIECE * sizeof *out);
+        memcpy(out + count - PIECE, row + (count - PIECE) * sizeof *out, PIECE * sizeof *out);
+    }
+}
+
 void packed_read(const struct packed *array, const size_t *columns, size_t count, double *out) {
+    enum { BAND = 256 }; /* rows at a time: few enough for the cache */
     size_t row_step = array->size * (array->by_column ? 1 : array->width);
     size_t column_step = array->size * (array->by_column ? array->rows : 1);
     bool native = array->kind == 'f' && array->size == sizeof(double) && !array->big_endian;
-    bool adjacent = native && !array->by_column && count > 2;
+    bool adjacent = native && !array->by_column && count > 0;
     for (size_t j = 1; columns && j < count; j++)
         adjacent = adjacent && columns[j] == columns[0] + j;
-    const char *row = array->bytes;
-    if (adjacent) {
-        row += (columns ? columns[0] : 0) * column_step;
-        for (size_t i = 0; i < array->rows; i++)
-            memcpy(out + i * count, row + i * row_step, count * sizeof *out);
+    if (adjacent && count == array->width) {
+        memcpy(out, array->bytes, array->rows * row_step);
         return;
     }
-    for (size_t i = count ? array->rows : 0; i > 0; i--, row += row_step) {
-        for (size_t j = 0; j < count; j++, out++) {
-            const char *at = row + (columns ? columns[j] : j) * column_step;
-            if (native)
-                memcpy(out, at, sizeof *out);
-            else
-                *out = value_at(array, at);
+    if (adjacent && count >= 4) {
+        copy_rows(out, array->bytes + (columns ? columns[0] : 0) * column_step, row_step, array->rows, count);
+        return;
+    }
+    for (size_t first = 0; first < array->rows; first += BAND) {
+        for (size_t j = 0, end = min_size(first + BAND, array->rows); j < count; j++) {
+            const char *column = array->bytes + (columns ? columns[j] : j) * column_step;
+            for (size_t i = first; native && i < end; i++)
+                memcpy(out + i * count + j, column + i * row_step, sizeof *out);
+            for (size_t i = first; !native && i < end; i++)
+                out[i * count + j] = value_at(array, column + i * row_step);
         }
     }
 }

@@ -68,23 +68,37 @@ struct extremes {
     double low[MAX_LANES], high[MAX_LANES], gap[MAX_LANES];
 };
 
+/* Takes in `runs` runs of `length` values, `lanes` apart. */
+static inline void widen(struct extremes *restrict out, const double *values, size_t length, size_t runs,
+                         size_t lanes) {
+    for (size_t j = 0; j < length; j++) {
+        double low = out->low[j], high = out->high[j], sum = 0;
+        for (size_t run = 0; run < runs; run++) {
+            double value = values[run * lanes + j];
+            low = value < low ? value : low;
+            high = value > high ? value : high;
+            sum += value;
+        }
+        out->low[j] = low;
+        out->high[j] = high;
+        out->gap[j] += 0 * sum;
+    }
+}
+
 /* The one pass that most matrices get. It takes several rows at a time, so that a narrow matrix also fills
  * the vector registers. Returns whether a value is missing. */
 static bool find_extremes(const struct matrix *m, struct extremes *restrict out) {
-    size_t count = m->rows * m->width, lanes = round_up(32, m->width);
+    enum { RUNS = 8 };
+    size_t count = m->rows * m->width, lanes = round_up(32, m->width), start = 0;
     for (size_t j = 0; j < lanes; j++) {
         out->low[j] = INFINITY;
         out->high[j] = -INFINITY;
         out->gap[j] = 0;
     }
-    for (size_t start = 0; start < count; start += lanes) {
-        const double *values = m->values + start;
-        for (size_t j = 0, end = min_size(lanes, count - start); j < end; j++) {
-            out->low[j] = values[j] < out->low[j] ? values[j] : out->low[j];
-            out->high[j] = values[j] > out->high[j] ? values[j] : out->high[j];
-            out->gap[j] += 0 * values[j];
-        }
-    }
+    for (; start + RUNS * lanes <= count; start += RUNS * lanes)
+        widen(out, m->values + start, lanes, RUNS, lanes);
+    for (; start < count; start += lanes)
+        widen(out, m->values + start, min_size(lanes, count - start), 1, lanes);
     bool gap = false;
     for (size_t j = 0; j < lanes; j++) {
         out->low[j % m->width] = fmin(out->low[j % m->width], out->low[j]);
