@@ -4,15 +4,18 @@
 // before finished, which is subtracted from every later column, and the panel to finish now. A strip's first
 // task takes `serial` columns, one after the other; its other tasks take one each.
 //
+// One group cannot read tiles as fast as blocks are finished. With `shares` of 2, a helper takes every other
+// tile of a column, and mails its sum to the group that finishes it, in the mail's second half.
+//
 // A path spreads a block of a strip over STRIP_GROUP work-items as PARTS vectors of part_t, and defines
 //
 //   struct strip_workspace, STRIP_WORKSPACE(name), part_offset(i), EACH_PART
 //   strip_prepare(work, vectors, first, inverse, backward)
-//                                                     hints: these two tiles come first and last
+//                                                     hints: these tiles come first and last (or null)
 //   strip_share(work, parts)                          makes `parts` the operand
 //   strip_multiply(work, sum, tile, next, way)        sum += tile (or its transpose) * operand
 //   strip_divide(work, sum, inverse, way)             the same, for the inverse that was prepared
-//   strip_send(mail, parts), strip_receive(parts, mail, block)
+//   strip_send(work, mail, parts), strip_receive(work, parts, mail, block)
 //                                                     pass a finished block between groups
 //
 // Each tile to multiply is announced before, as `first` or as `next`.
@@ -51,44 +54,54 @@ INLINE void finish_block(struct strip_workspace *work, part_t *rest, __global co
 
 #define SOLVE_ARGUMENTS                                                                                      \
     TASK_ARGUMENTS, __global double *x, int4 x_shape, __global double *mail, __global const double *l,       \
-        int4 l_shape, __global const double *inverses, int4 steps, int serial, int refine
+        int4 l_shape, __global const double *inverses, int4 steps, int serial, int shares, int refine
 
 INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *shared, int way) {
     bool backward = way == BACKWARD;
     x_shape = known(x_shape), l_shape = known(l_shape);
     int strips = (ROWS(x_shape) + 7) / 8, last = blocks_across(x_shape) - 1;
     EACH_TASK (task, shared) {
-        int strip = task % strips, turn = task / strips;
+        int strip = task % strips, turn = task / strips / shares;
+        bool helping = task / strips % shares < shares - 1;
         for (int step = steps.z + (turn ? serial + turn - 1 : 0); step < steps.z + serial + turn; step++) {
-            bool finishing = step < steps.w;
-            int end = finishing ? step : steps.y, column = backward ? last - step : step;
-            long own = block_offset(x_shape, strip, column);
+            bool finishing = step < steps.w && !helping;
+            int end = (step < steps.w ? step : steps.y) - helping, column = backward ? last - step : step;
+            int start = steps.x + (end - steps.x + shares + 1) % shares;
+            long own = block_offset(x_shape, strip, column),
+                 help = block_offset(x_shape, strips + strip, column);
             __global const double *diagonal = l + block_offset(l_shape, column, column);
             __global const double *inverse = inverses + (long)column * TILE;
             part_t sum[PARTS], given[PARTS];
 
             strip_prepare(work, min(8, ROWS(x_shape) - 8 * strip),
-                          steps.x < end ? coupling(l, l_shape, step, steps.x, backward) : diagonal, inverse,
-                          backward);
+                          start < end ? coupling(l, l_shape, step, start, backward) : diagonal,
+                          finishing ? inverse : 0, backward);
             EACH_PART (i)
-                sum[i] = -PART(x + own, i);
+                sum[i] = helping ? (part_t)0 : -PART(x + own, i);
             ROLLED
-            for (int earlier = steps.x; earlier < end; earlier++) {
+            for (int earlier = start; earlier < end; earlier += shares) {
+                if (PATH_TENSOR && shares > 1 && !helping && earlier + 1 == end) {
+                    strip_receive(work, given, mail + help, 0);
+                    EACH_PART (i)
+                        sum[i] += given[i];
+                }
                 long other = block_offset(x_shape, strip, backward ? last - earlier : earlier);
-                strip_receive(given, mail + other, x + other);
+                strip_receive(work, given, mail + other, x + other);
                 strip_share(work, given);
                 strip_multiply(work, sum, coupling(l, l_shape, step, earlier, backward),
-                               earlier + 1 < end ? coupling(l, l_shape, step, earlier + 1, backward)
-                               : refine          ? diagonal
-                                                 : 0,
+                               earlier + shares < end ? coupling(l, l_shape, step, earlier + shares, backward)
+                               : refine               ? diagonal
+                                                      : 0,
                                way);
             }
-            if (finishing) {
+            if (finishing)
                 finish_block(work, sum, diagonal, inverse, refine, way);
-                strip_send(mail + own, sum);
+            if (finishing || helping)
+                strip_send(work, mail + (helping ? help : own), sum);
+            if (!helping) {
+                EACH_PART (i)
+                    PART(x + own, i) = finishing ? sum[i] : -sum[i];
             }
-            EACH_PART (i)
-                PART(x + own, i) = finishing ? sum[i] : -sum[i];
         }
     }
 }
@@ -97,8 +110,8 @@ INLINE void solve(SOLVE_ARGUMENTS, struct strip_workspace *work, __local int *sh
     KERNEL(STRIP_GROUP) name(SOLVE_ARGUMENTS) {                                                              \
         STRIP_WORKSPACE(work);                                                                               \
         __local int shared;                                                                                  \
-        solve(board, first_ticket, tasks, x, x_shape, mail, l, l_shape, inverses, steps, serial, refine,     \
-              &work, &shared, way);                                                                          \
+        solve(board, first_ticket, tasks, x, x_shape, mail, l, l_shape, inverses, steps, serial, shares,     \
+              refine, &work, &shared, way);                                                                  \
     }
 
 SOLVE_KERNEL(solve_forward, FORWARD)

@@ -62,7 +62,7 @@ INLINE int await_rows(__global ulong *board, ulong epoch, int a, int b, int sett
 INLINE void publish_row(__global ulong *board, ulong epoch, int row, int finished) {
     GROUP_SYNC();
 #if PATH_TENSOR
-    if (ITEM == 0)
+    if (ITEM == 96) // The store waits for the group's, and this warp has least to do in a diagonal tile.
         asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(board + 1 + row), "l"(epoch + finished)
                      : "memory");
 #endif

@@ -8,6 +8,10 @@
 //                                         from `rows` on are zeros. It sees what the group stored before.
 //   tile_factor(work, sum, rows, lower, inverse, pivots)
 //                                         stores the Cholesky factor of -sum, its inverse and its pivots
+//   HOLDS                                 whether a whole tile can wait in local memory. If so, also
+//   tile_hold(work, sum, sign)            puts sign * sum there, as the null `a` of one tile_multiply()
+//   tile_square_held(work, sum, rows)     or, after a barrier, adds its product with itself to a diagonal
+//   tile
 
 #define PIECE(tile, i) (*(__global piece_t *)((tile) + piece_offset(i)))
 

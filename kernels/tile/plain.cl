@@ -3,6 +3,8 @@
 // tile's [from, to); registers cannot be indexed, so on a GPU it visits them all.
 // multiply_block() is strip_multiply(), given the operand and how many of its vectors are in use.
 
+#define HOLDS 0
+
 typedef double8 piece_t;
 #define PIECES (OWN_OCTETS * OWN_COLUMNS)
 #define PIECE_ROWS OCTET_ROWS
@@ -119,10 +121,11 @@ INLINE void strip_divide(struct strip_workspace *work, double8 *sum, __global co
 }
 
 // Finished blocks come from an earlier launch or from this work-item, so they are simply in place.
-INLINE void strip_send(__global double *mail, const double8 *parts) {
+INLINE void strip_send(struct strip_workspace *work, __global double *mail, const double8 *parts) {
 }
 
-INLINE void strip_receive(double8 *parts, __global const double *mail, __global const double *block) {
+INLINE void strip_receive(struct strip_workspace *work, double8 *parts, __global const double *mail,
+                          __global const double *block) {
     EACH_PART (i)
         parts[i] = *(__global const double8 *)(block + part_offset(i));
 }

@@ -14,6 +14,8 @@
 #define STAGE (2 * DEPTH * EDGE)
 #define SHARED(pointer) ((uint)(size_t)(pointer))
 
+#define HOLDS (DEPTH == EDGE)
+
 typedef double2 piece_t;
 #define PIECES (4 * SQUARES_DOWN * SQUARES_ACROSS)
 #define PIECE_ROWS ((long2)(0, 1))
@@ -87,26 +89,31 @@ INLINE void copy_operand(__local double *to, __global const double *from, __loca
 }
 
 // Has the copy engine fill the stage that is `ahead` of the one in use, once its last contents are read.
+// A null `a` is left out.
 INLINE void fetch(struct workspace *work, uint ahead, __global const double *a, __global const double *b) {
     if (ITEM == 0) {
         uint number = work->used + ahead, slot = number % STAGES;
         await_barrier(work->empty + slot, ~(number / STAGES) & 1);
         asm volatile(
             "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(SHARED(work->full + slot)),
-            "n"(STAGE * 8)
+            "r"(HOLDS && !a ? STAGE * 4 : STAGE * 8)
             : "memory");
-        copy_operand(work->stages + slot * STAGE, a + ahead * (DEPTH * EDGE), work->full + slot);
+        if (!HOLDS || a)
+            copy_operand(work->stages + slot * STAGE, a + ahead * (DEPTH * EDGE), work->full + slot);
         copy_operand(work->stages + slot * STAGE + DEPTH * EDGE, b + ahead * (DEPTH * EDGE),
                      work->full + slot);
     }
     asm volatile("bar.warp.sync -1;" ::: "memory");
 }
 
-INLINE void multiply_stage(double2 *sum, __local const double *stage) {
-    __local const double2 *a = (__local const double2 *)(stage + warp_row() * 16) + LANE;
-    __local const double2 *b = (__local const double2 *)(stage + DEPTH * EDGE + warp_column() * 16) + LANE;
+// Over the first `depth` columns of a stage, in whole squares.
+INLINE void multiply_stage(double2 *sum, __local const double *left, __local const double *right, int depth) {
+    __local const double2 *a = (__local const double2 *)(left + warp_row() * 16) + LANE;
+    __local const double2 *b = (__local const double2 *)(right + warp_column() * 16) + LANE;
     UNROLL
     for (int step = 0; step < DEPTH / 4; step++) {
+        if (step % 4 == 0 && 4 * step >= depth)
+            break;
         int run = step / 4 * 8 * EDGE + step % 4 * 32;
         double2 by[SQUARES_ACROSS];
         UNROLL
@@ -125,13 +132,35 @@ INLINE void multiply_stage(double2 *sum, __local const double *stage) {
     }
 }
 
+INLINE bool is_idle(int rows, int hint) {
+    return warp_row() >= rows || (hint == LOWER_RESULT && warp_column() >= warp_row() + WARP_ROWS);
+}
+
+// A tile is held in the stage after the next.
+INLINE __local double *held_tile(struct workspace *work) {
+    return work->stages + (work->used + 1) % STAGES * STAGE;
+}
+
+INLINE void tile_hold(struct workspace *work, const double2 *sum, double sign) {
+    GROUP_SYNC();
+    EACH_PIECE (i)
+        *(__local double2 *)(held_tile(work) + piece_offset(i)) = sign * sum[i];
+}
+
+INLINE void tile_square_held(struct workspace *work, double2 *sum, int rows) {
+    if (!is_idle(rows, LOWER_RESULT))
+        multiply_stage(sum, held_tile(work), held_tile(work), DEPTH);
+}
+
 INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const double *a,
                           __global const double *b, int tiles, int rows, int hint) {
     int steps = tiles * (EDGE / DEPTH), useful = steps;
     if (hint == LOWER_OPERAND)
         useful = (warp_column() + WARP_COLUMNS + DEPTH - 1) / DEPTH;
-    if (warp_row() >= rows || (hint == LOWER_RESULT && warp_column() >= warp_row() + WARP_ROWS))
+    if (is_idle(rows, hint))
         useful = 0;
+    int depth = HOLDS && hint == LOWER_OPERAND ? warp_column() + WARP_COLUMNS : DEPTH;
+    bool held = HOLDS && !a;
     // The copy engine is not ordered with ordinary loads and stores unless it is told.
     asm volatile("fence.proxy.async.global; fence.proxy.async.shared::cta;" ::: "memory");
     GROUP_SYNC();
@@ -145,7 +174,8 @@ INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const d
         uint slot = work->used % STAGES;
         await_barrier(work->full + slot, work->used / STAGES);
         if (s < useful)
-            multiply_stage(sum, work->stages + slot * STAGE);
+            multiply_stage(sum, held ? held_tile(work) : work->stages + slot * STAGE,
+                           work->stages + slot * STAGE + DEPTH * EDGE, depth);
         asm volatile("fence.proxy.async.shared::cta; bar.warp.sync -1;" ::: "memory");
         if (LANE == 0)
             asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(SHARED(work->empty + slot))

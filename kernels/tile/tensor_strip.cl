@@ -16,7 +16,7 @@ typedef double2 part_t;
 struct strip_workspace {
     __local double *operands; // two, used in turn
     __local double2 *inverse;
-    int turn;
+    int turn, pairs;
     double2 runs[RUNS];
 };
 
@@ -76,14 +76,18 @@ INLINE bool in_triangle(int run, bool backward) {
 
 INLINE void strip_prepare(struct strip_workspace *work, int vectors, __global const double *first,
                           __global const double *inverse, bool backward) {
+    work->pairs = (vectors + 1) / 2;
+    if (inverse) {
+        UNROLL
+        for (int run = 0; run < RUNS; run++)
+            work->runs[run] = load_run(inverse, run, backward);
+        UNROLL
+        for (int run = 0; run < RUNS; run++)
+            work->inverse[run * STRIP_GROUP] = work->runs[run];
+    }
     UNROLL
     for (int run = 0; run < RUNS; run++)
-        work->runs[run] = load_run(inverse, run, backward);
-    UNROLL
-    for (int run = 0; run < RUNS; run++) {
-        work->inverse[run * STRIP_GROUP] = work->runs[run];
         work->runs[run] = load_run(first, run, backward);
-    }
 }
 
 INLINE void strip_share(struct strip_workspace *work, const double2 *parts) {
@@ -119,23 +123,36 @@ INLINE void strip_divide(struct strip_workspace *work, double2 *sum, __global co
     end_sums(sum, &sums);
 }
 
-INLINE void strip_send(__global double *mail, const double2 *parts) {
+// All the groups read the same mail, which would crowd the cache. So it holds only the pairs of vectors in
+// use.
+INLINE bool is_mailed(const struct strip_workspace *work) {
+    return LANE % 4 < work->pairs;
+}
+
+INLINE int mail_offset(const struct strip_workspace *work, int i) {
+    return 2 * ((WARP * 16 + i * 8 + LANE / 4) * work->pairs + LANE % 4);
+}
+
+INLINE void strip_send(struct strip_workspace *work, __global double *mail, const double2 *parts) {
     EACH_PART (i) {
         ulong2 bits = min(as_ulong2(parts[i]), (ulong2)(ULONG_MAX - 1)); // A NaN stays a NaN, and arrives.
-        asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mail + part_offset(i)), "l"(bits.x),
-                     "l"(bits.y)
-                     : "memory");
+        if (is_mailed(work))
+            asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mail + mail_offset(work, i)),
+                         "l"(bits.x), "l"(bits.y)
+                         : "memory");
     }
 }
 
-INLINE void strip_receive(double2 *parts, __global const double *mail, __global const double *block) {
-    ulong bits[2 * PARTS];
+INLINE void strip_receive(struct strip_workspace *work, double2 *parts, __global const double *mail,
+                          __global const double *block) {
+    ulong bits[2 * PARTS] = {0};
     do {
         EACH_PART (i)
-            asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                         : "=l"(bits[2 * i]), "=l"(bits[2 * i + 1])
-                         : "l"(mail + part_offset(i))
-                         : "memory");
+            if (is_mailed(work))
+                asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                             : "=l"(bits[2 * i]), "=l"(bits[2 * i + 1])
+                             : "l"(mail + mail_offset(work, i))
+                             : "memory");
     } while (max(max(bits[0], bits[1]), max(bits[2], bits[3])) == ULONG_MAX);
     asm volatile("bar.warp.sync -1;" ::: "memory");
     EACH_PART (i)

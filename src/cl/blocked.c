@@ -43,14 +43,14 @@ static bool tiles_wait(const struct dev_run *run) {
     return run->device->info.path == DEV_PATH_TENSOR;
 }
 
-/* Launches a kernel whose groups draw `tasks` tickets, and one more each, which tells them to stop. Its first
- * three arguments are filled in here. */
+/* Launches a kernel with `each` group for each compute unit. They draw `tasks` tickets, and one more each,
+ * which tells them to stop. On the portable path every task has a group. The first three arguments are filled
+ * in here. */
 static void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const char *kernel,
-                         size_t tasks, struct dev_argument *arguments, size_t count) {
+                         size_t each, size_t tasks, struct dev_argument *arguments, size_t count) {
     struct task_board *board = &run->device->board;
-    size_t groups = run->device->info.path == DEV_PATH_PORTABLE
-                        ? tasks
-                        : min_size(tasks, run->device->info.units * tiling->groups);
+    size_t groups =
+        run->device->info.path == DEV_PATH_PORTABLE ? tasks : min_size(tasks, run->device->info.units * each);
     arguments[0] = DEV_BUFFER(board->buffer);
     arguments[1] = DEV_INT(board->tickets);
     arguments[2] = DEV_INT(tasks);
@@ -59,10 +59,10 @@ static void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, c
         board->tickets += (uint32_t)(tasks + groups);
 }
 
-#define LAUNCH_TASKS(run, tiling, kernel, tasks, ...)                                                        \
+#define LAUNCH_TASKS(run, tiling, kernel, each, tasks, ...)                                                  \
     do {                                                                                                     \
         struct dev_argument arguments[] = {[3] = __VA_ARGS__};                                               \
-        launch_tasks(run, tiling, kernel, tasks, arguments, COUNT_OF(arguments));                            \
+        launch_tasks(run, tiling, kernel, each, tasks, arguments, COUNT_OF(arguments));                      \
     } while (0)
 
 /* How many tasks of `flops` each make a step: a whole number for each work-group. */
@@ -105,9 +105,10 @@ static void run_product(struct dev_run *run, const struct product *p) {
             products += depth;
             busy += depth > 0;
         }
-        LAUNCH_TASKS(run, tiling, "product", end - first, DEV_INT(first), DEV_MATRIX(p->c), DEV_MATRIX(p->a),
-                     DEV_BUFFER(p->below), DEV_MATRIX(p->b), two_ranges(p->rows, p->columns),
-                     DEV_INT(tiling->band), DEV_INT(p->depth.from), DEV_INT(p->depth.to), DEV_INT(p->mode));
+        LAUNCH_TASKS(run, tiling, "product", tiling->groups, end - first, DEV_INT(first), DEV_MATRIX(p->c),
+                     DEV_MATRIX(p->a), DEV_BUFFER(p->below), DEV_MATRIX(p->b),
+                     two_ranges(p->rows, p->columns), DEV_INT(tiling->band), DEV_INT(p->depth.from),
+                     DEV_INT(p->depth.to), DEV_INT(p->mode));
         dev_account(run, (double)products * tile_flops(tiling));
     }
 }
@@ -148,8 +149,8 @@ static void launch_sweep(struct dev_run *run, const struct sweep *s, struct rang
     const struct dev_factor *factor = s->factor;
     uint64_t epoch = run->device->board.epoch;
     run->device->board.epoch += tiles_across(s->x); /* Past all that this launch can publish. */
-    LAUNCH_TASKS(run, s->x->tiling, "sweep", length_of(rows) * length_of(columns), DEV_LONG(epoch),
-                 DEV_MATRIX(s->x), DEV_BUFFER(s->below), DEV_MATRIX(&factor->lower),
+    LAUNCH_TASKS(run, s->x->tiling, "sweep", s->x->tiling->groups, length_of(rows) * length_of(columns),
+                 DEV_LONG(epoch), DEV_MATRIX(s->x), DEV_BUFFER(s->below), DEV_MATRIX(&factor->lower),
                  DEV_BUFFER(factor->inverses), DEV_BUFFER(factor->pivots), two_ranges(rows, columns),
                  DEV_INT(s->panel.from), DEV_INT(factor->refine), DEV_INT(chase));
 }
@@ -183,42 +184,55 @@ static void sweep_in_waves(struct dev_run *run, const struct sweep *s) {
     }
 }
 
-/* Subtracts the panel from all that lies to its right. */
-static void subtract_panel(struct dev_run *run, const struct sweep *s) {
-    struct range rest = {s->panel.to, tiles_across(s->x)};
-    struct range rows = rows_with(s->x, s->x->shape == DEV_UPPER ? s->panel : rest, s->first_row);
-    run_product(run, &(struct product){s->x, s->x, &s->factor->lower, rows, rest, s->panel,
+/* Subtracts the finished `columns` from those after them, up to `end`. */
+static void subtract_columns(struct dev_run *run, const struct sweep *s, struct range columns, size_t end) {
+    struct range rest = {columns.to, min_size(end, tiles_across(s->x))};
+    struct range rows = rows_with(s->x, s->x->shape == DEV_UPPER ? columns : rest, s->first_row);
+    run_product(run, &(struct product){s->x, s->x, &s->factor->lower, rows, rest, columns,
                                        PRODUCT_SUBTRACT_OR_START, s->below});
 }
 
-/* Goes through the panels after that of `s`. */
+/* Goes through the panels after that of `s`. Deep products are the efficient ones, so panels pair up as in a
+ * binary tree: each left half is subtracted from its right half, and the widest from all the rest. */
 static void sweep_on(struct dev_run *run, struct sweep s) {
-    for (size_t tiles = tiles_across(s.x); s.panel.to < tiles && dev_ok(run);) {
-        s.panel = (struct range){s.panel.to, min_size(s.panel.to + s.x->tiling->panel, tiles)};
+    const struct dev_tiling *tiling = s.x->tiling;
+    for (size_t count = 1, tiles = tiles_across(s.x); s.panel.to < tiles && dev_ok(run); count++) {
+        s.panel = (struct range){s.panel.to, min_size(s.panel.to + tiling->panel, tiles)};
         (tiles_wait(run) ? sweep_waiting : sweep_in_waves)(run, &s);
-        subtract_panel(run, &s);
+        size_t width = min_size((count & -count) * tiling->panel, tiling->widest), end = s.panel.to;
+        if (end < tiles)
+            subtract_columns(run, &s, (struct range){end - width, end},
+                             width < tiling->widest ? end + width : tiles);
     }
 }
+
+/* As in kernels/tasks.cl. */
+enum way { FORWARD, BACKWARD, IN_ORDER };
 
 /* Tile columns are counted in the order of solving, which is backwards for the transpose. Each launch
  * subtracts the panel that the one before finished from everything after it, and finishes the next. */
 static void solve_strips(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
-                         const char *kernel) {
+                         enum way way) {
+    static const char *const kernels[] = {"solve_forward", "solve_backward", "solve_in_order"};
     size_t tiles = tiles_across(x), strips = divide_up(x->rows, DEV_OCTET), edge = x->tiling->edge;
     double pass_flops = (double)(4 * DEV_OCTET * edge * edge * strips); /* at half the nominal rate */
     size_t panel =
         min_size(x->tiling->strip_panel, (size_t)(dev_step_flops(run->device) / pass_flops * 2) / tiles + 1);
+    /* Helpers pay for a few long strips. Their mail serves one launch. */
+    bool helped = tiles_wait(run) && way != IN_ORDER && panel >= tiles && x->columns > 5000 && strips <= 8;
+    size_t shares = 1 + helped;
     struct dev_buffer *mail = NULL;
     if (tiles_wait(run)) {
-        mail = dev_alloc(run, dev_matrix_bytes(x));
-        dev_fill(run, mail, 0, 0xff, dev_matrix_bytes(x));
+        mail = dev_alloc(run, shares * dev_matrix_bytes(x));
+        dev_fill(run, mail, 0, 0xff, shares * dev_matrix_bytes(x));
     }
     for (struct range done = {0, 0}; done.to < tiles && dev_ok(run);) {
         struct range next = {done.to, min_size(done.to + panel, tiles)};
         size_t serial = tiles_wait(run) ? 1 : length_of(next), end = length_of(done) ? tiles : next.to;
-        LAUNCH_TASKS(run, x->tiling, kernel, strips * (end - next.from - serial + 1), DEV_MATRIX(x),
-                     DEV_BUFFER(mail), DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses),
-                     two_ranges(done, next), DEV_INT(serial), DEV_INT(factor->refine));
+        LAUNCH_TASKS(run, x->tiling, kernels[way], x->tiling->strip_groups,
+                     shares * strips * (end - next.from - serial + 1), DEV_MATRIX(x), DEV_BUFFER(mail),
+                     DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses), two_ranges(done, next),
+                     DEV_INT(serial), DEV_INT(shares), DEV_INT(factor->refine));
         size_t passes = length_of(done) * (tiles - next.from) + length_of(next) * (length_of(next) + 1) / 2;
         dev_account(run, pass_flops * (double)passes);
         done = next;
@@ -241,7 +255,7 @@ static void sweep_to_corner(struct dev_run *run, struct sweep *s, size_t first, 
     size_t kept = s->first_row * tiling->edge;
     struct dev_matrix rows = dev_matrix_new(run, tiling, DEV_STRIPS, count, kept);
     move_rows(run, &rows, s, first, false);
-    solve_strips(run, s->factor, &rows, tiles_wait(run) ? "solve_in_order" : "solve_forward");
+    solve_strips(run, s->factor, &rows, tiles_wait(run) ? IN_ORDER : FORWARD);
     move_rows(run, &rows, s, first, true);
     dev_matrix_free(&rows);
     s->panel.to = s->first_row;
@@ -250,7 +264,7 @@ static void sweep_to_corner(struct dev_run *run, struct sweep *s, size_t first, 
         dev_launch(run, tiling->program, "subtract_from_corner", squares, DEV_MATRIX(s->x),
                    DEV_BUFFER(s->below), DEV_INT(s->first_row));
     else
-        subtract_panel(run, s);
+        subtract_columns(run, s, s->panel, SIZE_MAX);
 }
 
 void dev_cholesky(struct dev_run *run, struct dev_factor *factor) {
@@ -283,13 +297,13 @@ struct dev_matrix dev_cholesky_solve(struct dev_run *run, struct dev_factor *fac
 
 void dev_solve(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
     if (x->shape == DEV_STRIPS)
-        solve_strips(run, factor, x, "solve_forward");
+        solve_strips(run, factor, x, FORWARD);
     else
         sweep_on(run, (struct sweep){.factor = factor, .x = x});
 }
 
 void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
-    solve_strips(run, factor, x, "solve_backward");
+    solve_strips(run, factor, x, BACKWARD);
 }
 
 struct dev_matrix dev_invert(struct dev_run *run, const struct dev_factor *factor) {

@@ -46,12 +46,13 @@ struct staging {
 /* One build of the blocked algorithms. */
 struct dev_tiling {
     size_t edge;
-    size_t up_to;       /* the largest matrix that it is chosen for */
-    size_t groups;      /* work-groups for each compute unit */
-    size_t panel;       /* columns of tiles that are finished before the rest is updated with them */
-    size_t band;        /* columns of tiles that an update works on side by side, for the cache's sake */
-    size_t strip_panel; /* the same as `panel`, for strips */
-    size_t strip_rows;  /* up to this many vectors solve faster as strips than as tiles */
+    size_t up_to;  /* the largest matrix that it is chosen for */
+    size_t groups; /* work-groups for each compute unit */
+    size_t panel;  /* columns of tiles that are finished before the rest is updated with them */
+    size_t widest; /* the most that update it at once: `panel` times a power of 2 */
+    size_t band;   /* columns of tiles that an update works on side by side, for the cache's sake */
+    size_t strip_groups, strip_panel; /* the same as `groups` and `panel`, for strips */
+    size_t strip_rows;                /* up to this many vectors solve faster as strips than as tiles */
     const char *options;
     struct dev_program *program;
 };

@@ -14,18 +14,19 @@ extern const char embedded_kernels_layout_cl[], embedded_kernels_tasks_cl[], emb
     embedded_kernels_tile_tensor_corner_cl[], embedded_kernels_tile_portable_cl[],
     embedded_kernels_tile_cpu_cl[], embedded_kernels_tile_plain_cl[];
 
-/* Rows of tiles whose progress the board can hold. Matrices past this would need terabytes. */
+/* Rows of tiles whose progress the board can hold, in two lines each. Matrices past this would need
+ * terabytes. */
 enum { MAX_TILE_ROWS = 1 << 14 };
 
 /* Small tiles shorten the chain of diagonal tiles, which is what small matrices wait for; large ones need
  * half the bandwidth. */
 static const struct dev_tiling TILINGS[DEV_PATH_COUNT][MAX_TILINGS] = {
-    [DEV_PATH_TENSOR] = {{64, 7168, 1, 128, 8, SIZE_MAX, 256,
+    [DEV_PATH_TENSOR] = {{64, 7168, 1, 128, 128, 8, 2, SIZE_MAX, 256,
                           "-DWARP_ROWS=32 -DWARP_COLUMNS=16 -DDEPTH=64 -DSTAGES=3", NULL},
-                         {128, SIZE_MAX, 1, 64, 11, SIZE_MAX, 256,
+                         {128, SIZE_MAX, 1, 64, 64, 11, 1, SIZE_MAX, 256,
                           "-DWARP_ROWS=64 -DWARP_COLUMNS=32 -DDEPTH=32 -DSTAGES=3", NULL}},
-    [DEV_PATH_PORTABLE] = {{64, SIZE_MAX, 4, 4, 16, 1, 64, "", NULL}},
-    [DEV_PATH_CPU] = {{96, SIZE_MAX, 1, 32, 4, 4, 16, "", NULL}},
+    [DEV_PATH_PORTABLE] = {{64, SIZE_MAX, 4, 4, 32, 16, 4, 1, 64, "", NULL}},
+    [DEV_PATH_CPU] = {{96, SIZE_MAX, 1, 32, 32, 4, 1, 4, 16, "", NULL}},
 };
 
 const struct dev_tiling *dev_tiling_for(const struct dev_device *device, size_t n) {
@@ -97,7 +98,7 @@ static bool check(struct dev_device *device, const struct dev_tiling *tiling, st
 
 bool tilings_open(struct dev_device *device, struct error *err) {
     struct dev_run run = {.device = device};
-    size_t bytes = (1 + MAX_TILE_ROWS) * sizeof(uint64_t);
+    size_t bytes = (1 + 2 * MAX_TILE_ROWS) * sizeof(uint64_t);
     device->board = (struct task_board){.buffer = dev_alloc(&run, bytes)};
     dev_fill(&run, device->board.buffer, 0, 0, bytes);
     if (!dev_wait(&run)) {

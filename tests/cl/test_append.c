@@ -5,6 +5,8 @@
 #include "support/engine.h"
 #include "support/suite.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SEED = 3, POINTS = 2 };
@@ -80,6 +82,34 @@ START_TEST(a_series_of_appends_equals_fits) {
         model = grown;
     }
     gp_model_free(model);
+}
+END_TEST
+
+static struct gp_data rows_with_outputs(size_t from, size_t to, size_t p) {
+    struct gp_data data = test_rows(from, to, SEED);
+    free(data.y);
+    data.p = p;
+    data.y = new_doubles(data.n * p);
+    for (size_t i = 0; i < data.n * p; i++)
+        data.y[i] = sin((double)(from * p + i));
+    return data;
+}
+
+/* The outputs fill more than a row of tiles, and the new rows straddle two. */
+START_TEST(an_append_with_many_outputs_equals_a_fit) {
+    size_t n = 3 * edge_for(1) - 2, p = edge_for(1) + 3;
+    struct gp_call call = test_call();
+    struct gp_data more = rows_with_outputs(n, n + 5, p);
+    struct gp_model *first = test_fit_rows(&call, rows_with_outputs(0, n, p), 0.3);
+    struct gp_model *grown = gp_append(&call, first, &more, false);
+    struct gp_model *fresh = test_fit_rows(&call, rows_with_outputs(0, n + 5, p), 0.3);
+    assert_run_ok(&call.run);
+    ck_assert_double_eq(grown->log_marginal_likelihood, fresh->log_marginal_likelihood);
+    ck_assert_mem_eq(grown->mean_coefficients, fresh->mean_coefficients, p * sizeof(double));
+    gp_data_clear(&more);
+    gp_model_free(first);
+    gp_model_free(grown);
+    gp_model_free(fresh);
 }
 END_TEST
 
@@ -187,6 +217,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_series_of_appends_equals_fits, 0, 4);
+    tcase_add_test(tests, an_append_with_many_outputs_equals_a_fit);
     tcase_add_loop_test(tests, every_version_keeps_its_answers, 0, 4);
     tcase_add_test(tests, an_append_needs_no_second_factor);
     tcase_add_test(tests, an_append_that_starts_afresh_spares_the_older_factor);

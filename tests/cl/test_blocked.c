@@ -119,6 +119,25 @@ START_TEST(solves_match_the_reference) {
 }
 END_TEST
 
+START_TEST(sides_solved_with_the_factoring_match_the_reference) {
+    struct problem p = factored(_i);
+    const size_t widths[] = {1, dev_tile_edge(p.tiling) + 3};
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        double *v = reference_random(&p.random, widths[i] * p.n), *columns = reference_zeros(widths[i] * p.n);
+        for (size_t k = 0; k < widths[i] * p.n; k++)
+            columns[k % p.n * widths[i] + k / p.n] = v[k];
+        dev_import(&p.run, &p.factor.lower, p.matrix, false);
+        struct dev_matrix x = dev_cholesky_solve(&p.run, &p.factor, 0, columns, widths[i]);
+        expect_near(download(&p, &x), reference_solve(p.lower, p.n, v, widths[i], false), widths[i] * p.n,
+                    1e-12);
+        dev_matrix_free(&x);
+        free(columns);
+        free(v);
+    }
+    end(&p);
+}
+END_TEST
+
 static double *identity(size_t n) {
     double *values = reference_zeros(n * n);
     for (size_t i = 0; i < n; i++)
@@ -208,9 +227,9 @@ START_TEST(an_indefinite_matrix_shows_in_its_pivots) {
 END_TEST
 
 /* K^-1 (K v) for random v, through L^-T, its square and both solves. Returns v less the results. */
-static double *round_trip(struct problem *p, const double *v, const double *product) {
+static double *round_trip(struct problem *p, const double *v, const double *product, bool refine) {
     size_t n = p->n;
-    factor(p, false);
+    factor(p, refine);
     struct dev_matrix strips = upload(p, DEV_STRIPS, product, 1), full = upload(p, DEV_FULL, product, 1);
     struct dev_matrix upper = dev_invert(&p->run, &p->factor), back = dev_matrix_copy(&p->run, &full);
     dev_solve(&p->run, &p->factor, &strips);
@@ -234,11 +253,12 @@ START_TEST(a_large_system_is_solved_and_repeats_bit_for_bit) {
     struct problem p = begin(_i, info->is_gpu ? 66 : info->path == DEV_PATH_CPU ? 33 : 17, 40);
     fill_rbf(&p, false, 0.1);
     double *v = reference_random(&p.random, p.n), *product = reference_product(v, p.matrix, 1, p.n, p.n);
-    double *first = round_trip(&p, v, product);
+    double *first = round_trip(&p, v, product, false), *refined = round_trip(&p, v, product, true);
     for (size_t i = 0; i < 2 * p.n; i++)
-        ck_assert_double_le(fabs(first[i]), 1e-9);
+        ck_assert_double_le(fabs(first[i]) + fabs(refined[i]), 1e-9);
+    free(refined);
     for (int repeat = 0; repeat < (info->is_gpu ? 20 : 1); repeat++) {
-        double *again = round_trip(&p, v, product);
+        double *again = round_trip(&p, v, product, false);
         ck_assert_mem_eq(again, first, 2 * p.n * sizeof(double));
         free(again);
     }
@@ -266,6 +286,7 @@ void add_tests(TCase *tests) {
     int variants = 2 * COUNT_OF(SIZES);
     tcase_add_loop_test(tests, cholesky_matches_the_reference, 0, variants);
     tcase_add_loop_test(tests, solves_match_the_reference, 0, variants);
+    tcase_add_loop_test(tests, sides_solved_with_the_factoring_match_the_reference, 0, variants);
     tcase_add_loop_test(tests, the_inverse_and_its_products_match_the_reference, 0, variants);
     tcase_add_loop_test(tests, products_and_projections_match_the_reference, 0, variants);
     tcase_add_loop_test(tests, refinement_keeps_an_ill_conditioned_factor_accurate, 0, 2);

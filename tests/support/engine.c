@@ -48,7 +48,10 @@ struct gp_data test_rows(size_t from, size_t to, uint64_t seed) {
 }
 
 struct gp_model *test_fit(struct gp_call *call, size_t n, uint64_t seed, double noise) {
-    struct gp_data data = test_rows(0, n, seed);
+    return test_fit_rows(call, test_rows(0, n, seed), noise);
+}
+
+struct gp_model *test_fit_rows(struct gp_call *call, struct gp_data data, double noise) {
     struct gp_spec spec = {.method = GP_METHOD_EXACT};
     ck_assert(gp_spec_complete(&spec, &data, &call->run.error));
     for (size_t i = 0; i < gp_spec_parameter_count(&spec); i++)

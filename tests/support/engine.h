@@ -12,6 +12,8 @@ struct gp_call test_call(void);
 struct gp_data test_rows(size_t from, size_t to, uint64_t seed);
 /* An exact fit of its first n rows, with fixed parameters. */
 struct gp_model *test_fit(struct gp_call *call, size_t n, uint64_t seed, double noise);
+/* The same for given rows, which it takes over. */
+struct gp_model *test_fit_rows(struct gp_call *call, struct gp_data data, double noise);
 
 /* Fails the test with the run's message if it has one. */
 #define assert_run_ok(run) ck_assert_msg(dev_ok(run), "%s", (run)->error.message)

@@ -75,7 +75,6 @@ static struct gp_solver *open_exact(struct dev_run *run, const struct gp_system 
     exact->program = program_for(run->device, system->covariance->kernel, &run->error);
     exact->values = dev_host_doubles(run, system->covariance->values);
     exact->packed = gp_covariance_buffer(system->covariance, run);
-    exact->points = exact_upload_points(exact, run, data->x, data->n);
     exact->noise = data->noise ? dev_upload(run, data->noise, data->n * sizeof(double)) : NULL;
     if (dev_ok(run))
         return &exact->solver;
@@ -148,6 +147,21 @@ static void read_pivots(const double *pivots, const double *diagonal, size_t n, 
     out->log_determinant = log(mantissa) + (double)exponent * M_LN2;
 }
 
+/* Those of the older model are on the device already, as far as they fill octets. */
+static struct dev_buffer *gather_points(const struct exact *exact, struct dev_run *run) {
+    const struct gp_data *data = exact->system->data;
+    size_t kept = exact->older ? exact->older->system->data->n / DEV_OCTET * DEV_OCTET : 0;
+    struct dev_buffer *rest = exact_upload_points(exact, run, data->x + kept * data->d, data->n - kept);
+    if (kept == 0)
+        return rest;
+    size_t each = exact->system->covariance->features * sizeof(double);
+    struct dev_buffer *all = dev_alloc(run, round_up(data->n, DEV_OCTET) * each);
+    dev_copy(run, all, 0, exact->older->points, 0, kept * each);
+    dev_copy(run, all, kept * each, rest, 0, round_up(data->n - kept, DEV_OCTET) * each);
+    dev_free(rest);
+    return all;
+}
+
 /* Finds the factor its memory, and returns how many rows it inherits. */
 static size_t start_factor(struct exact *exact, struct dev_run *run, bool refine) {
     struct exact *older = exact->older;
@@ -182,6 +196,8 @@ bool exact_refactor(struct exact *exact, struct dev_run *run, struct gp_factored
     double *pivots = dev_host_room(run, 2 * n);
     if (!pivots)
         return false;
+    if (!exact->points)
+        exact->points = gather_points(exact, run);
     size_t finished = start_factor(exact, run, measure_diagonal(exact, pivots + n));
     exact_fill(exact, run, &factor->lower, exact->points, exact->points, exact->nugget, exact->noise,
                finished);
