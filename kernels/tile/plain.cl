@@ -31,15 +31,17 @@ INLINE double eliminate(double8 *sum, int rows, int first, int lane, __local dou
             octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
     }
     GROUP_SYNC();
-    double pivot = pivot_column[k], reciprocal = 1 / pivot;
+    double pivot = pivot_column[k];
     UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) {
         int row = FIRST_ROW + 8 * o, end = row >= rows ? 0 : row > k ? row + 8 : rows;
         long8 is_pivot = (OCTET_ROWS == (long)lane) & (long8)(row == first ? -1 : 0);
-        double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * reciprocal;
+        double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * (1 / pivot);
         EACH_COLUMN (j, k + 1, end) {
+            // Finished columns subtract zeros: a branch for each would make a GPU take them in turn.
+            bool open = FIRST_COLUMN + j > k;
             double8 *piece = sum + o * OWN_COLUMNS + j;
-            if (FIRST_COLUMN + j > k)
-                *piece = (is_pivot ? (double8)0 : *piece) - by * pivot_column[FIRST_COLUMN + j];
+            double other = pivot_column[FIRST_COLUMN + j];
+            *piece = (is_pivot & (long8)(open ? -1 : 0) ? (double8)0 : *piece) - by * (open ? other : 0);
         }
     }
     return pivot;
