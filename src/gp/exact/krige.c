@@ -168,7 +168,7 @@ static size_t chunk_size(const struct exact *exact, const struct dev_device *dev
                          const struct gp_kriging *kriging) {
     const struct dev_info *info = dev_describe(device);
     size_t edge = dev_tile_edge(exact->factor.lower.tiling), n = round_up(exact->system->data->n, edge);
-    size_t bytes = (n + exact->system->width) * sizeof(double) +
+    size_t bytes = (n + exact->system->width + 2 * exact->system->covariance->features) * sizeof(double) +
                    (kriging->weighted_gradient ? slope_bytes(exact, device) : 0);
     size_t wanted =
         info->is_gpu ? ((size_t)2 << 30) / bytes : round_up((8 << 20) / bytes + 1, 4 * edge * info->units);

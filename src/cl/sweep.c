@@ -1,33 +1,8 @@
-/* The blocked algorithms, as sequences of launches over rectangles of tiles.
- *
- * Factoring, solving and inverting are one algorithm, X <- X L^-T, with X being L itself, full or the
+/* Factoring, solving and inverting are one algorithm, X <- X L^-T, with X being L itself, full or the
  * identity. It goes through panels of columns: `sweep` finishes a panel, left-looking, and `product`
  * subtracts it from all that lies to its right. On the tensor path tiles wait for one another inside a
  * launch; the other paths launch a wave of independent tiles for each column. */
-#include "base/util.h"
-#include "cl/internal.h"
-#include "cl/matrix.h"
-
-struct range {
-    size_t from, to;
-};
-
-static size_t length_of(struct range range) {
-    return range.to > range.from ? range.to - range.from : 0;
-}
-
-static struct dev_argument two_ranges(struct range a, struct range b) {
-    return (struct dev_argument){.size = sizeof(cl_int4),
-                                 .ints = {(int32_t)a.from, (int32_t)a.to, (int32_t)b.from, (int32_t)b.to}};
-}
-
-static size_t tiles_down(const struct dev_matrix *matrix) {
-    return divide_up(matrix->rows, matrix->tiling->edge);
-}
-
-static size_t tiles_across(const struct dev_matrix *matrix) {
-    return divide_up(matrix->columns, matrix->tiling->edge);
-}
+#include "cl/blocked.h"
 
 /* The rows, from `first` on, that have a tile in any of `columns`. */
 static struct range rows_with(const struct dev_matrix *matrix, struct range columns, size_t first) {
@@ -35,99 +10,10 @@ static struct range rows_with(const struct dev_matrix *matrix, struct range colu
                           matrix->shape == DEV_UPPER ? columns.to : tiles_down(matrix)};
 }
 
-static double tile_flops(const struct dev_tiling *tiling) {
-    return 2.0 * (double)(tiling->edge * tiling->edge * tiling->edge);
-}
-
-static bool tiles_wait(const struct dev_run *run) {
-    return run->device->info.path == DEV_PATH_TENSOR;
-}
-
-/* Launches a kernel with `each` group for each compute unit. They draw `tasks` tickets, and one more each,
- * which tells them to stop. On the portable path every task has a group. The first three arguments are filled
- * in here. */
-static void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const char *kernel,
-                         size_t each, size_t tasks, struct dev_argument *arguments, size_t count) {
-    struct task_board *board = &run->device->board;
-    size_t groups =
-        run->device->info.path == DEV_PATH_PORTABLE ? tasks : min_size(tasks, run->device->info.units * each);
-    arguments[0] = DEV_BUFFER(board->buffer);
-    arguments[1] = DEV_INT(board->tickets);
-    arguments[2] = DEV_INT(tasks);
-    dev_launch_list(run, tiling->program, kernel, groups, arguments, count);
-    if (dev_ok(run))
-        board->tickets += (uint32_t)(tasks + groups);
-}
-
-#define LAUNCH_TASKS(run, tiling, kernel, each, tasks, ...)                                                  \
-    do {                                                                                                     \
-        struct dev_argument arguments[] = {[3] = __VA_ARGS__};                                               \
-        launch_tasks(run, tiling, kernel, each, tasks, arguments, COUNT_OF(arguments));                      \
-    } while (0)
-
 /* How many tasks of `flops` each make a step: a whole number for each work-group. */
 static size_t tasks_in_step(const struct dev_run *run, const struct dev_tiling *tiling, double flops) {
     return round_up((size_t)(dev_step_flops(run->device) / flops) + 1,
                     run->device->info.units * tiling->groups);
-}
-
-/* kernels/product.cl has the same values. */
-enum product_mode { PRODUCT_SET, PRODUCT_SUBTRACT, PRODUCT_SUBTRACT_OR_START };
-
-struct product {
-    struct dev_matrix *c;
-    const struct dev_matrix *a, *b;
-    struct range rows, columns, depth;
-    enum product_mode mode;
-    const struct dev_buffer *below; /* as in struct sweep, when `c` and `a` are its x */
-};
-
-/* The tiles of the operands that task `index` multiplies. The order is that of kernels/product.cl. */
-static size_t depth_of(const struct product *p, size_t index) {
-    size_t band = p->c->tiling->band, in_band = band * length_of(p->rows);
-    size_t left = p->columns.from + index / in_band * band, width = min_size(band, p->columns.to - left);
-    size_t row = p->rows.from + index % in_band / width, column = left + index % in_band % width;
-    if ((p->c->shape == DEV_LOWER && column > row) || (p->c->shape == DEV_UPPER && column < row))
-        return 0;
-    return length_of(
-        (struct range){max_size(p->depth.from, p->a->shape == DEV_UPPER ? row : 0), p->depth.to});
-}
-
-static void run_product(struct dev_run *run, const struct product *p) {
-    const struct dev_tiling *tiling = p->c->tiling;
-    size_t tasks = length_of(p->rows) * length_of(p->columns),
-           groups = run->device->info.units * tiling->groups;
-    size_t step = (size_t)(dev_step_flops(run->device) / tile_flops(tiling));
-    for (size_t first = 0, end = 0; first < tasks && dev_ok(run); first = end) {
-        size_t products = 0;
-        for (size_t busy = 0; end < tasks && (products < step || busy % groups); end++) {
-            size_t depth = depth_of(p, end);
-            products += depth;
-            busy += depth > 0;
-        }
-        LAUNCH_TASKS(run, tiling, "product", tiling->groups, end - first, DEV_INT(first), DEV_MATRIX(p->c),
-                     DEV_MATRIX(p->a), DEV_BUFFER(p->below), DEV_MATRIX(p->b),
-                     two_ranges(p->rows, p->columns), DEV_INT(tiling->band), DEV_INT(p->depth.from),
-                     DEV_INT(p->depth.to), DEV_INT(p->mode));
-        dev_account(run, (double)products * tile_flops(tiling));
-    }
-}
-
-static void whole_product(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
-                          const struct dev_matrix *b, enum product_mode mode) {
-    run_product(run,
-                &(struct product){
-                    c, a, b, {0, tiles_down(c)}, {0, tiles_across(c)}, {0, tiles_across(a)}, mode, NULL});
-}
-
-void dev_multiply(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
-                  const struct dev_matrix *b) {
-    whole_product(run, c, a, b, PRODUCT_SET);
-}
-
-void dev_subtract_product(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
-                          const struct dev_matrix *b) {
-    whole_product(run, c, a, b, PRODUCT_SUBTRACT);
 }
 
 struct sweep {
@@ -206,40 +92,6 @@ static void sweep_on(struct dev_run *run, struct sweep s) {
     }
 }
 
-/* As in kernels/tasks.cl. */
-enum way { FORWARD, BACKWARD, IN_ORDER };
-
-/* Tile columns are counted in the order of solving, which is backwards for the transpose. Each launch
- * subtracts the panel that the one before finished from everything after it, and finishes the next. */
-static void solve_strips(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
-                         enum way way) {
-    static const char *const kernels[] = {"solve_forward", "solve_backward", "solve_in_order"};
-    size_t tiles = tiles_across(x), strips = divide_up(x->rows, DEV_OCTET), edge = x->tiling->edge;
-    double pass_flops = (double)(4 * DEV_OCTET * edge * edge * strips); /* at half the nominal rate */
-    size_t panel =
-        min_size(x->tiling->strip_panel, (size_t)(dev_step_flops(run->device) / pass_flops * 2) / tiles + 1);
-    /* Helpers pay for a few long strips. Their mail serves one launch. */
-    bool helped = tiles_wait(run) && way != IN_ORDER && panel >= tiles && x->columns > 5000 && strips <= 8;
-    size_t shares = 1 + helped;
-    struct dev_buffer *mail = NULL;
-    if (tiles_wait(run)) {
-        mail = dev_alloc(run, shares * dev_matrix_bytes(x));
-        dev_fill(run, mail, 0, 0xff, shares * dev_matrix_bytes(x));
-    }
-    for (struct range done = {0, 0}; done.to < tiles && dev_ok(run);) {
-        struct range next = {done.to, min_size(done.to + panel, tiles)};
-        size_t serial = tiles_wait(run) ? 1 : length_of(next), end = length_of(done) ? tiles : next.to;
-        LAUNCH_TASKS(run, x->tiling, kernels[way], x->tiling->strip_groups,
-                     shares * strips * (end - next.from - serial + 1), DEV_MATRIX(x), DEV_BUFFER(mail),
-                     DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses), two_ranges(done, next),
-                     DEV_INT(serial), DEV_INT(shares), DEV_INT(factor->refine));
-        size_t passes = length_of(done) * (tiles - next.from) + length_of(next) * (length_of(next) + 1) / 2;
-        dev_account(run, pass_flops * (double)passes);
-        done = next;
-    }
-    dev_free(mail);
-}
-
 static void move_rows(struct dev_run *run, const struct dev_matrix *strips, const struct sweep *s,
                       size_t first, bool to_tiles) {
     size_t blocks = dev_matrix_blocks(strips);
@@ -271,8 +123,7 @@ void dev_cholesky(struct dev_run *run, struct dev_factor *factor) {
     sweep_on(run, (struct sweep){.factor = factor, .x = &factor->lower});
 }
 
-/* On a GPU the sides go through the sweep as further rows, which spares them a chain of waits of their own.
- */
+/* On a GPU the sides go through the sweep as further rows, which spares them a chain of their own. */
 struct dev_matrix dev_cholesky_solve(struct dev_run *run, struct dev_factor *factor, size_t finished,
                                      const double *sides, size_t width) {
     struct dev_matrix x = factor->lower;
@@ -300,10 +151,6 @@ void dev_solve(struct dev_run *run, const struct dev_factor *factor, struct dev_
         solve_strips(run, factor, x, FORWARD);
     else
         sweep_on(run, (struct sweep){.factor = factor, .x = x});
-}
-
-void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
-    solve_strips(run, factor, x, BACKWARD);
 }
 
 struct dev_matrix dev_invert(struct dev_run *run, const struct dev_factor *factor) {
