@@ -1,10 +1,11 @@
 /* The order of a commit's steps, and the failure of each. A SIGKILL cannot show a missing fsync, since the
- * kernel's cache survives it, so this program stands in for the C library's fsync() and renameat(). */
+ * kernel's cache survives it, so this program stands in for the C library's calls that sync and rename. */
 #include "support/sample_model.h"
 #include "support/scratch_store.h"
 #include "support/suite.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static char steps[64]; /* f: fsync of a file, r: rename, d: fsync of a directory */
+static char steps[64]; /* w: start of a write, f: fsync of a file, r: rename, d: fsync of a directory */
 static char failing_step;
 
 static bool take_step(char step) {
@@ -28,6 +29,11 @@ int fsync(int fd) {
     struct stat status;
     bool directory = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
     return take_step(directory ? 'd' : 'f') ? (int)syscall(SYS_fsync, fd) : -1;
+}
+
+int sync_file_range(int fd, off64_t offset, off64_t count, unsigned flags) {
+    (void)fd, (void)offset, (void)count, (void)flags;
+    return take_step('w') ? 0 : -1;
 }
 
 int renameat(int oldfd, const char *old, int newfd, const char *new) {
@@ -86,10 +92,10 @@ START_TEST(rows_written_ahead_make_a_whole_file) {
     struct error err;
     struct model *model = sample_model("m", 40000, 5);
     forget_steps();
-    failing_step = _i ? 'f' : 0;
+    failing_step = _i ? 'w' : 0;
     struct head_start *start = registry_start_ahead(store, &model->gp->data);
     head_start_wait(start);
-    expect_steps("f");
+    expect_steps("w");
     ck_assert_uint_eq(store_count_files(".gprd-draft"), !_i);
     failing_step = 0;
     struct registry *replica = store_open(0, 0);

@@ -251,8 +251,10 @@ static bool write_rows(const struct disk *disk, const struct gp_data *data, stru
     return ok;
 }
 
+/* Only starts the disk writing. The commit's fsync waits for that, and reports its errors. */
 void disk_write_ahead(const struct disk *disk, const struct gp_data *data, struct draft *draft) {
-    if (!write_rows(disk, data, draft) || fsync(draft->descriptor) != 0)
+    if (!write_rows(disk, data, draft) ||
+        sync_file_range(draft->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE) != 0)
         disk_discard(disk, draft);
 }
 

@@ -39,7 +39,7 @@ struct draft {
 
 #define NO_DRAFT ((struct draft){.descriptor = -1, .lock = -1})
 
-/* Optional, for before there is a model: puts its rows on the disk, or else leaves NO_DRAFT. */
+/* Optional, for before there is a model: sends its rows to the disk, or else leaves NO_DRAFT. */
 void disk_write_ahead(const struct disk *disk, const struct gp_data *data, struct draft *draft);
 /* Writes what is missing. The draft is durable on return. */
 bool disk_write(const struct disk *disk, const struct model *model, struct draft *draft, struct error *err);

@@ -12,8 +12,8 @@
  * of the time allows. */
 static const double CENSUS_SHARE = 1e-3;
 
-/* With fewer, writing ahead saves no more than its thread and its second fsync cost. */
-enum { AHEAD_NUMBERS = 1 << 16 };
+/* With fewer, writing ahead saves no more than its thread costs. */
+enum { AHEAD_NUMBERS = 1 << 15 };
 
 struct registry {
     struct disk disk;
