@@ -72,8 +72,8 @@ static bool make_columns(struct gp_posterior *posterior, struct dev_run *run) {
     double *columns = posterior->columns, level = q ? 0 : posterior->spec->known_mean;
     for (size_t i = 0; q && i < data->n; i++)
         gp_trend_basis(&posterior->trend, data->x + i * data->d, columns + i * width);
-    for (size_t k = 0; k < data->p; k++) {
-        for (size_t i = 0; i < data->n; i++)
+    for (size_t i = 0; i < data->n; i++) {
+        for (size_t k = 0; k < data->p; k++)
             columns[i * width + q + k] = data->y[i * data->p + k] - level;
     }
     return q == 0 || remove_trend(posterior, run);

@@ -1,6 +1,6 @@
 // Predictions: sets of training rows are factored once, then serve any number of points.
 
-// Group g factors set g and puts K^-1 Y under it, wanted `done` says that it has been, and sets `done` if
+// Group g factors set g and puts K^-1 Y under it, unless `done` says that it has been, and sets `done` if
 // that worked.
 KERNEL(WIDE_TEAM)
 factor_sets(__global const double *rows, __global const double *packed, int features, int width,
