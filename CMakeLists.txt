@@ -25,10 +25,9 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/layers.cmake)
 
-add_subdirectory(src/base)
-add_subdirectory(src/cl)
-add_subdirectory(src/gp)
-add_subdirectory(src/server)
+foreach(layer base cl linalg gp table model store plot server)
+  add_subdirectory(src/${layer})
+endforeach()
 
 include(cmake/package.cmake)
 

@@ -1,6 +1,7 @@
 /* The engine, and its cache of models' posteriors, least recently used out first. */
 #include "base/util.h"
 #include "gp/internal.h"
+#include "linalg/device.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -59,7 +60,7 @@ struct gp_engine *gp_engine_open(const struct dev_options *options, struct error
         (void)fail_memory(err);
         return NULL;
     }
-    *engine = (struct gp_engine){.device = dev_open(options, err), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *engine = (struct gp_engine){.device = linalg_open(options, err), .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!engine->device || !gp_exact_solver.prepare(engine->device, &(struct gp_kernel){0}, 1, err)) {
         gp_engine_close(engine);
         return NULL;
@@ -70,7 +71,7 @@ struct gp_engine *gp_engine_open(const struct dev_options *options, struct error
 
 void gp_engine_close(struct gp_engine *engine) {
     if (engine)
-        dev_close(engine->device);
+        linalg_close(engine->device);
     free(engine);
 }
 

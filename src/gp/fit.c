@@ -9,19 +9,15 @@
 struct gp_posterior *gp_settle(struct gp_call *call, const struct gp_model *model,
                                const struct gp_posterior *older, struct gp_evaluation *evaluation) {
     struct dev_run *run = &call->run;
-    size_t count = gp_spec_parameter_count(&model->spec);
-    double *values = dev_host_doubles(run, count);
-    struct gp_posterior *posterior = values
+    struct gp_posterior *posterior = dev_ok(run)
                                          ? gp_posterior_open(run, &model->spec, &model->data, model->method,
                                                              model->neighbors, model->prediction_neighbors)
                                          : NULL;
     if (posterior) {
-        for (size_t i = 0; i < count; i++)
-            values[i] = gp_spec_parameter(&model->spec, i)->value;
         const struct gp_solver_kind *kind = posterior->solver->kind;
         if (older && kind->inherit && older->solver->kind == kind)
             kind->inherit(posterior->solver, older->solver);
-        evaluation->values = values;
+        evaluation->values = model->values;
         evaluation->output_variance = model->output_variance;
         evaluation->find_jitter = evaluation->keep_factor = true;
         if (gp_posterior_evaluate(posterior, run, evaluation) && !evaluation->definite)
@@ -30,9 +26,7 @@ struct gp_posterior *gp_settle(struct gp_call *call, const struct gp_model *mode
                 "the covariance matrix is not positive definite, even with a jitter of 1e-6 of the prior "
                 "variance. Raise noise_variance or leave it out to be learned, and check that the kernel's "
                 "parameters are in the units of the data");
-        evaluation->values = NULL;
     }
-    free(values);
     if (dev_ok(run))
         return posterior;
     gp_posterior_close(posterior);
@@ -41,7 +35,7 @@ struct gp_posterior *gp_settle(struct gp_call *call, const struct gp_model *mode
 
 struct row_order {
     const struct gp_data *data;
-    bool read[GP_MAX_INPUTS]; /* by the kernel */
+    bool read[MAX_INPUTS]; /* by the kernel */
 };
 
 static int compare_inputs(const struct row_order *order, size_t a, size_t b) {
@@ -89,8 +83,8 @@ static bool check_replicates(const struct gp_model *model, struct error *err) {
                       "rows %zu and %zu have the same x but different y (%.15g and %.15g), which no function "
                       "does "
                       "without noise. Give a noise_variance above 0, or leave it out to be learned",
-                      data->rows ? data->rows[a] : a, data->rows ? data->rows[b] : b,
-                      data->y[a * data->p + k], data->y[b * data->p + k]);
+                      gp_row_number(data, a), gp_row_number(data, b), data->y[a * data->p + k],
+                      data->y[b * data->p + k]);
         }
     }
     free(rows);
@@ -143,12 +137,9 @@ static bool finish(struct gp_call *call, struct gp_model *model, const struct gp
     size_t count = gp_spec_parameter_count(&model->spec);
     struct gp_evaluation evaluation = {.jitter = model->jitter};
     if (model->spec.gradient)
-        evaluation.gradient = dev_host_doubles(&call->run, count);
+        evaluation.gradient = model->gradient = dev_host_doubles(&call->run, count);
     call->progress.stage = "factoring";
     struct gp_posterior *posterior = gp_settle(call, model, older, &evaluation);
-    for (size_t i = 0; posterior && evaluation.gradient && i < count; i++)
-        gp_spec_parameter(&model->spec, i)->gradient = evaluation.gradient[i];
-    free(evaluation.gradient);
     if (!posterior)
         return false;
     model->log_marginal_likelihood = evaluation.log_likelihood;
@@ -172,8 +163,17 @@ static bool set_multipliers(struct gp_model *model, const double *from, struct d
     return dev_ok(run);
 }
 
-/* From the spec and data alone; `warm` says that the spec has values from an earlier fit. */
-static bool fit_afresh(struct gp_call *call, struct gp_model *model, bool warm) {
+/* Those of an earlier fit, or else the ones that the spec fixes. */
+static bool set_values(struct gp_model *model, const double *earlier, struct dev_run *run) {
+    size_t count = gp_spec_parameter_count(&model->spec);
+    model->values = dev_host_doubles(run, count);
+    for (size_t i = 0; model->values && i < count; i++)
+        model->values[i] = earlier ? earlier[i] : gp_spec_parameter(&model->spec, i)->value;
+    return dev_ok(run);
+}
+
+/* From the spec and data alone. The `earlier` values of the parameters, if not NULL, are one more start. */
+static bool fit_afresh(struct gp_call *call, struct gp_model *model, const double *earlier) {
     struct error *err = &call->run.error;
     if (!gp_spec_complete(&model->spec, &model->data, err))
         return false;
@@ -181,7 +181,8 @@ static bool fit_afresh(struct gp_call *call, struct gp_model *model, bool warm) 
     choose_method(call->engine, model);
     return check_room(call->engine, model, learning, err) && check_replicates(model, err) &&
            set_multipliers(model, model->spec.output_variance, &call->run) &&
-           (!learning || gp_learn(call, model, warm)) && finish(call, model, NULL);
+           set_values(model, earlier, &call->run) && (!learning || gp_learn(call, model, earlier != NULL)) &&
+           finish(call, model, NULL);
 }
 
 struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_data *data) {
@@ -191,12 +192,10 @@ struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_da
     model->spec = *spec;
     model->data = *data;
     gp_enter(call);
-    fit_afresh(call, model, false);
+    fit_afresh(call, model, NULL);
     if (gp_leave(call)) {
         *spec = (struct gp_spec){0};
         *data = (struct gp_data){0};
-        free(model->data.rows);
-        model->data.rows = NULL;
         return model;
     }
     gp_uncache(model);
@@ -254,7 +253,8 @@ static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model
             model->warnings.items[model->warnings.count++] = old->warnings.items[i];
     }
     if (!gp_spec_complete(&model->spec, &model->data, err) || !check_room(call->engine, model, false, err) ||
-        !check_replicates(model, err) || !set_multipliers(model, old->output_variance, &call->run))
+        !check_replicates(model, err) || !set_multipliers(model, old->output_variance, &call->run) ||
+        !set_values(model, old->values, &call->run))
         return false;
     /* Where two factors do not fit, the old one has to be free to go, and the new one starts afresh. */
     bool inherits = model->method == GP_METHOD_EXACT && model->data.n <= gp_two_factor_limit(call->engine);
@@ -272,7 +272,7 @@ struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const str
     if (model && gp_spec_copy(&model->spec, &old->spec, &old->data, &call->run.error) &&
         join_data(&call->run, &model->data, &old->data, more)) {
         if (refit) {
-            fit_afresh(call, model, true);
+            fit_afresh(call, model, old->values);
         } else {
             model->spec.gradient = false; /* It would cost O(n^3). */
             extend(call, model, old);

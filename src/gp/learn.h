@@ -3,7 +3,7 @@
 
 #include "gp/model.h"
 
-/* Sets the `value` of every free parameter in `model->spec`, and the model's `output_variance` (allocated,
+/* Sets the `values` of the free parameters, and the model's `output_variance` (allocated,
  * and all 1 or as given), `evaluations` and `converged`; adds to its warnings. The model's spec, data, method
  * and neighbours are set. With `warm`, the present values are one more start. */
 bool gp_learn(struct gp_call *call, struct gp_model *model, bool warm);

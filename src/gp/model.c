@@ -20,9 +20,15 @@ void gp_model_free(struct gp_model *model) {
     gp_uncache(model);
     gp_spec_clear(&model->spec);
     gp_data_clear(&model->data);
+    free(model->values);
+    free(model->gradient);
     free(model->output_variance);
     free(model->mean_coefficients);
     free(model);
+}
+
+double gp_model_noise(const struct gp_model *model) {
+    return model->values[gp_kernel_parameter_count(&model->spec.kernel)];
 }
 
 static bool is_positive(double value) {
@@ -38,8 +44,10 @@ bool gp_model_is_sound(const struct gp_model *model) {
               max_size(model->neighbors, model->prediction_neighbors) <= GP_MAX_NEIGHBORS;
     for (size_t i = gp_spec_parameter_count(&model->spec); ok && i-- > 0;) {
         const struct gp_parameter *parameter = gp_spec_parameter(&model->spec, i);
-        ok = isfinite(parameter->gradient) &&
-             (is_positive(parameter->value) || (parameter == &model->spec.noise && parameter->value == 0));
+        double value = model->values[i];
+        ok = (!model->spec.gradient || isfinite(model->gradient[i])) &&
+             (!parameter->fixed || value == parameter->value) &&
+             (is_positive(value) || (parameter == &model->spec.noise && value == 0));
     }
     for (size_t k = 0; ok && k < model->data.p; k++)
         ok = is_positive(model->output_variance[k]);

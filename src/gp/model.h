@@ -5,10 +5,12 @@
 #include "gp/engine.h"
 #include "gp/spec.h"
 
-/* Everything here but `rows` in the data is what a store must keep. */
+/* Everything here is what a store must keep. */
 struct gp_model {
-    struct gp_spec spec; /* as asked for, completed, with every parameter's value */
+    struct gp_spec spec; /* as asked for, completed */
     struct gp_data data;
+    double *values;   /* of the spec's parameters, as a flat vector */
+    double *gradient; /* of the log marginal likelihood by the logarithm of each, when the spec asks for it */
     enum gp_method method;                  /* exact or Vecchia */
     char method_reason[160];                /* why */
     size_t neighbors, prediction_neighbors; /* 0 when exact */
@@ -25,6 +27,9 @@ struct gp_model {
 struct gp_model *gp_model_new(struct error *err);
 bool gp_model_check(struct gp_model *model, struct error *err);
 void gp_model_free(struct gp_model *model);
+
+/* 0 when each row has its own. */
+double gp_model_noise(const struct gp_model *model);
 
 /* Any thread, and best not the device's holder: compiles what a completed spec needs for n rows, which takes
  * seconds for a new shape of kernel and microseconds after that. Calls compile for themselves otherwise. */

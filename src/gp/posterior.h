@@ -2,7 +2,7 @@
  * one at many parameters; a model keeps one, at its own, to predict from. */
 #pragma once
 
-#include "gp/solver.h"
+#include "gp/solver/solver.h"
 
 struct gp_posterior;
 

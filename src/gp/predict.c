@@ -51,7 +51,7 @@ static double noise_of(const struct batch *batch, size_t point, size_t k) {
     if (!query->include_noise)
         return 0;
     return query->noise ? query->noise[point]
-                        : batch->model->spec.noise.value * batch->model->output_variance[k];
+                        : gp_model_noise(batch->model) * batch->model->output_variance[k];
 }
 
 /* From what finish_variances() leaves. */
@@ -103,15 +103,9 @@ static void finish_variances(const struct batch *batch) {
         variance[i] = variance[i] <= 0 ? 0 : variance[i];
     for (size_t i = 0; q && i < m; i++)
         variance[i] += small_dot(batch->doubt + i * q, batch->doubt + i * q, q);
-    double z = out->lower ? -normal_quantile((1 - batch->query->interval) / 2) : 0;
     for (size_t k = 0; k < p; k++) {
         for (size_t i = 0; out->variance && i < m; i++)
             out->variance[(first + i) * p + k] = variance_of(batch, i, k);
-        for (size_t i = 0, at = first * p + k; out->lower && i < m; i++, at += p) {
-            double reach = z * sqrt(variance_of(batch, i, k));
-            out->lower[at] = out->mean[at] - reach;
-            out->upper[at] = out->mean[at] + reach;
-        }
     }
 }
 
@@ -166,7 +160,7 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     kriging->random = &batch->random;
     kriging->draws = batch->query->samples * batch->model->data.p;
     kriging->weighted = dev_host_doubles(run, m * width);
-    kriging->variance = doubles_if(run, out->variance || out->lower || out->covariance, m);
+    kriging->variance = doubles_if(run, out->variance || out->covariance, m);
     kriging->weighted_gradient = doubles_if(run, out->mean_gradient, m * d * width);
     kriging->variance_gradient = doubles_if(run, out->variance_gradient, m * d);
     kriging->drawn = doubles_if(run, out->samples, kriging->draws * m);
@@ -198,9 +192,6 @@ static bool check_query(const struct gp_model *model, const struct gp_query *que
     if (query->include_noise && model->data.noise && !query->noise)
         return fail(err, ERROR_INVALID, "missing_field", "noise_variance",
                     "the model has a noise_variance for each point, so include_noise needs one here too");
-    if (!(query->interval >= 0 && query->interval < 1))
-        return fail(err, ERROR_INVALID, "out_of_range", "interval",
-                    "interval must lie between 0 and 1, such as 0.95");
     return gp_latitudes_check(&model->spec.kernel, query->x, query->m, model->data.d, err);
 }
 
@@ -209,8 +200,6 @@ static bool allocate(struct dev_run *run, const struct gp_data *data, const stru
     size_t count = query->m * data->p;
     out->mean = dev_host_doubles(run, count);
     out->variance = doubles_if(run, query->variance, count);
-    out->lower = doubles_if(run, query->interval > 0, count);
-    out->upper = doubles_if(run, query->interval > 0, count);
     out->covariance = query->covariance ? dev_host_room(run, count * query->m) : NULL;
     out->samples = doubles_if(run, query->samples, count * query->samples);
     out->mean_gradient = doubles_if(run, query->gradient, count * data->d);
@@ -249,7 +238,7 @@ bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_qu
     }
     size_t count = query->m * model->data.p;
     return gp_leave(call) && check_finite(out->mean, count, &run->error) &&
-           check_finite(out->variance, count, &run->error) && check_finite(out->lower, count, &run->error) &&
+           check_finite(out->variance, count, &run->error) &&
            check_finite(out->samples, count * query->samples, &run->error) &&
            check_finite(out->covariance, count * query->m, &run->error) &&
            check_finite(out->mean_gradient, count * model->data.d, &run->error) &&
@@ -257,9 +246,8 @@ bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_qu
 }
 
 void gp_prediction_clear(struct gp_prediction *prediction) {
-    double *arrays[] = {prediction->mean,          prediction->variance,         prediction->lower,
-                        prediction->upper,         prediction->covariance,       prediction->samples,
-                        prediction->mean_gradient, prediction->variance_gradient};
+    double *arrays[] = {prediction->mean,    prediction->variance,      prediction->covariance,
+                        prediction->samples, prediction->mean_gradient, prediction->variance_gradient};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     *prediction = (struct gp_prediction){0};

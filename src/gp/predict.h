@@ -10,7 +10,6 @@ struct gp_query {
     bool variance;
     bool include_noise;
     const double *noise; /* m variances to include in place of the model's, or NULL */
-    double interval;     /* a probability, or 0 */
     bool covariance;
     size_t samples;
     uint64_t seed;
@@ -18,7 +17,7 @@ struct gp_query {
 };
 
 struct gp_prediction {
-    double *mean, *variance, *lower, *upper;   /* m x p */
+    double *mean, *variance;                   /* m x p */
     double *covariance;                        /* m x m x p */
     double *samples;                           /* samples x m x p */
     double *mean_gradient, *variance_gradient; /* m x d x p; the second only with the variance */

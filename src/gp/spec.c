@@ -18,20 +18,20 @@ size_t gp_mean_terms(enum gp_mean mean, size_t d) {
 
 static bool check_values(const double *values, size_t count, const char *field, struct error *err) {
     for (size_t i = 0; i < count; i++) {
-        if (!(fabs(values[i]) <= GP_MAX_MAGNITUDE))
+        if (!(fabs(values[i]) <= MAX_MAGNITUDE))
             return fail(err, ERROR_INVALID, "out_of_range", field,
                         "%s holds %g, but numbers must be within %g of 0; use larger units", field, values[i],
-                        GP_MAX_MAGNITUDE);
+                        MAX_MAGNITUDE);
     }
     return true;
 }
 
 static bool check_noise(const double *noise, size_t count, struct error *err) {
     for (size_t i = 0; noise && i < count; i++) {
-        if (!(noise[i] >= 0 && noise[i] <= GP_MAX_MAGNITUDE * GP_MAX_MAGNITUDE))
+        if (!(noise[i] >= 0 && noise[i] <= MAX_MAGNITUDE * MAX_MAGNITUDE))
             return fail(err, ERROR_INVALID, "out_of_range", "noise_variance",
                         "noise_variance holds %g, but variances run from 0 to %g", noise[i],
-                        GP_MAX_MAGNITUDE * GP_MAX_MAGNITUDE);
+                        MAX_MAGNITUDE * MAX_MAGNITUDE);
     }
     return true;
 }
@@ -40,10 +40,10 @@ static bool check_shape(const struct gp_data *data, struct error *err) {
     if (data->n == 0 || data->d == 0 || data->p == 0)
         return fail(err, ERROR_INVALID, "empty", data->n && data->d ? "y" : "x",
                     "a fit needs at least one complete row, with an input and a target");
-    if (data->d > GP_MAX_INPUTS || data->p > GP_MAX_OUTPUTS)
-        return fail(err, ERROR_TOO_LARGE, "too_many_columns", data->d > GP_MAX_INPUTS ? "x" : "y",
-                    "a model may have %d inputs and %d outputs; no setting raises these limits",
-                    GP_MAX_INPUTS, GP_MAX_OUTPUTS);
+    if (data->d > MAX_INPUTS || data->p > MAX_OUTPUTS)
+        return fail(err, ERROR_TOO_LARGE, "too_many_columns", data->d > MAX_INPUTS ? "x" : "y",
+                    "a model may have %d inputs and %d outputs; no setting raises these limits", MAX_INPUTS,
+                    MAX_OUTPUTS);
     return true;
 }
 
@@ -127,6 +127,11 @@ struct gp_parameter *gp_spec_parameter(const struct gp_spec *spec, size_t index)
                                                             : (struct gp_parameter *)&spec->noise;
 }
 
+void gp_spec_fix(struct gp_spec *spec, const double *values) {
+    for (size_t i = gp_spec_parameter_count(spec); i-- > 0;)
+        *gp_spec_parameter(spec, i) = (struct gp_parameter){.fixed = true, .value = values[i]};
+}
+
 bool gp_spec_learns(const struct gp_spec *spec) {
     for (size_t i = gp_spec_parameter_count(spec); i-- > 0;) {
         if (!gp_spec_parameter(spec, i)->fixed)
@@ -155,9 +160,12 @@ bool gp_spec_copy(struct gp_spec *to, const struct gp_spec *from, const struct g
         to->output_variance = duplicate(from->output_variance, data->p * sizeof(double));
     if (from->bounds)
         to->bounds = duplicate(from->bounds, 2 * data->d * sizeof(double));
+    if (from->levels)
+        to->levels = duplicate(from->levels, data->d * sizeof(size_t));
     if (!gp_kernel_copy(&to->kernel, &from->kernel, err))
         return false;
-    return (!to->output_variance == !from->output_variance && !to->bounds == !from->bounds) ||
+    return (!to->output_variance == !from->output_variance && !to->bounds == !from->bounds &&
+            !to->levels == !from->levels) ||
            fail_memory(err);
 }
 
@@ -165,6 +173,7 @@ void gp_spec_clear(struct gp_spec *spec) {
     gp_kernel_clear(&spec->kernel);
     free(spec->output_variance);
     free(spec->bounds);
+    free(spec->levels);
     *spec = (struct gp_spec){0};
 }
 

@@ -1,22 +1,19 @@
 /* What a fit is given: the data, and the model to put on it. Any thread. */
 #pragma once
 
-#include "gp/kernel.h"
+#include "gp/kernel/kernel.h"
 
 #include <stdint.h>
 
-enum { GP_MAX_OUTPUTS = 1024, GP_MAX_TREND_TERMS = 1025, GP_MAX_NEIGHBORS = 512 };
+enum { GP_MAX_TREND_TERMS = 1025, GP_MAX_NEIGHBORS = 512 };
 
-/* Of any number in the data, so that its square is far from overflowing. */
-#define GP_MAX_MAGNITUDE 1e90
-
-/* Numbers within GP_MAX_MAGNITUDE only, row after row, on the heap. */
+/* Numbers within MAX_MAGNITUDE only, row after row, on the heap. */
 struct gp_data {
     size_t n, d, p;
     double *x;     /* n x d */
     double *y;     /* n x p */
     double *noise; /* n variances, or NULL */
-    size_t *rows;  /* what messages call each row, when some were left out; NULL counts from 0 */
+    size_t *rows;  /* what messages call each row; NULL counts from 0 */
 };
 
 enum gp_mean { GP_MEAN_CONSTANT, GP_MEAN_LINEAR, GP_MEAN_QUADRATIC, GP_MEAN_KNOWN, GP_MEANS };
@@ -42,12 +39,18 @@ struct gp_spec {
     enum gp_mean mean;
     double known_mean;
     double *output_variance; /* p multipliers to hold fixed, or NULL */
-    double *bounds;          /* d x {low, high}, or NULL */
+    size_t
+        *levels; /* for each of the d inputs, how many levels it has if it is a category, else 0; or NULL */
+    double *bounds; /* d x {low, high}, or NULL */
     struct gp_optimize optimize;
     enum gp_method method;
     size_t neighbors; /* 0 takes the defaults */
     bool gradient;
 };
+
+static inline size_t gp_row_number(const struct gp_data *data, size_t row) {
+    return data->rows ? data->rows[row] : row;
+}
 
 /* Whether the numbers are what struct gp_data promises. The decoders see to that for a request. */
 bool gp_data_check(const struct gp_data *data, struct error *err);
@@ -62,6 +65,9 @@ bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t 
 /* The flat vector of parameters: the kernel's, then the noise. */
 size_t gp_spec_parameter_count(const struct gp_spec *spec);
 struct gp_parameter *gp_spec_parameter(const struct gp_spec *spec, size_t index);
+
+/* Holds every parameter at its place in the flat `values`. */
+void gp_spec_fix(struct gp_spec *spec, const double *values);
 
 /* Whether a fit has parameters to learn, and whether it learns a multiplier for each output. */
 bool gp_spec_learns(const struct gp_spec *spec);

@@ -1,5 +1,6 @@
 /* The encoders. */
 #include "base/util.h"
+#include "model/single.h"
 #include "support/decoded.h"
 
 #include <math.h>
@@ -35,9 +36,9 @@ static void expect_csv(struct model *model, struct sent sent, const char *expect
 START_TEST(a_description_holds_the_table_and_the_parameters) {
     struct model *model = modelled(
         CSV("gradient=true&mean=linear&noise_variance=0.1", "day,h,co2\n2024-01-01,1,2\n2024-01-02,3,\n"));
-    model->gp->evaluations = 7;
+    single_gp(model)->evaluations = 7;
     model->parse_ms = 1e308;
-    model->gp->spec.noise.gradient = -2.5;
+    single_gp(model)->gradient[3] = -2.5;
     static const char *const parts[] = {
         "{'model':'m','n':1,'d':2,'method':'exact'",
         "'inputs':['day','h'],'target':'co2','dates':['day']",
@@ -70,7 +71,7 @@ START_TEST(a_description_can_be_sent_back) {
     struct answer body = encoded(request);
     struct model *second = modelled(JSON(body.bytes));
     struct answer again = encoded(describe_model(second, 0));
-    ck_assert(!gp_spec_learns(&second->gp->spec));
+    ck_assert(!gp_spec_learns(&single_gp(second)->spec));
     ck_assert_str_eq(again.bytes, text.bytes);
     json_decref(described);
     free(text.bytes);

@@ -1,5 +1,6 @@
 /* JSON requests. */
 #include "base/util.h"
+#include "model/single.h"
 #include "support/decoded.h"
 
 #include <stdio.h>
@@ -10,10 +11,12 @@
 START_TEST(x_and_y_alone_take_the_defaults) {
     struct fit_request fit =
         fitted(JSON("\xEF\xBB\xBF {\r\n 'y' : [ 5 , -6e0 ] , '\\u0078':[0.1, 100000000000000000000]}\n"));
-    expect_values(fit.rows.data.x, 0.1, 1e20);
-    expect_values(fit.rows.data.y, 5, -6);
-    ck_assert(fit.rows.data.n == 2 && fit.rows.data.d == 1 && fit.rows.data.p == 1 && !fit.columns.y_rows);
-    ck_assert(fit.persist && !*fit.name && fit.spec.kernel.type == GP_MATERN32 && gp_spec_learns(&fit.spec));
+    expect_values(fit.rows.kept.data.x, 0.1, 1e20);
+    expect_values(fit.rows.kept.data.y, 5, -6);
+    ck_assert(fit.rows.kept.data.n == 2 && fit.rows.kept.data.d == 1 && fit.rows.kept.data.p == 1 &&
+              !fit.columns.y_rows);
+    ck_assert(fit.persist && !*fit.name && fit.spec.gp.kernel.type == GP_MATERN32 &&
+              gp_spec_learns(&fit.spec.gp));
     fit_request_clear(&fit);
 }
 END_TEST
@@ -28,10 +31,10 @@ START_TEST(every_field_of_a_fit_is_read) {
              "variance':[2,3],"
              "'optimize':{'objective':'ml','restarts':3.0,'max_evaluations':9,'max_seconds':1.5,'seed':7},"
              "'method':'vecchia','neighbors':12,'gradient':true,'persist':false}"));
-    const struct gp_spec *s = &fit.spec;
+    const struct gp_spec *s = &fit.spec.gp;
     const struct gp_kernel *terms = s->kernel.terms;
     ck_assert_str_eq(fit.name, "a.b-1");
-    ck_assert(fit.rows.data.p == 2 && fit.columns.y_rows && !fit.persist);
+    ck_assert(fit.rows.kept.data.p == 2 && fit.columns.y_rows && !fit.persist);
     ck_assert(!s->noise.fixed && s->noise.min == 1 && s->noise.start == 2 && s->noise.max == 3);
     ck_assert(s->mean == GP_MEAN_KNOWN && s->known_mean == -4 && s->gradient);
     ck_assert(s->method == GP_METHOD_VECCHIA && s->neighbors == 12);
@@ -50,10 +53,10 @@ END_TEST
 START_TEST(rows_with_null_are_left_out_and_named) {
     struct fit_request fit = fitted(
         JSON("{'x':[[1,null],[2,3],[4,5],[6,7],[8,9]],'y':[1,2,null,4,5],'noise_variance':[1,2,3,null,5]}"));
-    ck_assert(fit.rows.data.n == 2 && fit.rows.skipped == 3 && fit.rows.data.rows[1] == 4);
-    expect_values(fit.rows.data.x, 2, 3, 8, 9);
-    expect_values(fit.rows.data.y, 2, 5);
-    expect_values(fit.rows.data.noise, 2, 5);
+    ck_assert(fit.rows.kept.data.n == 2 && fit.rows.skipped == 3 && fit.rows.kept.data.rows[1] == 4);
+    expect_values(fit.rows.kept.data.x, 2, 3, 8, 9);
+    expect_values(fit.rows.kept.data.y, 2, 5);
+    expect_values(fit.rows.kept.data.noise, 2, 5);
     ck_assert_ptr_nonnull(strstr(fit.rows.warnings.items[0].message, "rows 0, 2, 3"));
     fit_request_clear(&fit);
 }
@@ -62,8 +65,8 @@ END_TEST
 START_TEST(dates_are_days) {
     struct model *model = modelled(JSON("{'x':[[1,'1970-01-03'],[2,'1970\\/01\\/04 12:00']],'y':[1,2],"
                                         "'bounds':[[0,3],['1970-01-01','1970-02-01']]}"));
-    expect_values(model->gp->data.x, 1, 2, 2, 3.5);
-    expect_values(model->gp->spec.bounds, 0, 3, 0, 31);
+    expect_values(model->rows.data.x, 1, 2, 2, 3.5);
+    expect_values(single_gp(model)->spec.bounds, 0, 3, 0, 31);
     ck_assert(!model->columns.dates[0] && model->columns.dates[1]);
     static const char *const same[] = {"{'model':'m','x':[[1,'1970-01-11']]}", "{'model':'m','x':[[1,10]]}",
                                        "{'model':'m','x':[[1,19700111]]}",
@@ -150,8 +153,8 @@ START_TEST(the_query_string_adds_fields) {
         (struct sent){.query = "model=12&gradient&mean=1e-3&bounds=[[0,1],[2,3]]&kernel={\"type\":\"rbf\"}",
                       .body = XY "}"});
     ck_assert_str_eq(fit.name, "12");
-    ck_assert(fit.spec.gradient && fit.spec.known_mean == 1e-3 && fit.spec.kernel.type == GP_RBF);
-    expect_values(fit.spec.bounds, 0, 1, 2, 3);
+    ck_assert(fit.spec.gp.gradient && fit.spec.gp.known_mean == 1e-3 && fit.spec.gp.kernel.type == GP_RBF);
+    expect_values(fit.spec.gp.bounds, 0, 1, 2, 3);
     fit_request_clear(&fit);
     expect_fit_refused((struct sent){.query = "mean=1", .body = XY ",'mean':2}"}, "duplicate_field mean:");
     expect_fit_refused((struct sent){.query = "kernel={type:rbf}", .body = XY "}"}, "invalid_json kernel:");
@@ -165,7 +168,7 @@ START_TEST(a_prediction_reads_its_options) {
         asked(to_model(model, JSON("{'model':'m','x':[[1,2],[3,4]],'include_noise':true,'noise_variance':0."
                                    "25,'interval':0.9,'covariance':true,"
                                    "'samples':3,'seed':8,'gradient':true}")));
-    const struct gp_query *q = &request.query;
+    const struct model_query *q = &request.query;
     ck_assert(q->m == 2 && q->variance && q->include_noise && q->interval == 0.9 && q->covariance);
     ck_assert(q->samples == 3 && q->seed == 8 && q->gradient && !request.missing);
     expect_values(q->noise, 0.25, 0.25);
@@ -192,7 +195,7 @@ START_TEST(appended_rows_must_match_the_model) {
     struct model *plain = modelled(JSON(XY "}")), *noisy = modelled(JSON(XY ",'noise_variance':[1,2]}"));
     struct append_request append =
         appended(to_model(noisy, JSON("{'x':[[7,8]],'y':[9],'noise_variance':[3],'refit':true}")));
-    ck_assert(append.refit && append.rows.data.n == 1 && append.rows.data.noise[0] == 3);
+    ck_assert(append.refit && append.rows.kept.data.n == 1 && append.rows.kept.data.noise[0] == 3);
     append_request_clear(&append);
 
     expect_append_refused(to_model(plain, JSON("{'x':[[7,8]],'y':[[1,2]]}")), "wrong_length y:");

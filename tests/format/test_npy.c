@@ -19,9 +19,9 @@ static struct sent npy(const char *query, const char *type, const char *order, c
 
 static void expect_table(struct sent sent) {
     struct fit_request fit = fitted(sent);
-    ck_assert(fit.rows.data.n == 2 && fit.rows.data.d == 2);
-    expect_values(fit.rows.data.x, 1, -2, 4, 5);
-    expect_values(fit.rows.data.y, 3, 6);
+    ck_assert(fit.rows.kept.data.n == 2 && fit.rows.kept.data.d == 2);
+    expect_values(fit.rows.kept.data.x, 1, -2, 4, 5);
+    expect_values(fit.rows.kept.data.y, 3, 6);
     fit_request_clear(&fit);
 }
 
@@ -43,8 +43,8 @@ END_TEST
 START_TEST(a_column_may_be_the_noise_and_a_vector_the_points) {
     struct model *model =
         modelled(npy("noise_column=0", "'|u1'", "False", "(1, 3)", (uint8_t[]){200, 2, 3}, 3));
-    expect_values(model->gp->data.noise, 200);
-    expect_values(model->gp->data.x, 2);
+    expect_values(model->rows.data.noise, 200);
+    expect_values(model->rows.data.x, 2);
     struct predict_request request =
         asked(to_model(model, npy("model=m", "'<f8'", "False", "(3,)", (double[]){7, NAN, 8}, 24)));
     ck_assert(request.rows == 3 && request.query.m == 2 && request.missing[1]);

@@ -1,9 +1,9 @@
 /* Number text against strtod() and printf(), and dates against timegm(). */
 #include "base/random.h"
 #include "base/util.h"
-#include "server/format/text/date.h"
-#include "server/format/text/number.h"
 #include "support/suite.h"
+#include "table/text/date.h"
+#include "table/text/number.h"
 
 #include <float.h>
 #include <math.h>

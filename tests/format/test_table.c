@@ -59,9 +59,10 @@ static const char *const SAME[][2] = {
 
 START_TEST(each_spelling_gives_the_clean_numbers) {
     struct fit_request fit = fitted(CSV(SAME[_i][0], SAME[_i][1]));
-    ck_assert_msg(fit.rows.data.n == 2 && fit.rows.data.d == 2 && fit.rows.data.p == 1, "%s", SAME[_i][1]);
-    expect_values(fit.rows.data.x, 1.5, -2, 2.25, 4);
-    expect_values(fit.rows.data.y, 30, 1000);
+    ck_assert_msg(fit.rows.kept.data.n == 2 && fit.rows.kept.data.d == 2 && fit.rows.kept.data.p == 1, "%s",
+                  SAME[_i][1]);
+    expect_values(fit.rows.kept.data.x, 1.5, -2, 2.25, 4);
+    expect_values(fit.rows.kept.data.y, 30, 1000);
     ck_assert_uint_eq(fit.rows.warnings.count, fit.rows.skipped > 0);
     fit_request_clear(&fit);
 }
@@ -88,8 +89,9 @@ static const char *const SAME_DATES[][2] = {
 
 START_TEST(each_spelling_of_dates_gives_the_same_days) {
     struct fit_request fit = fitted(CSV(SAME_DATES[_i][0], SAME_DATES[_i][1]));
-    ck_assert(fit.rows.data.n == 3 && fit.rows.data.d == 1 && fit.columns.dates && fit.columns.dates[0]);
-    expect_values(fit.rows.data.x, 19754, 19783);
+    ck_assert(fit.rows.kept.data.n == 3 && fit.rows.kept.data.d == 1 && fit.columns.dates &&
+              fit.columns.dates[0]);
+    expect_values(fit.rows.kept.data.x, 19754, 19783);
     fit_request_clear(&fit);
 }
 END_TEST
@@ -167,7 +169,7 @@ END_TEST
 
 static void expect_kept(const char *query, const char *body, size_t n, size_t d, const char *warning) {
     struct fit_request fit = fitted(CSV(query, body));
-    ck_assert_msg(fit.rows.data.n == n && fit.rows.data.d == d && !fit.columns.dates, "%s", body);
+    ck_assert_msg(fit.rows.kept.data.n == n && fit.rows.kept.data.d == d && !fit.columns.dates, "%s", body);
     ck_assert_str_eq(fit.rows.warnings.items[0].code, warning);
     fit_request_clear(&fit);
 }
@@ -201,7 +203,7 @@ START_TEST(the_content_type_names_the_charset) {
     for (size_t i = 0; i < COUNT_OF(sents); i++) {
         struct fit_request fit = fitted(sents[i]);
         ck_assert_str_eq(fit.columns.inputs[0], "\xC3\xA9");
-        expect_values(fit.rows.data.y, 2);
+        expect_values(fit.rows.kept.data.y, 2);
         fit_request_clear(&fit);
     }
     expect_fit_refused((struct sent){.type = "text/csv", .body = utf16 + 4, .size = sizeof utf16 - 4},
@@ -267,9 +269,9 @@ START_TEST(appended_rows_are_laid_out_as_the_fit_was) {
     static const char *const bodies[] = {"v,a,more,z,y\n8,7,0,6,5\n", "5,6,7,8\n"};
     for (size_t i = 0; i < COUNT_OF(bodies); i++) {
         struct append_request append = appended(to_model(model, CSV(NULL, bodies[i])));
-        expect_values(append.rows.data.x, 7);
-        expect_values(append.rows.data.y, 5, 6);
-        expect_values(append.rows.data.noise, 8);
+        expect_values(append.rows.kept.data.x, 7);
+        expect_values(append.rows.kept.data.y, 5, 6);
+        expect_values(append.rows.kept.data.noise, 8);
         append_request_clear(&append);
     }
     expect_append_refused(to_model(model, CSV(NULL, "y,z,a\n1,2,3\n")), "noise_variance:|\"v\"");

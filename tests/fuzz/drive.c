@@ -40,7 +40,7 @@ void check_error(const struct error *err) {
 
 static void check_values(const double *values, size_t count) {
     for (size_t i = 0; i < count; i++)
-        require(fabs(values[i]) <= GP_MAX_MAGNITUDE);
+        require(fabs(values[i]) <= MAX_MAGNITUDE);
 }
 
 static void check_data(const struct gp_data *data) {
@@ -68,8 +68,9 @@ void drive_model(struct sent sent) {
     struct error err = {0};
     struct append_request append;
     if (send_append(sent, &append, &err)) {
-        check_data(&append.rows.data);
-        require(append.rows.data.d == sent.model->gp->data.d && append.rows.data.p == sent.model->gp->data.p);
+        check_data(&append.rows.kept.data);
+        require(append.rows.kept.data.d == sent.model->rows.data.d &&
+                append.rows.kept.data.p == sent.model->rows.data.p);
     } else {
         check_error(&err);
     }
@@ -79,15 +80,15 @@ void drive_model(struct sent sent) {
     sent.accept = accepts[sent.size % COUNT_OF(accepts)];
     err = (struct error){0};
     if (send_predict(sent, &request, &err)) {
-        struct gp_prediction prediction = counting_prediction(&request);
+        struct model_prediction prediction = counting_prediction(&request);
         struct answer answer;
-        check_values(request.query.x, request.query.m * sent.model->gp->data.d);
+        check_values(request.query.x, request.query.m * sent.model->rows.data.d);
         require(encode_prediction(&request, &prediction, &answer, &err));
         if (sent.accept)
             free(answer.bytes);
         else
             check_json(answer);
-        gp_prediction_clear(&prediction);
+        model_prediction_clear(&prediction);
     } else {
         check_error(&err);
     }
@@ -104,7 +105,7 @@ void drive(struct sent sent) {
         fit_request_clear(&fit);
         return;
     }
-    check_data(&fit.rows.data);
+    check_data(&fit.rows.kept.data);
     sent.model = model_from(&fit);
     check_tree(describe_model(sent.model, 0));
     sent.query = sent.size % 2 ? "model=m&include_noise" : NULL;

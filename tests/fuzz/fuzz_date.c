@@ -1,8 +1,8 @@
 /* The first line is a strptime format, and the rest a date or a number. */
 #include "drive.h"
 
-#include "server/format/text/date.h"
-#include "server/format/text/number.h"
+#include "table/text/date.h"
+#include "table/text/number.h"
 
 #include <math.h>
 #include <string.h>

@@ -11,13 +11,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     sent.model = standing_model();
     wire_open(&wire, sent);
     if (decode_inference(&wire.body, "m", *sent.query ? sent.query : NULL, &request, &err)) {
-        struct gp_prediction prediction = counting_prediction(&request.predict);
+        struct model_prediction prediction = counting_prediction(&request.predict);
         struct answer answer;
         size_t json_length;
         require(encode_inference(&request, &prediction, &answer, &json_length, &err));
         answer.size = json_length ? json_length : answer.size;
         check_json(answer);
-        gp_prediction_clear(&prediction);
+        model_prediction_clear(&prediction);
     } else {
         check_error(&err);
     }

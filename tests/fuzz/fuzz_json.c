@@ -4,9 +4,9 @@
 static void compare_with_jansson(struct sent sent) {
     struct fit_request fit;
     struct error err;
-    if (send_fit(sent, &fit, &err) && *sent.body == '{' && !fit.columns.dates && !fit.spec.bounds) {
+    if (send_fit(sent, &fit, &err) && *sent.body == '{' && !fit.columns.dates && !fit.spec.gp.bounds) {
         json_t *tree = json_loadb(sent.body, sent.size, JSON_DECODE_INT_AS_REAL, NULL);
-        const struct gp_data *data = &fit.rows.data;
+        const struct gp_data *data = &fit.rows.kept.data;
         require(tree);
         for (size_t i = 0; i < data->n * data->p; i++) {
             json_t *row = json_array_get(json_object_get(tree, "y"),

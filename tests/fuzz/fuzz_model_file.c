@@ -3,7 +3,7 @@
 #include "drive.h"
 
 #include "base/util.h"
-#include "server/store/model_file.h"
+#include "store/model_file.h"
 
 #include <string.h>
 

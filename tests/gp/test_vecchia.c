@@ -75,7 +75,7 @@ static struct gp_spec spec_for(const struct problem *problem, const struct gp_da
     for (size_t i = 0; i + 1 < gp_spec_parameter_count(&spec); i++) {
         double value = i == 0 ? 1.5 : problem->scale * (1 + 0.2 * (double)(i % 3));
         *gp_spec_parameter(&spec, i) =
-            (struct gp_parameter){true, problem->composite && i == 1 ? 40 : value, 0, 0, 0, 0};
+            (struct gp_parameter){true, problem->composite && i == 1 ? 40 : value, 0, 0, 0};
     }
     spec.noise = (struct gp_parameter){.fixed = true, .value = problem->own_noise ? 0 : problem->noise};
     return spec;
@@ -135,7 +135,7 @@ static void compare_models(struct gp_model *models[2], double tolerance) {
         struct gp_call call = test_call();
         ck_assert(gp_leave_one_out(&call, models[i], &loo[i]));
         for (size_t j = 0; j < count; j++)
-            gradients[i][j] = gp_spec_parameter(&models[i]->spec, j)->gradient;
+            gradients[i][j] = models[i]->gradient[j];
     }
     assert_close(models[0]->log_marginal_likelihood, models[1]->log_marginal_likelihood, tolerance);
     assert_all_close(gradients[0], gradients[1], count, tolerance);
@@ -273,12 +273,11 @@ START_TEST(a_learned_model_is_rebuilt_from_its_parameters) {
     const struct problem problem = {3000, 2, 1, 0, 0.04, .mean = GP_MEAN_CONSTANT};
     struct gp_model *learned =
         fit_data((struct gp_spec){.gradient = true}, data_for(&problem), GP_METHOD_VECCHIA, 0);
-    assert_close(learned->spec.noise.value, problem.noise, 0.1);
+    assert_close(gp_model_noise(learned), problem.noise, 0.1);
     struct gp_spec spec;
     struct error err;
     ck_assert(gp_spec_copy(&spec, &learned->spec, &learned->data, &err));
-    for (size_t i = 0; i < gp_spec_parameter_count(&spec); i++)
-        gp_spec_parameter(&spec, i)->fixed = true;
+    gp_spec_fix(&spec, learned->values);
     compare_models((struct gp_model *[]){learned, fit_data(spec, data_for(&problem), GP_METHOD_VECCHIA, 0)},
                    0);
 }

@@ -1,7 +1,7 @@
 /* The space, the tree, the search and the plan, against brute force. */
 #include "base/random.h"
 #include "base/util.h"
-#include "gp/vecchia/plan.h"
+#include "gp/solver/vecchia/plan.h"
 #include "support/engine.h"
 #include "support/suite.h"
 

@@ -1,8 +1,8 @@
 /* Ticks, contours and text, with no model. */
 #include "base/random.h"
 #include "base/util.h"
-#include "server/plot/axis.h"
-#include "server/plot/contour.h"
+#include "plot/axis.h"
+#include "plot/contour.h"
 #include "support/suite.h"
 
 #include <math.h>

@@ -93,7 +93,7 @@ START_TEST(rows_written_ahead_make_a_whole_file) {
     struct model *model = sample_model("m", 40000, 5);
     forget_steps();
     failing_step = _i ? 'w' : 0;
-    struct head_start *start = registry_start_ahead(store, &model->gp->data);
+    struct head_start *start = registry_start_ahead(store, &model->rows.data);
     head_start_wait(start);
     expect_steps("w");
     ck_assert_uint_eq(store_count_files(".gprd-draft"), !_i);
@@ -105,7 +105,7 @@ START_TEST(rows_written_ahead_make_a_whole_file) {
     ck_assert_double_eq(store_mark(replica, "m"), 5);
     registry_close(replica);
 
-    head_start_free(registry_start_ahead(store, &model->gp->data));
+    head_start_free(registry_start_ahead(store, &model->rows.data));
     ck_assert_uint_eq(store_count_files(".gprd-draft"), 0);
     model_release(model);
 }

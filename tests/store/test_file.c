@@ -1,7 +1,8 @@
 /* The bytes of a model file. */
 #include "base/random.h"
 #include "base/util.h"
-#include "server/store/model_file.h"
+#include "model/single.h"
+#include "store/model_file.h"
 #include "support/sample_model.h"
 #include "support/suite.h"
 
@@ -40,7 +41,7 @@ static void expect_refusal(const char *file, size_t file_size, const char *text)
 #define SAME_ITEMS(field, count) ck_assert_mem_eq(a->field, b->field, (count) * sizeof *a->field)
 
 static void compare_parameters(const struct gp_parameter *a, const struct gp_parameter *b) {
-    SAME(fixed), SAME(value), SAME(start), SAME(min), SAME(max), SAME(gradient);
+    SAME(fixed), SAME(value), SAME(start), SAME(min), SAME(max);
 }
 
 static void compare_kernels(const struct gp_kernel *a, const struct gp_kernel *b) {
@@ -74,6 +75,8 @@ static void compare_fits(const struct gp_model *a, const struct gp_model *b) {
     SAME(data.n), SAME(data.d), SAME(data.p), SAME(method), SAME(neighbors), SAME(prediction_neighbors);
     SAME(jitter), SAME(log_marginal_likelihood), SAME(evaluations), SAME(converged);
     SAME_TEXT(method_reason);
+    SAME_ITEMS(values, 8);
+    SAME_ITEMS(gradient, 8);
     SAME_ITEMS(data.x, 12);
     SAME_ITEMS(data.y, 12);
     SAME_ITEMS(data.noise, 6);
@@ -104,7 +107,7 @@ START_TEST(every_field_comes_back) {
     ck_assert_msg(b, "%s", err.message);
     ck_assert_str_eq(b->name, "b");
     SAME(persist), SAME(rows_skipped), SAME(parse_ms), SAME(compute_ms);
-    compare_fits(a->gp, b->gp);
+    compare_fits(single_gp(a), single_gp(b));
     compare_columns(&a->columns, &b->columns);
     compare_warnings(&a->warnings, &b->warnings);
     model_release(a);

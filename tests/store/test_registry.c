@@ -1,4 +1,5 @@
 /* Models by name: restarts, limits and damage. */
+#include "model/single.h"
 #include "support/sample_model.h"
 #include "support/scratch_store.h"
 #include "support/suite.h"
@@ -46,7 +47,7 @@ START_TEST(a_model_in_use_outlives_its_deletion) {
     ck_assert_ptr_eq(first, second);
     ck_assert(registry_delete(store, "m", &err));
     ck_assert(!registry_delete(store, "m", &err) && err.kind == ERROR_NOT_FOUND);
-    ck_assert_double_eq(first->gp->data.y[99], 1);
+    ck_assert_double_eq(first->rows.data.y[99], 1);
     ck_assert_uint_eq(registry_count(store).loaded_bytes, 0);
     model_release(first);
     model_release(second);
@@ -120,7 +121,7 @@ START_TEST(the_tables_of_a_vecchia_model_count_too) {
     struct model *model = sample_model("a", 1000, 1);
     model->persist = false;
     restart(0, 2 * model_bytes(model));
-    model->gp->method = _i ? GP_METHOD_VECCHIA : GP_METHOD_EXACT;
+    single_gp(model)->method = _i ? GP_METHOD_VECCHIA : GP_METHOD_EXACT;
     ck_assert_int_eq(registry_commit(store, model, NULL, &err), _i ? COMMIT_FAILED : COMMIT_DONE);
     model_release(model);
 }

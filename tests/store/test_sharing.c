@@ -51,7 +51,7 @@ START_TEST(a_stored_model_displaces_one_in_memory_for_good) {
 
 static enum commit_result append_to(struct registry *registry, const struct model *parent) {
     struct error reason;
-    struct model *child = sample_model(parent->name, parent->gp->data.n + 1, 0);
+    struct model *child = sample_model(parent->name, parent->rows.data.n + 1, 0);
     child->persist = parent->persist;
     enum commit_result result = registry_commit(registry, child, parent, &reason);
     model_release(child);
@@ -111,7 +111,7 @@ START_TEST(concurrent_appends_all_count) {
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);
     struct model *model = registry_find(store, "m", &err);
-    ck_assert_uint_eq(model->gp->data.n, 100 + WRITERS * APPENDS);
+    ck_assert_uint_eq(model->rows.data.n, 100 + WRITERS * APPENDS);
     model_release(model);
 }
 

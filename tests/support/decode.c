@@ -1,6 +1,7 @@
 #include "support/decode.h"
 
 #include "base/util.h"
+#include "model/single.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -96,17 +97,20 @@ static double *counting(size_t count) {
 struct model *model_from(struct fit_request *fit) {
     struct error err;
     struct gp_model *gp = must(gp_model_new(&err));
-    gp->spec = fit->spec;
-    gp->data = fit->rows.data;
+    gp->spec = fit->spec.gp;
+    gp->data = fit->rows.kept.data;
     gp->method = GP_METHOD_EXACT;
     gp->output_variance = counting(gp->data.p);
     if (gp->spec.mean != GP_MEAN_KNOWN)
         gp->mean_coefficients = counting(gp_mean_terms(gp->spec.mean, gp->data.d) * gp->data.p);
+    gp->values = counting(gp_spec_parameter_count(&gp->spec));
+    gp->gradient = must(new_doubles(gp_spec_parameter_count(&gp->spec)));
     for (size_t i = 0; i < gp_spec_parameter_count(&gp->spec); i++) {
-        struct gp_parameter *parameter = gp_spec_parameter(&gp->spec, i);
-        parameter->value = parameter->fixed ? parameter->value : 0.5;
+        const struct gp_parameter *parameter = gp_spec_parameter(&gp->spec, i);
+        gp->values[i] = parameter->fixed ? parameter->value : 0.5;
     }
-    struct model *model = must(model_new("m", gp, &err));
+    struct model *model = must(model_new(single_new(gp, &err), &err));
+    *model->name = 'm';
     model->columns = fit->columns;
     model->rows_skipped = fit->rows.skipped;
     model->warnings = fit->rows.warnings;
@@ -114,18 +118,18 @@ struct model *model_from(struct fit_request *fit) {
     return model;
 }
 
-struct gp_prediction counting_prediction(const struct predict_request *request) {
-    const struct gp_query *q = &request->query;
-    size_t size = q->m * request->model->gp->data.p, d = request->model->gp->data.d;
+struct model_prediction counting_prediction(const struct predict_request *request) {
+    const struct model_query *q = &request->query;
+    size_t size = q->m * request->model->rows.data.p, d = request->model->rows.data.d;
     if (q->m == 0)
-        return (struct gp_prediction){0};
-    return (struct gp_prediction){.mean = counting(size),
-                                  .variance = q->variance ? counting(size) : NULL,
-                                  .lower = q->interval > 0 ? counting(size) : NULL,
-                                  .upper = q->interval > 0 ? counting(size) : NULL,
-                                  .covariance = q->covariance ? counting(size * q->m) : NULL,
-                                  .samples = q->samples ? counting(size * q->samples) : NULL,
-                                  .mean_gradient = q->gradient ? counting(size * d) : NULL,
-                                  .variance_gradient =
-                                      q->gradient && q->variance ? counting(size * d) : NULL};
+        return (struct model_prediction){0};
+    return (struct model_prediction){.mean = counting(size),
+                                     .variance = q->variance ? counting(size) : NULL,
+                                     .lower = q->interval > 0 ? counting(size) : NULL,
+                                     .upper = q->interval > 0 ? counting(size) : NULL,
+                                     .covariance = q->covariance ? counting(size * q->m) : NULL,
+                                     .samples = q->samples ? counting(size * q->samples) : NULL,
+                                     .mean_gradient = q->gradient ? counting(size * d) : NULL,
+                                     .variance_gradient =
+                                         q->gradient && q->variance ? counting(size * d) : NULL};
 }

@@ -34,5 +34,5 @@ bool send_predict(struct sent sent, struct predict_request *out, struct error *e
 /* A model named "m" that takes over and clears a decoded fit. What it would have learned is 0.5. */
 struct model *model_from(struct fit_request *fit);
 
-/* Every result that the request asks for, each counting up from 1. Clear it with gp_prediction_clear(). */
-struct gp_prediction counting_prediction(const struct predict_request *request);
+/* Every result that the request asks for, each counting up from 1. Clear it with model_prediction_clear(). */
+struct model_prediction counting_prediction(const struct predict_request *request);

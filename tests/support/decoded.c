@@ -79,11 +79,11 @@ void expect_array(const double *values, const double *expected, size_t count) {
 
 struct answer answered(struct sent sent) {
     struct predict_request request = asked(sent);
-    struct gp_prediction prediction = counting_prediction(&request);
+    struct model_prediction prediction = counting_prediction(&request);
     struct answer answer;
     struct error err;
     ck_assert(encode_prediction(&request, &prediction, &answer, &err));
-    gp_prediction_clear(&prediction);
+    model_prediction_clear(&prediction);
     predict_request_clear(&request);
     return answer;
 }

@@ -1,6 +1,7 @@
 #include "support/sample_model.h"
 
 #include "base/util.h"
+#include "model/single.h"
 
 #include <check.h>
 #include <stdio.h>
@@ -27,26 +28,28 @@ static struct gp_parameter fixed(double value) {
     return (struct gp_parameter){.fixed = true, .value = value};
 }
 
-static struct model *empty_model(const char *name, size_t n, size_t d, size_t p) {
+static struct gp_model *empty_gp(size_t n, size_t d, size_t p) {
     struct error err;
-    struct model *model = needed(model_new(name, needed(gp_model_new(&err)), &err));
-    model->persist = true;
-    model->columns = (struct columns){.d = d, .p = p};
-    model->gp->data = (struct gp_data){.n = n, .d = d, .p = p, .x = sequence(n * d, 0, 0.25)};
-    model->gp->output_variance = sequence(p, 1, 1);
-    return model;
+    struct gp_model *gp = needed(gp_model_new(&err));
+    gp->data = (struct gp_data){.n = n, .d = d, .p = p, .x = sequence(n * d, 0, 0.25)};
+    gp->output_variance = sequence(p, 1, 1);
+    return gp;
 }
 
-static struct model *checked(struct model *model) {
+static struct model *checked(const char *name, struct gp_model *gp) {
     struct error err;
-    if (!gp_model_check(model->gp, &err))
+    if (!gp_model_check(gp, &err))
         ck_abort_msg("%s", err.message);
+    struct model *model = needed(model_new(single_new(gp, &err), &err));
+    snprintf(model->name, sizeof model->name, "%s", name);
+    model->persist = true;
+    model->columns = (struct columns){.d = gp->data.d, .p = gp->data.p};
     return model;
 }
 
 struct model *sample_model(const char *name, size_t n, double mark) {
-    struct model *model = empty_model(name, n, 1, 1);
-    struct gp_model *gp = model->gp;
+    struct gp_model *gp = empty_gp(n, 1, 1);
+    gp->values = ON_HEAP(double, 1, 1, 0.1);
     gp->data.y = sequence(n, mark, 0);
     gp->spec = (struct gp_spec){
         .kernel = {.variance = fixed(1), .scale_count = 1, .scales = ON_HEAP(struct gp_parameter, fixed(1))},
@@ -54,11 +57,11 @@ struct model *sample_model(const char *name, size_t n, double mark) {
         .mean = GP_MEAN_KNOWN,
     };
     gp->method = GP_METHOD_EXACT;
-    return checked(model);
+    return checked(name, gp);
 }
 
 static struct gp_kernel nested_kernel(void) {
-    struct gp_parameter steered = {.value = 3, .start = 2, .min = 1, .max = 4, .gradient = -0.5};
+    struct gp_parameter steered = {.start = 2, .min = 1, .max = 4};
     struct gp_kernel globe = {.type = GP_MATERN52,
                               .geographic = true,
                               .variance = steered,
@@ -81,6 +84,8 @@ static struct gp_kernel nested_kernel(void) {
 }
 
 static void fill_fit(struct gp_model *gp) {
+    gp->values = ON_HEAP(double, 3, 500, 5, 7, 3, 6, 8, 0);
+    gp->gradient = ON_HEAP(double, -0.5, 0, 0, 0, -0.5, 0, 0, 0);
     gp->data.y = sequence(12, -3, 0.5);
     gp->data.noise = sequence(6, 0.125, 0.125);
     gp->spec = (struct gp_spec){
@@ -108,8 +113,9 @@ static void fill_fit(struct gp_model *gp) {
 }
 
 struct model *sample_model_with_everything(const char *name) {
-    struct model *model = empty_model(name, 6, 2, 2);
-    fill_fit(model->gp);
+    struct gp_model *gp = empty_gp(6, 2, 2);
+    fill_fit(gp);
+    struct model *model = checked(name, gp);
     model->columns = (struct columns){
         .d = 2,
         .p = 2,
@@ -127,5 +133,5 @@ struct model *sample_model_with_everything(const char *name) {
     warnings_add(&model->warnings, "rows_skipped", "about the table");
     model->parse_ms = 26;
     model->compute_ms = 27;
-    return checked(model);
+    return model;
 }

@@ -1,7 +1,7 @@
 /* Models made without a device, for the tests of the store. */
 #pragma once
 
-#include "server/model.h"
+#include "model/model.h"
 
 /* A persisting model of n rows and one input, all of whose targets are `mark`. */
 struct model *sample_model(const char *name, size_t n, double mark);

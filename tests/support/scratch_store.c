@@ -58,7 +58,7 @@ enum error_kind store_put(struct registry *registry, const char *name, double ma
 double store_mark(struct registry *registry, const char *name) {
     struct error err;
     struct model *model = registry_find(registry, name, &err);
-    double mark = model ? model->gp->data.y[0] : -(double)err.kind;
+    double mark = model ? model->rows.data.y[0] : -(double)err.kind;
     model_release(model);
     return mark;
 }

@@ -1,7 +1,7 @@
 /* A registry on a temporary directory, as a fixture for the tests of the store. */
 #pragma once
 
-#include "server/store/registry.h"
+#include "store/registry.h"
 
 extern struct registry *store;
 

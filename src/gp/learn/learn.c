@@ -75,7 +75,7 @@ static void note_given(struct search *search, bool warm) {
         const struct learn_axis *axis = &search->space.axes[a];
         if (!warm && !axis->started)
             return;
-        double value = gp_spec_parameter(&search->model->spec, axis->index)->value;
+        double value = search->model->values[axis->index];
         search->given.u[a] = warm ? learn_axis_clamp(axis, log(value) - log(axis->centre)) : axis->start;
     }
     search->given.known = true;

@@ -111,9 +111,9 @@ bool learn_report(struct gp_model *model, struct learn_objective *objective, boo
         return fail_memory(&objective->call->run.error);
     learn_space_values(objective->space, objective->best, objective->values);
     for (size_t i = 0; i < objective->space->value_count; i++) {
-        struct gp_parameter *parameter = gp_spec_parameter(&model->spec, i);
+        const struct gp_parameter *parameter = gp_spec_parameter(&model->spec, i);
         if (!parameter->fixed)
-            parameter->value = within_steering(parameter, objective->values[i]);
+            model->values[i] = within_steering(parameter, objective->values[i]);
     }
     model->evaluations = objective->evaluations;
     warn(model, objective, explained);

@@ -1,12 +1,12 @@
 #include "server/format/answer.h"
 
 #include "base/util.h"
-#include "server/format/csv/write.h"
 #include "server/format/results.h"
-#include "server/format/table/npy.h"
-#include "server/format/text/json.h"
-#include "server/format/text/number.h"
-#include "server/format/text/words.h"
+#include "server/format/write_csv.h"
+#include "table/npy.h"
+#include "table/text/json.h"
+#include "table/text/number.h"
+#include "table/text/words.h"
 
 #include <stdlib.h>
 
@@ -75,10 +75,10 @@ static void copy_band(char *to, size_t row_bytes, const struct result *result, s
 static void write_npy(struct buffer *out, const struct predict_request *request,
                       const struct results *results) {
     enum { BAND = 32 }; /* rows at a time: few enough for the cache, however far apart they are */
-    size_t p = request->model->gp->data.p, shape[] = {request->rows, 0, p};
+    size_t p = request->model->rows.data.p, shape[] = {request->rows, 0, p};
     for (size_t r = 0; r < results->count; r++)
         shape[1] += results->items[r].columns;
-    npy_write_header(out, shape, 2 + has_output_axis(request->model));
+    npy_write_header(out, shape, 2 + has_output_axis(&request->model->columns));
     size_t bytes = request->rows * shape[1] * p * sizeof(double);
     char *to = buffer_room(out, bytes + 1);
     if (!to)
@@ -95,7 +95,7 @@ static void write_npy(struct buffer *out, const struct predict_request *request,
     }
 }
 
-bool encode_prediction(const struct predict_request *request, const struct gp_prediction *prediction,
+bool encode_prediction(const struct predict_request *request, const struct model_prediction *prediction,
                        struct answer *out, struct error *err) {
     static const char *const types[] = {"application/json", "text/csv; charset=utf-8", "application/x-npy"};
     struct results results = {0};
@@ -116,7 +116,7 @@ bool encode_prediction(const struct predict_request *request, const struct gp_pr
 }
 
 bool encode_loo(const struct model *model, const struct gp_loo *loo, struct answer *out, struct error *err) {
-    size_t n = model->gp->data.n, p = model->gp->data.p, axis = has_output_axis(model);
+    size_t n = model->rows.data.n, p = model->rows.data.p, axis = has_output_axis(&model->columns);
     struct results results = {
         .count = 5,
         .items = {{.name = "rmse", .values = loo->rmse, .rank = axis, .shape = {p}},

@@ -1,8 +1,8 @@
 #include "server/format/query.h"
 
-#include "server/format/text/buffer.h"
+#include "table/text/buffer.h"
 
-bool query_read_options(const struct scope *scope, struct gp_query *query) {
+bool query_read_options(const struct scope *scope, struct model_query *query) {
     size_t seed = 0;
     query->variance = true;
     if (!field_flag(scope, "variance", &query->variance) ||
@@ -22,7 +22,7 @@ bool query_read_options(const struct scope *scope, struct gp_query *query) {
                 "an interval needs the variance; leave out \"variance\": false");
 }
 
-static bool check_noise(const struct reading *r, bool given, const struct gp_query *query) {
+static bool check_noise(const struct reading *r, bool given, const struct model_query *query) {
     if (given && !query->include_noise)
         return fail(r->err, ERROR_INVALID, "conflicting_fields", "noise_variance",
                     "noise_variance counts only with \"include_noise\": true");
@@ -32,7 +32,7 @@ static bool check_noise(const struct reading *r, bool given, const struct gp_que
                 "these points");
 }
 
-double answer_numbers(const struct gp_query *q, size_t points, const struct gp_data *data) {
+double answer_numbers(const struct model_query *q, size_t points, const struct gp_data *data) {
     double m = (double)points, slopes = q->gradient ? (double)data->d : 0;
     return m * (double)data->p *
            ((1 + q->variance) * (1 + slopes) + 2 * (q->interval > 0) + q->covariance * m +
@@ -41,7 +41,7 @@ double answer_numbers(const struct gp_query *q, size_t points, const struct gp_d
 
 /* What an answer holds besides the results: their copy with the gaps in it, and a CSV's inputs. */
 static bool reserve_extras(const struct reading *r, const struct predict_request *request) {
-    const struct gp_data *data = &request->model->gp->data;
+    const struct gp_data *data = &request->model->rows.data;
     size_t spread = request->missing ? (size_t)answer_numbers(&request->query, request->rows, data) : 0;
     size_t echoed = request->format == ANSWER_CSV ? request->rows * data->d : 0;
     return body_reserve(r->body, spread * 2 * sizeof(double) + echoed * sizeof "-1.2345678901234567e-100",
@@ -50,8 +50,8 @@ static bool reserve_extras(const struct reading *r, const struct predict_request
 
 static bool check_size(const struct reading *r, const struct predict_request *request) {
     const struct request_limits *limits = r->body->limits;
-    const struct gp_query *q = &request->query;
-    const struct gp_data *data = &request->model->gp->data;
+    const struct model_query *q = &request->query;
+    const struct gp_data *data = &request->model->rows.data;
     if ((q->covariance || q->samples) && request->rows > limits->max_joint_points)
         return fail(
             r->err, ERROR_TOO_LARGE, "too_many_points", q->covariance ? "covariance" : "samples",
@@ -76,9 +76,8 @@ static bool set_gaps_aside(const struct reading *r, struct rows *rows, struct pr
 }
 
 bool query_read_points(struct reading *r, struct rows *rows, struct predict_request *out) {
-    const struct gp_model *gp = out->model->gp;
-    r->model = out->model;
-    r->needs_noise = out->query.include_noise && gp->data.noise;
+    r->known = &out->model->columns;
+    r->needs_noise = out->query.include_noise && out->model->rows.data.noise;
     if (!reading_prepare(r) || !rows_read(r, rows))
         return false;
     out->rows = out->query.m = rows->parts[PART_X].rows;
@@ -87,6 +86,5 @@ bool query_read_points(struct reading *r, struct rows *rows, struct predict_requ
         return false;
     out->query.x = out->x = rows_take(rows, PART_X);
     out->query.noise = out->noise = rows_take(rows, PART_NOISE);
-    return reserve_extras(r, out) &&
-           gp_latitudes_check(&gp->spec.kernel, out->x, out->query.m, gp->data.d, r->err);
+    return reserve_extras(r, out) && model_check_query(out->model, &out->query, r->err);
 }

@@ -1,10 +1,10 @@
 #include "server/format/request.h"
 
 #include "base/util.h"
-#include "server/format/json/spec.h"
+#include "model/gp_json.h"
 #include "server/format/query.h"
-#include "server/format/table/table.h"
-#include "server/format/text/buffer.h"
+#include "table/table.h"
+#include "table/text/buffer.h"
 
 #include <stdio.h>
 
@@ -80,13 +80,13 @@ static bool read_training(struct reading *r, struct rows *rows, struct training_
     r->warnings = &out->warnings;
     if (!reading_prepare(r) || !rows_read(r, rows) || (rows->has_gaps && !skip_gaps(r, rows, out)))
         return false;
-    out->data = (struct gp_data){.n = rows->parts[PART_X].rows - out->skipped,
-                                 .d = rows->columns.d,
-                                 .p = rows->columns.p,
-                                 .x = rows_take(rows, PART_X),
-                                 .y = rows_take(rows, PART_Y),
-                                 .noise = rows_take(rows, PART_NOISE),
-                                 .rows = rows->lines};
+    out->kept.data = (struct gp_data){.n = rows->parts[PART_X].rows - out->skipped,
+                                      .d = rows->columns.d,
+                                      .p = rows->columns.p,
+                                      .x = rows_take(rows, PART_X),
+                                      .y = rows_take(rows, PART_Y),
+                                      .noise = rows_take(rows, PART_NOISE),
+                                      .rows = rows->lines};
     rows->lines = NULL;
     return true;
 }
@@ -99,14 +99,14 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
     struct rows rows = {0};
     const char *name = NULL;
     *out = (struct fit_request){.persist = true};
-    bool ok =
-        start_reading(&r, names, COUNT_OF(names)) && field_text(&r.top, "model", &name) &&
-        (!name || model_name_check(name, err)) && field_flag(&r.top, "persist", &out->persist) &&
-        read_training(&r, &rows, &out->rows) &&
-        spec_read(&(struct array_source){body, &r.fields, r.date_format}, &rows.columns, &out->spec, err) &&
-        gp_spec_complete(&out->spec, &out->rows.data, err) &&
-        (!out->rows.data.noise || rows.columns.noise ||
-         body_reserve(body, out->rows.data.n * DESCRIBED_NUMBER_BYTES, err));
+    bool ok = start_reading(&r, names, COUNT_OF(names)) && field_text(&r.top, "model", &name) &&
+              (!name || model_name_check(name, err)) && field_flag(&r.top, "persist", &out->persist) &&
+              read_training(&r, &rows, &out->rows) &&
+              spec_read(&(struct array_source){body, &r.fields, r.date_format}, &rows.columns, &out->spec.gp,
+                        err) &&
+              model_spec_complete(&out->spec, &out->rows.kept, &rows.columns, err) &&
+              (!out->rows.kept.data.noise || rows.columns.noise ||
+               body_reserve(body, out->rows.kept.data.n * DESCRIBED_NUMBER_BYTES, err));
     if (ok) {
         snprintf(out->name, sizeof out->name, "%s", name ? name : "");
         out->columns = rows.columns;
@@ -122,8 +122,9 @@ bool decode_append(const struct request_body *body, const struct model *model, s
     static const char *const names[] = {"y", "refit"};
     struct reading r = {.body = body,
                         .purpose = FOR_APPEND,
-                        .model = model,
-                        .needs_noise = model->gp->data.noise,
+                        .known = &model->columns,
+                        .known_rows = model->rows.data.n,
+                        .needs_noise = model->rows.data.noise,
                         .err = err};
     struct rows rows = {0};
     *out = (struct append_request){0};
@@ -184,13 +185,13 @@ json_t *describe_columns(const struct request_body *body, struct error *err) {
 }
 
 void fit_request_clear(struct fit_request *request) {
-    gp_spec_clear(&request->spec);
-    gp_data_clear(&request->rows.data);
+    model_spec_clear(&request->spec);
+    model_rows_clear(&request->rows.kept);
     columns_clear(&request->columns);
 }
 
 void append_request_clear(struct append_request *request) {
-    gp_data_clear(&request->rows.data);
+    model_rows_clear(&request->rows.kept);
 }
 
 void predict_request_clear(struct predict_request *request) {

@@ -2,47 +2,21 @@
  * not its decoder succeeded. */
 #pragma once
 
-#include "gp/predict.h"
-#include "server/model.h"
+#include "model/predict.h"
+#include "table/body.h"
 
 #include <jansson.h>
 
-struct query_item {
-    const char *name, *value; /* URL-decoded; the value may be NULL */
-};
-
-/* A refusal names the setting, which is the field's name with dashes: --max-rows. */
-struct request_limits {
-    size_t max_rows;           /* of a model, and of one prediction */
-    size_t max_inputs;         /* at most GP_MAX_INPUTS */
-    size_t max_joint_points;   /* of a covariance or of samples */
-    size_t max_answer_numbers; /* in one prediction's answer */
-};
-
-struct request_body {
-    const char *bytes; /* followed by a NUL that `size` does not count */
-    size_t size;
-    const char *content_type, *accept; /* the headers, or NULL */
-    const struct query_item *query;
-    size_t query_count;
-    const struct request_limits *limits;
-    /* Asked before large allocations; the request holds the bytes until it ends. NULL grants all. */
-    bool (*reserve)(void *context, size_t bytes, struct error *err);
-    /* A reference to the named model. */
-    struct model *(*find_model)(void *context, const char *name, struct error *err);
-    void *context;
-};
-
 /* Training rows, without those that had missing values. */
 struct training_rows {
-    struct gp_data data;
+    struct model_rows kept;
     size_t skipped;
     struct warnings warnings;
 };
 
 struct fit_request {
     char name[MODEL_NAME_SIZE]; /* empty when left out */
-    struct gp_spec spec;        /* completed */
+    struct model_spec spec;     /* completed */
     struct training_rows rows;
     struct columns columns;
     bool persist;
@@ -57,7 +31,8 @@ enum answer_format { ANSWER_JSON, ANSWER_CSV, ANSWER_NPY };
 
 struct predict_request {
     struct model *model;
-    struct gp_query query; /* the complete rows, of which there may be none; its arrays are `x` and `noise` */
+    struct model_query
+        query; /* the complete rows, of which there may be none; its arrays are `x` and `noise` */
     double *x, *noise;
     size_t rows;    /* as sent */
     bool *missing;  /* for each of `rows`, or NULL when all are complete */
@@ -71,7 +46,7 @@ bool decode_append(const struct request_body *body, const struct model *model, s
 bool decode_predict(const struct request_body *body, struct predict_request *out, struct error *err);
 
 /* How many numbers the results of a query have at this many points. */
-double answer_numbers(const struct gp_query *query, size_t points, const struct gp_data *data);
+double answer_numbers(const struct model_query *query, size_t points, const struct gp_data *data);
 
 /* The name and kind of each column of a text table, as a new reference. */
 json_t *describe_columns(const struct request_body *body, struct error *err);

@@ -28,14 +28,14 @@ static double *spread(const double *values, struct layout layout, size_t p) {
 static const char *const NAMES[MAX_RESULTS] = {
     "mean", "variance", "lower", "upper", "covariance", "samples", "mean_gradient", "variance_gradient"};
 
-static bool is_wanted(const struct gp_query *q, size_t index) {
+static bool is_wanted(const struct model_query *q, size_t index) {
     const bool wanted[MAX_RESULTS] = {
         true,          q->variance,    q->interval > 0, q->interval > 0,
         q->covariance, q->samples > 0, q->gradient,     q->gradient && q->variance};
     return wanted[index];
 }
 
-size_t results_names(const struct gp_query *query, const char *names[MAX_RESULTS]) {
+size_t results_names(const struct model_query *query, const char *names[MAX_RESULTS]) {
     size_t count = 0;
     for (size_t i = 0; i < MAX_RESULTS; i++) {
         if (is_wanted(query, i))
@@ -45,9 +45,9 @@ size_t results_names(const struct gp_query *query, const char *names[MAX_RESULTS
 }
 
 bool results_collect(struct results *results, const struct predict_request *request,
-                     const struct gp_prediction *prediction) {
+                     const struct model_prediction *prediction) {
     const bool *gaps = request->missing;
-    size_t m = request->rows, d = request->model->gp->data.d, p = request->model->gp->data.p;
+    size_t m = request->rows, d = request->model->rows.data.d, p = request->model->rows.data.p;
     const struct layout point = {m, 1, gaps, NULL}, slope = {m, d, gaps, NULL};
     const struct {
         const double *values;
@@ -71,7 +71,7 @@ bool results_collect(struct results *results, const struct predict_request *requ
         bool points_last = strcmp(NAMES[i], "samples") == 0;
         *result = (struct result){.name = NAMES[i],
                                   .values = kinds[i].values,
-                                  .rank = kinds[i].rank + has_output_axis(request->model),
+                                  .rank = kinds[i].rank + has_output_axis(&request->model->columns),
                                   .shape = {layout.outer, layout.inner},
                                   .columns = points_last ? layout.outer : layout.inner,
                                   .column_step = p * (points_last ? layout.inner : 1),

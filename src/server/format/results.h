@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/format/answer.h"
-#include "server/format/text/buffer.h"
+#include "table/text/buffer.h"
 
 enum { MAX_RESULTS = 8 };
 
@@ -29,11 +29,11 @@ struct results {
 
 /* The names, string literals, of the results that a query asks for. The first is "mean". Returns their count.
  */
-size_t results_names(const struct gp_query *query, const char *names[MAX_RESULTS]);
+size_t results_names(const struct model_query *query, const char *names[MAX_RESULTS]);
 
 /* Lists what the request asked for. Start `results` as zeros, and clear it whether or not memory sufficed. */
 bool results_collect(struct results *results, const struct predict_request *request,
-                     const struct gp_prediction *prediction);
+                     const struct model_prediction *prediction);
 void results_clear(struct results *results);
 
 /* Takes over `bytes`, which may have failed. */

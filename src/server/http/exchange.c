@@ -1,7 +1,7 @@
 #include "server/http/exchange.h"
 
 #include "base/util.h"
-#include "server/store/registry.h"
+#include "store/registry.h"
 
 #include <microhttpd.h>
 #include <poll.h>

@@ -4,22 +4,22 @@
 
 #include "base/util.h"
 #include "server/schedule/turns.h"
-#include "server/store/registry.h"
+#include "store/registry.h"
 
 /* One attempt. */
 struct append {
     struct model *parent, *model;
     struct append_request request;
     double parse_ms, compute_ms;
-    struct gp_model *result;
+    struct model_append work;
 };
 
 static bool append_on_device(struct task *task, struct gp_call *call) {
     struct append *append = task->context;
     double started = clock_seconds();
-    append->result = gp_append(call, append->parent->gp, &append->request.rows.data, append->request.refit);
+    append->model = model_append(call, append->parent, &append->work);
     append->compute_ms = 1e3 * (clock_seconds() - started);
-    return append->result != NULL;
+    return append->model != NULL;
 }
 
 static bool decode(struct append *append, struct exchange *exchange) {
@@ -34,29 +34,23 @@ static bool decode(struct append *append, struct exchange *exchange) {
 
 static bool compute(struct append *append, struct exchange *exchange, struct task *task) {
     struct gp_engine *engine = exchange->services->engine;
-    struct gp_model *old = append->parent->gp;
-    size_t added = append->request.rows.data.n, n = old->data.n + added;
+    const struct append_request *request = &append->request;
+    append->work = (struct model_append){&request->rows.kept, &append->parent->columns, request->refit};
+    struct model_cost cost = model_append_cost(engine, append->parent, &append->work);
     task->context = append;
-    /* Extending a factor by a row costs about as much as a variance. Vecchia starts afresh. */
-    task->seconds = gp_predict_seconds(engine, old, added, true);
-    if (append->request.refit || old->method == GP_METHOD_VECCHIA)
-        task->seconds += gp_fit_seconds(engine, &old->spec, &old->data);
-    return exchange_reserve(exchange, fit_working_bytes(&old->spec, &old->data, n)) &&
-           gp_prepare(engine, &old->spec, n, &exchange->error) && task_run(task, &exchange->error);
+    task->seconds = cost.seconds;
+    return exchange_reserve(exchange, cost.bytes) &&
+           model_prepare(engine, append->parent, request->rows.kept.data.n, &exchange->error) &&
+           task_run(task, &exchange->error);
 }
 
 /* Warnings about the table are this request's, since their row numbers are. */
-static bool wrap_result(struct append *append, struct error *err) {
-    const struct model *parent = append->parent;
-    struct model *model = append->model = model_new(parent->name, append->result, err);
-    if (!model)
-        return false;
-    model->rows_skipped = parent->rows_skipped + append->request.rows.skipped;
+static void label_result(const struct append *append) {
+    struct model *model = append->model;
+    model->rows_skipped = append->parent->rows_skipped + append->request.rows.skipped;
     model->warnings = append->request.rows.warnings;
-    model->persist = parent->persist;
     model->parse_ms = append->parse_ms;
     model->compute_ms = append->compute_ms;
-    return columns_copy(&model->columns, &parent->columns, err);
 }
 
 /* The answer is made first, so that a client told of a failure can send the rows again without doubling them.
@@ -65,10 +59,12 @@ static enum commit_result attempt(struct exchange *exchange, struct task *task) 
     struct error *err = &exchange->error;
     struct append append = {0};
     size_t claimed = exchange->claim.bytes;
-    bool ok =
-        decode(&append, exchange) && compute(&append, exchange, task) && wrap_result(&append, err) &&
-        exchange_json(exchange, describe_model(append.model, 1e3 * (clock_seconds() - exchange->started))) &&
-        task_is_wanted(task, err);
+    bool ok = decode(&append, exchange) && compute(&append, exchange, task);
+    if (ok)
+        label_result(&append);
+    ok = ok &&
+         exchange_json(exchange, describe_model(append.model, 1e3 * (clock_seconds() - exchange->started))) &&
+         task_is_wanted(task, err);
     enum commit_result result =
         ok ? registry_commit(exchange->services->registry, append.model, append.parent, err) : COMMIT_FAILED;
     task->context = NULL;

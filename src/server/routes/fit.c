@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 #include "server/schedule/jobs.h"
-#include "server/store/registry.h"
+#include "store/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,7 @@ struct fit {
     struct task task;
     struct claim claim; /* a job's; a request keeps its own */
     double started, parse_ms, compute_ms;
-    struct gp_model *result;
+    struct model *result;
 };
 
 /* 96 random bits, so that replicas need not agree on anything to avoid each other's names. */
@@ -27,14 +27,10 @@ static bool generate_name(char name[MODEL_NAME_SIZE], const char *prefix, struct
     return true;
 }
 
-size_t fit_working_bytes(const struct gp_spec *spec, const struct gp_data *data, size_t n) {
-    return n * (2 * data->d + data->p + 2) * sizeof(double) + gp_cache_bytes(spec, data, spec->method, n);
-}
-
 static bool fit_on_device(struct task *task, struct gp_call *call) {
     struct fit *fit = task->context;
     double started = clock_seconds();
-    fit->result = gp_fit(call, &fit->request.spec, &fit->request.rows.data);
+    fit->result = model_fit(call, &fit->request.spec, &fit->request.rows.kept, &fit->request.columns);
     fit->compute_ms = 1e3 * (clock_seconds() - started);
     return fit->result != NULL;
 }
@@ -42,7 +38,6 @@ static bool fit_on_device(struct task *task, struct gp_call *call) {
 /* Everything that can refuse a fit before it runs. */
 static bool accept_fit(struct fit *fit, struct exchange *exchange) {
     struct fit_request *request = &fit->request;
-    const struct gp_data *data = &request->rows.data;
     struct error *err = &exchange->error;
     if (!task_begin(&fit->task, fit->services->scheduler, err) ||
         !decode_fit(&exchange->body, request, err) ||
@@ -51,17 +46,16 @@ static bool accept_fit(struct fit *fit, struct exchange *exchange) {
     fit->parse_ms = 1e3 * (clock_seconds() - fit->started);
     memcpy(exchange->name, request->name, sizeof exchange->name);
     exchange_drop_body(exchange);
-    return exchange_reserve(exchange, fit_working_bytes(&request->spec, data, data->n)) &&
+    struct model_cost cost = model_fit_cost(fit->services->engine, &request->spec, &request->rows.kept);
+    fit->task.seconds = cost.seconds;
+    return exchange_reserve(exchange, cost.bytes) &&
            registry_has_room(fit->services->registry, request->name, err);
 }
 
-static struct model *wrap_result(struct fit *fit, struct error *err) {
+static struct model *label_result(struct fit *fit) {
     struct fit_request *request = &fit->request;
-    struct model *model = model_new(request->name, fit->result, err);
-    if (!model)
-        return NULL;
-    model->columns = request->columns;
-    request->columns = (struct columns){0};
+    struct model *model = fit->result;
+    memcpy(model->name, request->name, sizeof model->name);
     model->rows_skipped = request->rows.skipped;
     model->warnings = request->rows.warnings;
     model->persist = request->persist;
@@ -74,13 +68,13 @@ static json_t *perform_fit(struct fit *fit, struct watcher watcher, struct error
     const struct services *services = fit->services;
     struct fit_request *request = &fit->request;
     fit->task.watcher = watcher;
-    fit->task.seconds = gp_fit_seconds(services->engine, &request->spec, &request->rows.data);
     struct head_start *start =
-        request->persist ? registry_start_ahead(services->registry, &request->rows.data) : NULL;
+        request->persist ? registry_start_ahead(services->registry, &request->rows.kept.data) : NULL;
     bool fitted =
-        gp_prepare(services->engine, &request->spec, request->rows.data.n, err) && task_run(&fit->task, err);
+        model_fit_prepare(services->engine, &request->spec, &request->rows.kept, &request->columns, err) &&
+        task_run(&fit->task, err);
     head_start_wait(start);
-    struct model *model = fitted ? wrap_result(fit, err) : NULL;
+    struct model *model = fitted ? label_result(fit) : NULL;
     bool ok = model && task_is_wanted(&fit->task, err) &&
               registry_commit_fit(services->registry, model, start, err);
     head_start_free(start);

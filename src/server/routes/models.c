@@ -1,8 +1,8 @@
 /* Listing, describing, deleting, exporting and importing models. None of it needs the device. */
 #include "server/routes/routes.h"
 
-#include "server/store/model_file.h"
-#include "server/store/registry.h"
+#include "store/model_file.h"
+#include "store/registry.h"
 
 bool route_list_models(struct exchange *exchange) {
     json_t *list = registry_list(exchange->services->registry, &exchange->error);
@@ -53,7 +53,7 @@ bool route_import_model(struct exchange *exchange) {
     if (!model_name_check(exchange->name, err) || !exchange_reserve(exchange, body->size))
         return false;
     struct model *model = model_file_decode(body->bytes, body->size, exchange->name, err);
-    bool ok = model && within_limits(&model->gp->data, body->limits, err) &&
+    bool ok = model && within_limits(&model->rows.data, body->limits, err) &&
               exchange_json(exchange, describe_model(model, model->parse_ms + model->compute_ms)) &&
               registry_commit(exchange->services->registry, model, NULL, err) == COMMIT_DONE;
     model_release(model);

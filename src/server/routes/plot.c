@@ -2,11 +2,11 @@
 #include "server/routes/routes.h"
 
 #include "base/util.h"
-#include "server/format/table/choose.h"
-#include "server/format/text/date.h"
-#include "server/format/text/number.h"
-#include "server/format/text/words.h"
-#include "server/plot/plot.h"
+#include "plot/plot.h"
+#include "table/choose.h"
+#include "table/text/date.h"
+#include "table/text/number.h"
+#include "table/text/words.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,7 +37,7 @@ static bool read_ends(const struct model *model, const struct query_item *item, 
                       struct error *err) {
     const struct columns *columns = &model->columns;
     const char *list = item->value ? item->value : "";
-    for (size_t j = 0; j < model->gp->data.d; j++) {
+    for (size_t j = 0; j < model->rows.data.d; j++) {
         size_t length = strcspn(list, ",");
         struct phrase text = phrase("%.*s", (int)length, list);
         bool date = columns->dates && columns->dates[j];
@@ -52,11 +52,11 @@ static bool read_ends(const struct model *model, const struct query_item *item, 
         list += length + 1;
     }
     return fail(err, ERROR_INVALID, "wrong_length", item->name,
-                "%s takes one value for each input, and the model has %zu", item->name, model->gp->data.d);
+                "%s takes one value for each input, and the model has %zu", item->name, model->rows.data.d);
 }
 
 static bool read_output(const struct model *model, const char *text, size_t *output, struct error *err) {
-    struct column_names targets = {(const char *const *)model->columns.targets, model->gp->data.p, "output"};
+    struct column_names targets = {(const char *const *)model->columns.targets, model->rows.data.p, "output"};
     json_t *wanted = json_text(text);
     bool ok = wanted ? column_find(&targets, wanted, "output", output, err) : fail_memory(err);
     json_decref(wanted);
@@ -79,8 +79,8 @@ static bool read_query(const struct request_body *body, struct plot_request *plo
     return ok;
 }
 
-static bool predict(void *exchange, struct model *model, const struct gp_query *query,
-                    struct gp_prediction *out) {
+static bool predict(void *exchange, struct model *model, const struct model_query *query,
+                    struct model_prediction *out) {
     return compute_prediction(exchange, model, query, out);
 }
 
@@ -89,8 +89,8 @@ static bool leave_one_out(void *exchange, struct model *model, struct gp_loo *ou
 }
 
 bool route_plot(struct exchange *exchange) {
-    double from[GP_MAX_INPUTS], to[GP_MAX_INPUTS];
-    for (size_t j = 0; j < GP_MAX_INPUTS; j++)
+    double from[MAX_INPUTS], to[MAX_INPUTS];
+    for (size_t j = 0; j < MAX_INPUTS; j++)
         from[j] = to[j] = NAN;
     struct plot_request plot = {.model = exchange_model(exchange),
                                 .from = from,
@@ -101,7 +101,7 @@ bool route_plot(struct exchange *exchange) {
                                 .error = &exchange->error};
     struct answer *answer = &exchange->answer;
     if (plot.model && read_query(&exchange->body, &plot, from, to) &&
-        exchange_reserve(exchange, PLOT_BYTES + PLOT_BYTES_PER_INPUT * plot.model->gp->data.d))
+        exchange_reserve(exchange, PLOT_BYTES + PLOT_BYTES_PER_INPUT * plot.model->rows.data.d))
         answer->bytes = plot_model(&plot, &answer->size);
     model_release(plot.model);
     answer->content_type = "image/svg+xml";

@@ -6,64 +6,65 @@
 /* A result as a double, and as the longest text with its separator. */
 enum { BYTES_PER_NUMBER = 8 + 26, BYTES_PER_BINARY_NUMBER = 8 + 8 };
 
-static bool run_once(struct exchange *exchange, struct gp_model *gp, struct task *task) {
+static bool run_once(struct exchange *exchange, struct model *model, struct task *task) {
     const struct services *services = exchange->services;
     struct error *err = &exchange->error;
     task->kind = TASK_PREDICT;
     task->watcher = exchange->watcher;
-    bool ok = task_begin(task, services->scheduler, err) &&
-              gp_prepare(services->engine, &gp->spec, gp->data.n, err) && task_run(task, err);
+    bool ok = task_begin(task, services->scheduler, err) && model_prepare(services->engine, model, 0, err) &&
+              task_run(task, err);
     task_end(task);
     return ok;
 }
 
-static bool predict(struct exchange *exchange, struct model *model, const struct gp_query *query,
-                    size_t bytes_per_number, struct gp_prediction *out) {
+static bool predict(struct exchange *exchange, struct model *model, const struct model_query *query,
+                    size_t bytes_per_number, struct model_prediction *out) {
     if (!query->m)
         return true;
-    struct prediction_work work = {.model = model->gp, .query = query, .out = out};
+    struct prediction_work work = {.model = model, .query = query, .out = out};
     struct task task = prediction_task(exchange->services->engine, &work);
     return exchange_reserve(exchange,
-                            (size_t)answer_numbers(query, query->m, &model->gp->data) * bytes_per_number) &&
-           run_once(exchange, model->gp, &task);
+                            (size_t)answer_numbers(query, query->m, &model->rows.data) * bytes_per_number) &&
+           run_once(exchange, model, &task);
 }
 
-bool compute_prediction(struct exchange *exchange, struct model *model, const struct gp_query *query,
-                        struct gp_prediction *out) {
+bool compute_prediction(struct exchange *exchange, struct model *model, const struct model_query *query,
+                        struct model_prediction *out) {
     return predict(exchange, model, query, BYTES_PER_NUMBER, out);
 }
 
 bool route_predict(struct exchange *exchange) {
     struct predict_request request = {0};
-    struct gp_prediction prediction = {0};
+    struct model_prediction prediction = {0};
     bool ok =
         decode_predict(&exchange->body, &request, &exchange->error) &&
         predict(exchange, request.model, &request.query,
                 request.format == ANSWER_NPY ? BYTES_PER_BINARY_NUMBER : BYTES_PER_NUMBER, &prediction) &&
         encode_prediction(&request, &prediction, &exchange->answer, &exchange->error);
-    gp_prediction_clear(&prediction);
+    model_prediction_clear(&prediction);
     predict_request_clear(&request);
     return ok;
 }
 
 struct loo_work {
-    struct gp_model *model;
+    struct model *model;
     struct gp_loo *out;
 };
 
 static bool leave_one_out(struct task *task, struct gp_call *call) {
     struct loo_work *work = task->context;
     gp_loo_clear(work->out);
-    return gp_leave_one_out(call, work->model, work->out);
+    return model_leave_one_out(call, work->model, work->out);
 }
 
 bool compute_loo(struct exchange *exchange, struct model *model, struct gp_loo *out) {
-    const struct gp_data *data = &model->gp->data;
-    struct loo_work work = {model->gp, out};
+    const struct gp_data *data = &model->rows.data;
+    struct loo_work work = {model, out};
     struct task task = {.work = leave_one_out, .context = &work};
-    task.seconds = gp_predict_seconds(exchange->services->engine, model->gp, data->n, true);
+    task.seconds = model_predict_seconds(exchange->services->engine, model,
+                                         &(struct model_query){.m = data->n, .variance = true});
     return exchange_reserve(exchange, 2 * data->n * data->p * BYTES_PER_NUMBER) &&
-           run_once(exchange, model->gp, &task);
+           run_once(exchange, model, &task);
 }
 
 bool route_loo(struct exchange *exchange) {

@@ -44,7 +44,7 @@ bool route_inference_model_ready(struct exchange *exchange) {
 bool route_infer(struct exchange *exchange) {
     static const char header[] = "Inference-Header-Content-Length";
     struct inference_request request = {0};
-    struct gp_prediction prediction = {0};
+    struct model_prediction prediction = {0};
     size_t json_length = 0;
     bool ok = decode_inference(&exchange->body, exchange->name, exchange_header(exchange, header), &request,
                                &exchange->error) &&
@@ -52,7 +52,7 @@ bool route_infer(struct exchange *exchange) {
               encode_inference(&request, &prediction, &exchange->answer, &json_length, &exchange->error);
     if (ok && json_length)
         exchange_add_header(exchange, header, "%zu", json_length);
-    gp_prediction_clear(&prediction);
+    model_prediction_clear(&prediction);
     inference_request_clear(&request);
     return ok;
 }

@@ -56,10 +56,9 @@ bool route_infer(struct exchange *exchange);
 
 /* For handlers: these reserve memory for the results and their encoding, wait their turn and run on the
  * device. `out` starts zeroed, and stays so for no points; clear it whether or not they succeed. */
-bool compute_prediction(struct exchange *exchange, struct model *model, const struct gp_query *query,
-                        struct gp_prediction *out);
+bool compute_prediction(struct exchange *exchange, struct model *model, const struct model_query *query,
+                        struct model_prediction *out);
 bool compute_loo(struct exchange *exchange, struct model *model, struct gp_loo *out);
 
 /* Host memory for fitting n rows shaped like `data`, besides the data: working copies, and the stored file.
  */
-size_t fit_working_bytes(const struct gp_spec *spec, const struct gp_data *data, size_t n);

@@ -13,14 +13,14 @@ struct batch {
 };
 
 /* Each point's results must be independent of the others'. */
-static bool is_pointwise(const struct gp_query *query) {
+static bool is_pointwise(const struct model_query *query) {
     return !query->covariance && !query->samples && !query->gradient && !query->noise;
 }
 
 static bool join_batch(void *context, const struct task *task) {
     struct batch *batch = context;
     const struct prediction_work *work = task->context;
-    const struct gp_query *ours = batch->first->query, *theirs = work->query;
+    const struct model_query *ours = batch->first->query, *theirs = work->query;
     bool joins = work->model == batch->first->model && is_pointwise(theirs) &&
                  theirs->variance == ours->variance && theirs->include_noise == ours->include_noise &&
                  theirs->interval == ours->interval && batch->points + theirs->m <= MAX_BATCH_POINTS;
@@ -35,7 +35,7 @@ static struct task *next_in_batch(const struct task *first, const struct task *t
 
 static void pack_points(const struct task *first, double *x, size_t d) {
     for (const struct task *task = first; task; task = next_in_batch(first, task)) {
-        const struct gp_query *query = ((const struct prediction_work *)task->context)->query;
+        const struct model_query *query = ((const struct prediction_work *)task->context)->query;
         x = mempcpy(x, query->x, query->m * d * sizeof *x);
     }
 }
@@ -44,13 +44,13 @@ static bool copy_part(double **to, const double *from, size_t offset, size_t cou
     return !from || (*to = duplicate(from + offset, count * sizeof *from));
 }
 
-static bool share_results(const struct task *first, const struct gp_prediction *all, size_t p) {
+static bool share_results(const struct task *first, const struct model_prediction *all, size_t p) {
     size_t offset = 0;
     for (const struct task *task = first; task; task = next_in_batch(first, task)) {
         const struct prediction_work *work = task->context;
-        struct gp_prediction *out = work->out;
+        struct model_prediction *out = work->out;
         size_t count = work->query->m * p;
-        gp_prediction_clear(out);
+        model_prediction_clear(out);
         if (!copy_part(&out->mean, all->mean, offset, count) ||
             !copy_part(&out->variance, all->variance, offset, count) ||
             !copy_part(&out->lower, all->lower, offset, count) ||
@@ -62,18 +62,18 @@ static bool share_results(const struct task *first, const struct gp_prediction *
 }
 
 static bool predict_batch(struct task *task, struct gp_call *call, const struct batch *batch) {
-    struct gp_model *model = batch->first->model;
-    double *x = new_doubles(batch->points * model->data.d);
+    struct model *model = batch->first->model;
+    double *x = new_doubles(batch->points * model->rows.data.d);
     if (!x)
         return fail_memory(&call->run.error);
-    pack_points(task, x, model->data.d);
-    struct gp_query query = *batch->first->query;
+    pack_points(task, x, model->rows.data.d);
+    struct model_query query = *batch->first->query;
     query.m = batch->points;
     query.x = x;
-    struct gp_prediction all = {0};
-    bool ok = gp_predict(call, model, &query, &all) &&
-              (share_results(task, &all, model->data.p) || fail_memory(&call->run.error));
-    gp_prediction_clear(&all);
+    struct model_prediction all = {0};
+    bool ok = model_predict(call, model, &query, &all) &&
+              (share_results(task, &all, model->rows.data.p) || fail_memory(&call->run.error));
+    model_prediction_clear(&all);
     free(x);
     return ok;
 }
@@ -83,14 +83,11 @@ static bool predict(struct task *task, struct gp_call *call) {
     struct batch batch = {work, work->query->m};
     if (is_pointwise(work->query) && task_gather(task, join_batch, &batch))
         return predict_batch(task, call, &batch);
-    gp_prediction_clear(work->out);
-    return gp_predict(call, work->model, work->query, work->out);
+    model_prediction_clear(work->out);
+    return model_predict(call, work->model, work->query, work->out);
 }
 
 struct task prediction_task(struct gp_engine *engine, struct prediction_work *work) {
-    const struct gp_query *query = work->query;
-    bool solves = query->variance || query->interval > 0 || query->covariance || query->samples;
-    return (struct task){.work = predict,
-                         .context = work,
-                         .seconds = gp_predict_seconds(engine, work->model, query->m, solves)};
+    return (struct task){
+        .work = predict, .context = work, .seconds = model_predict_seconds(engine, work->model, work->query)};
 }

@@ -2,13 +2,13 @@
  * which reads the factor once for all of them. */
 #pragma once
 
-#include "gp/predict.h"
+#include "model/predict.h"
 #include "server/schedule/scheduler.h"
 
 struct prediction_work {
-    struct gp_model *model;
-    const struct gp_query *query;
-    struct gp_prediction *out; /* starts zeroed */
+    struct model *model;
+    const struct model_query *query;
+    struct model_prediction *out; /* starts zeroed */
 };
 
 /* With its work and its estimate filled in. Any thread. */

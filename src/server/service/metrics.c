@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "server/schedule/jobs.h"
 #include "server/service/logger.h"
-#include "server/store/registry.h"
+#include "store/registry.h"
 
 #include <stdlib.h>
 #include <time.h>

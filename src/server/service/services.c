@@ -4,16 +4,16 @@
 #include "server/schedule/jobs.h"
 #include "server/schedule/turns.h"
 #include "server/service/metrics.h"
-#include "server/store/registry.h"
+#include "store/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool predict_once(struct gp_call *call, struct gp_model *model, bool variance) {
-    struct gp_query query = {.m = 1, .x = model->data.x, .variance = variance};
-    struct gp_prediction prediction = {0};
-    bool ok = gp_predict(call, model, &query, &prediction);
-    gp_prediction_clear(&prediction);
+static bool predict_once(struct gp_call *call, struct model *model, bool variance) {
+    struct model_query query = {.m = 1, .x = model->rows.data.x, .variance = variance};
+    struct model_prediction prediction = {0};
+    bool ok = model_predict(call, model, &query, &prediction);
+    model_prediction_clear(&prediction);
     return ok;
 }
 
@@ -25,13 +25,13 @@ static bool warm_up(const struct services *services, struct error *err) {
     struct request_body body = {.bytes = text, .size = strlen(text), .limits = &limits};
     struct fit_request request = {0};
     struct gp_call call = gp_call_begin(services->engine, NULL, NULL);
-    struct gp_model *model = decode_fit(&body, &request, &call.run.error)
-                                 ? gp_fit(&call, &request.spec, &request.rows.data)
-                                 : NULL;
+    struct model *model = decode_fit(&body, &request, &call.run.error)
+                              ? model_fit(&call, &request.spec, &request.rows.kept, &request.columns)
+                              : NULL;
     bool ok = model && predict_once(&call, model, false) && predict_once(&call, model, true);
     if (!ok)
         error_set(err, ERROR_DEVICE, "device_fault", NULL, "a trial fit failed: %s", call.run.error.message);
-    gp_model_free(model);
+    model_release(model);
     fit_request_clear(&request);
     return ok;
 }

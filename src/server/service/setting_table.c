@@ -1,7 +1,7 @@
 #include "server/service/setting_table.h"
 
 #include "base/util.h"
-#include "server/format/text/words.h"
+#include "table/text/words.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -30,8 +30,7 @@ const struct setting setting_table[] = {
     {"max-body", "SIZE", SETTING_SIZE, AT(max_body), "2G", 0, "largest request body"},
     {"max-rows", "N", SETTING_COUNT, AT(limits.max_rows), "50000000", 2000000000,
      "most rows in a model or a prediction"},
-    {"max-inputs", "N", SETTING_COUNT, AT(limits.max_inputs), "1024", GP_MAX_INPUTS,
-     "most inputs of a model"},
+    {"max-inputs", "N", SETTING_COUNT, AT(limits.max_inputs), "1024", MAX_INPUTS, "most inputs of a model"},
     {"max-joint-points", "N", SETTING_COUNT, AT(limits.max_joint_points), "16384", 1000000,
      "most points in a covariance or in samples"},
     {"max-answer-numbers", "N", SETTING_COUNT, AT(limits.max_answer_numbers), "100000000", 1000000000000,

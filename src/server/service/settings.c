@@ -1,8 +1,8 @@
 #include "server/service/settings.h"
 
 #include "base/util.h"
-#include "server/format/text/words.h"
 #include "server/service/setting_table.h"
+#include "table/text/words.h"
 
 #include <ctype.h>
 #include <ini.h>

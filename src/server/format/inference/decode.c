@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "server/format/query.h"
-#include "server/format/table/npy.h"
+#include "table/npy.h"
 
 #include <ctype.h>
 
@@ -160,7 +160,7 @@ static bool read_output(const struct scope *output, const char *const *offered, 
 /* All that the parameters ask for, unless some are listed. The mean alone skips the variance's work. */
 static bool read_outputs(const struct scope *top, bool binary, struct inference_request *out) {
     const json_t *outputs = field_get(top, "outputs");
-    struct gp_query *query = &out->predict.query;
+    struct model_query *query = &out->predict.query;
     const char *offered[MAX_RESULTS];
     size_t count = results_names(query, offered);
     if (outputs && !json_is_array(outputs))
@@ -174,7 +174,7 @@ static bool read_outputs(const struct scope *top, bool binary, struct inference_
     for (size_t i = 0; json_array_size(outputs) == 0 && i < count; i++)
         out->outputs[out->output_count++] = (struct inference_output){offered[i], binary};
     if (out->output_count == 1 && out->outputs[0].name == offered[0])
-        *query = (struct gp_query){.include_noise = query->include_noise};
+        *query = (struct model_query){.include_noise = query->include_noise};
     return true;
 }
 

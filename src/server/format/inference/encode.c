@@ -1,7 +1,7 @@
 #include "server/format/inference/inference.h"
 
-#include "server/format/text/json.h"
-#include "server/format/text/words.h"
+#include "table/text/json.h"
+#include "table/text/words.h"
 
 static const struct result *find_result(const struct results *results, const char *name) {
     const struct result *result = results->items;
@@ -55,7 +55,7 @@ static size_t write_answer(struct buffer *out, const struct inference_request *r
     return length;
 }
 
-bool encode_inference(const struct inference_request *request, const struct gp_prediction *prediction,
+bool encode_inference(const struct inference_request *request, const struct model_prediction *prediction,
                       struct answer *out, size_t *json_length, struct error *err) {
     struct results results = {0};
     struct buffer bytes = {.failed = !results_collect(&results, &request->predict, prediction)};
@@ -74,9 +74,9 @@ static json_t *describe_tensor(const char *name, size_t width) {
 }
 
 json_t *describe_inference_model(const struct model *model) {
-    size_t p = has_output_axis(model) ? model->gp->data.p : 0;
+    size_t p = has_output_axis(&model->columns) ? model->rows.data.p : 0;
     return json_pack("{ss ss s[o] s[oo]}", "name", model->name, "platform", "gprd", "inputs",
-                     describe_tensor("x", model->gp->data.d), "outputs", describe_tensor("mean", p),
+                     describe_tensor("x", model->rows.data.d), "outputs", describe_tensor("mean", p),
                      describe_tensor("variance", p));
 }
 

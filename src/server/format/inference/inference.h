@@ -22,7 +22,7 @@ bool decode_inference(const struct request_body *body, const char *model, const 
 void inference_request_clear(struct inference_request *request);
 
 /* `json_length` gets that header's value for the answer, or 0 when all of it is JSON. */
-bool encode_inference(const struct inference_request *request, const struct gp_prediction *prediction,
+bool encode_inference(const struct inference_request *request, const struct model_prediction *prediction,
                       struct answer *out, size_t *json_length, struct error *err);
 
 /* New references, or NULL when out of memory. */

@@ -1,0 +1,203 @@
+/* Exact predictions. With V = (L^-1 k)' for a chunk of points, variances come from its rows' norms and means
+ * from its products with L^-1 Y. Means alone need no solve: they are k' (K^-1 Y). */
+#include "base/util.h"
+#include "gp/solver/dense/dense.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct chunk {
+    struct exact *exact;
+    const struct gp_kriging *kriging;
+    size_t first, count;
+    double *priors;
+    struct dev_buffer *points;
+    struct dev_matrix rows; /* k', then V */
+};
+
+static const double *point_of(const struct chunk *chunk, size_t i) {
+    return chunk->kriging->x + (chunk->first + i) * chunk->exact->system->data->d;
+}
+
+/* `totals` is [strip][set][feature][8]; `by_feature` is room for one point's features. */
+static void fold_slopes(const struct chunk *chunk, const double *totals, size_t sets, double *by_feature) {
+    const struct gp_covariance *covariance = chunk->exact->system->covariance;
+    const struct gp_kriging *kriging = chunk->kriging;
+    size_t d = covariance->d, width = chunk->exact->system->width;
+    for (size_t i = 0; i < chunk->count; i++) {
+        for (size_t set = 0; set < sets; set++) {
+            const double *octets = totals + (i / DEV_OCTET * sets + set) * covariance->features * DEV_OCTET;
+            for (size_t f = 0; f < covariance->features; f++)
+                by_feature[f] = octets[f * DEV_OCTET + i % DEV_OCTET];
+            if (set < width) {
+                double *out = kriging->weighted_gradient + (chunk->first + i) * d * width + set;
+                gp_covariance_fold_features(covariance, point_of(chunk, i), by_feature, out, width);
+            } else if (kriging->variance_gradient) {
+                double *out = kriging->variance_gradient + (chunk->first + i) * d;
+                gp_covariance_fold_features(covariance, point_of(chunk, i), by_feature, out, 1);
+                for (size_t j = 0; j < d; j++)
+                    out[j] =
+                        gp_covariance_prior_slope(covariance, chunk->exact->values, point_of(chunk, i), j) -
+                        2 * out[j];
+            }
+        }
+    }
+}
+
+/* Bytes of the sums that the kernel `slopes` makes for each point. */
+static size_t slope_bytes(const struct exact *exact, const struct dev_device *device) {
+    return (exact->system->width + 1) * exact->system->covariance->features * dev_group_items(device) *
+           sizeof(double);
+}
+
+static void add_gradients(struct chunk *chunk, struct dev_run *run) {
+    struct exact *exact = chunk->exact;
+    bool of_variance = chunk->kriging->variance_gradient != NULL;
+    size_t features = exact->system->covariance->features, sets = exact->system->width + of_variance;
+    size_t tasks = divide_up(chunk->count, DEV_OCTET) * sets;
+    if (of_variance)
+        dev_solve_transposed(run, &exact->factor, &chunk->rows);
+    const struct dev_matrix *solved = exact_solved(exact, run);
+    struct dev_buffer *sums =
+        dev_alloc(run, round_up(chunk->count, DEV_OCTET) * slope_bytes(exact, run->device));
+    dev_launch(run, exact->program, "slopes", dev_groups_for(run->device, tasks),
+               dev_shape_argument(&chunk->rows), DEV_LONG(tasks), DEV_BUFFER(chunk->points),
+               DEV_BUFFER(exact->points), DEV_INT(features), DEV_BUFFER(exact->packed),
+               DEV_BUFFER(solved->buffer), DEV_INT(exact->system->width),
+               DEV_BUFFER(of_variance ? chunk->rows.buffer : NULL), DEV_BUFFER(sums));
+    double *totals = dev_host_doubles(run, (tasks * DEV_OCTET + 1) * features);
+    if (dev_total(run, totals, sums, tasks * features, dev_group_items(run->device)) && totals)
+        fold_slopes(chunk, totals, sets, totals + tasks * DEV_OCTET * features);
+    free(totals);
+    dev_free(sums);
+    dev_account(run, 2 * exact_element_flops(exact->system->covariance) *
+                         (double)(tasks * DEV_OCTET * chunk->rows.columns));
+}
+
+static void fill_covariance(const struct chunk *chunk, struct dev_run *run, struct dev_matrix *covariance,
+                            double jitter) {
+    exact_fill(chunk->exact, run, covariance, chunk->points, chunk->points, jitter, NULL, 0);
+    dev_subtract_product(run, covariance, &chunk->rows, &chunk->rows);
+}
+
+/* A posterior covariance is often singular, and its rounding errors are as large as the prior's. */
+static void factor_covariance(const struct chunk *chunk, struct dev_run *run, struct dev_factor *factor) {
+    double *pivots = dev_host_doubles(run, chunk->count), prior = 1e-200;
+    for (size_t i = 0; pivots && i < chunk->count; i++)
+        prior = fmax(prior, chunk->priors[i]);
+    factor->refine = true;
+    bool sound = false;
+    for (int power = -13; !sound && power <= -5 && pivots; power += 2) {
+        fill_covariance(chunk, run, &factor->lower, prior * pow(10, power));
+        dev_cholesky(run, factor);
+        sound = dev_read(run, pivots, factor->pivots, 0, chunk->count * sizeof(double));
+        for (size_t i = 0; i < chunk->count; i++)
+            sound &= exact_pivot_is_sound(pivots[i], prior);
+    }
+    free(pivots);
+    if (!sound && dev_ok(run))
+        error_set(
+            &run->error, ERROR_UNCOMPUTABLE, "not_positive_definite", "samples",
+            "the posterior covariance is too ill-conditioned to draw from; fit with a larger noise_variance");
+}
+
+static void add_joint(const struct chunk *chunk, struct dev_run *run) {
+    const struct gp_kriging *kriging = chunk->kriging;
+    const struct dev_tiling *tiling = chunk->rows.tiling;
+    struct dev_factor factor = dev_factor_new(run, tiling, chunk->count);
+    if (kriging->covariance) {
+        fill_covariance(chunk, run, &factor.lower, 0);
+        dev_export(run, kriging->covariance, &factor.lower, false);
+    }
+    if (kriging->draws) {
+        factor_covariance(chunk, run, &factor);
+        struct dev_matrix normals = dev_matrix_new(run, tiling, DEV_FULL, kriging->draws, chunk->count);
+        struct dev_matrix draws = dev_matrix_new(run, tiling, DEV_FULL, kriging->draws, chunk->count);
+        dev_import(run, &normals, kriging->drawn, false);
+        dev_multiply(run, &draws, &normals, &factor.lower);
+        dev_export(run, kriging->drawn, &draws, false);
+        dev_matrix_free(&normals);
+        dev_matrix_free(&draws);
+    }
+    dev_factor_free(&factor);
+}
+
+static bool is_joint(const struct gp_kriging *kriging) {
+    return kriging->covariance || kriging->draws;
+}
+
+static bool needs_solve(const struct gp_kriging *kriging) {
+    return kriging->variance || kriging->variance_gradient || is_joint(kriging);
+}
+
+static void krige_chunk(struct chunk *chunk, struct dev_run *run) {
+    struct exact *exact = chunk->exact;
+    const struct gp_kriging *kriging = chunk->kriging;
+    const struct dev_tiling *tiling = exact->factor.lower.tiling;
+    enum dev_shape shape = is_joint(kriging)            ? DEV_FULL
+                           : kriging->weighted_gradient ? DEV_STRIPS
+                                                        : dev_shape_for(tiling, chunk->count);
+    double *variance = kriging->variance ? kriging->variance + chunk->first : NULL;
+    const struct dev_matrix *weights = needs_solve(kriging) ? &exact->whitened : exact_solved(exact, run);
+    chunk->points = exact_upload_points(exact, run, point_of(chunk, 0), chunk->count);
+    chunk->rows = dev_matrix_new(run, tiling, shape, chunk->count, exact->system->data->n);
+    exact_fill(exact, run, &chunk->rows, chunk->points, exact->points, 0, NULL, 0);
+    if (needs_solve(kriging))
+        dev_solve(run, &exact->factor, &chunk->rows);
+    /* The host's share, while the device is busy. */
+    for (size_t draw = 0; draw < kriging->draws && dev_ok(run); draw++)
+        gp_draw_normals(kriging->random, run, kriging->drawn + draw * chunk->count, chunk->count);
+    if ((chunk->priors = dev_host_doubles(run, chunk->count)))
+        gp_covariance_priors(exact->system->covariance, exact->values, point_of(chunk, 0), chunk->count,
+                             chunk->priors);
+    dev_project(run, &chunk->rows, weights, kriging->weighted + chunk->first * weights->rows, variance);
+    for (size_t i = 0; variance && chunk->priors && i < chunk->count; i++)
+        variance[i] = chunk->priors[i] - variance[i];
+    if (is_joint(kriging))
+        add_joint(chunk, run);
+    else if (kriging->weighted_gradient)
+        add_gradients(chunk, run);
+    dev_matrix_free(&chunk->rows);
+    dev_free(chunk->points);
+    free(chunk->priors);
+}
+
+/* Enough points to keep the device busy, within a share of its memory; on a CPU, few enough to stay in cache.
+ */
+static size_t chunk_size(const struct exact *exact, const struct dev_device *device,
+                         const struct gp_kriging *kriging) {
+    const struct dev_info *info = dev_describe(device);
+    size_t edge = dev_tile_edge(exact->factor.lower.tiling), n = round_up(exact->system->data->n, edge);
+    size_t bytes = (n + exact->system->width + 2 * exact->system->covariance->features) * sizeof(double) +
+                   (kriging->weighted_gradient ? slope_bytes(exact, device) : 0);
+    size_t wanted =
+        info->is_gpu ? ((size_t)2 << 30) / bytes : round_up((8 << 20) / bytes + 1, 4 * edge * info->units);
+    size_t count = min_size(min_size(wanted, 1 << 17), info->memory / 8 / bytes);
+    if (kriging->weighted_gradient) { /* The slopes of a chunk are one launch. */
+        double flops =
+            2 * exact_element_flops(exact->system->covariance) * (double)(n * (exact->system->width + 1));
+        count = min_size(count, (size_t)(dev_step_flops(device) / flops));
+    }
+    return count >= edge ? count / edge * edge : max_size(count / DEV_OCTET, 1) * DEV_OCTET;
+}
+
+bool exact_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging) {
+    struct exact *exact = (struct exact *)solver;
+    struct gp_kriging pointwise = *kriging;
+    exact_begin_reading(exact, run);
+    if (is_joint(kriging)) {
+        krige_chunk(&(struct chunk){.exact = exact, .kriging = kriging, .count = kriging->m}, run);
+        if (!kriging->weighted_gradient)
+            return exact_end_reading(exact, run);
+        pointwise.covariance = NULL;
+        pointwise.draws = 0;
+    }
+    size_t size = chunk_size(exact, run->device, &pointwise);
+    for (size_t first = 0; first < kriging->m && dev_ok(run); first += size)
+        krige_chunk(&(struct chunk){.exact = exact,
+                                    .kriging = &pointwise,
+                                    .first = first,
+                                    .count = min_size(size, kriging->m - first)},
+                    run);
+    return exact_end_reading(exact, run);
+}

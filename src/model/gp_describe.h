@@ -1,0 +1,13 @@
+/* One GP as JSON. Any thread. */
+#pragma once
+
+#include "gp/model.h"
+#include "table/columns.h"
+#include "table/json/tree.h"
+
+/* A kernel with these flat `values`, in the form that a fit takes. A gradient has the same shape, without the
+ * `settings` such as `inputs`. NULL is out of memory. */
+json_t *kernel_to_json(const struct gp_kernel *kernel, const double *values, bool settings);
+
+/* Adds the fields of a description that belong to a GP: its method, parameters and likelihood. */
+void gp_describe(json_t **out, const struct gp_model *gp, const struct columns *columns);

@@ -1,0 +1,152 @@
+#include "model/model.h"
+
+#include "base/util.h"
+#include "model/single.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+bool model_name_is_valid(const char *name) {
+    size_t length = strspn(name, ALPHANUMERIC "._-");
+    return strspn(name, ALPHANUMERIC) > 0 && length < MODEL_NAME_SIZE && name[length] == '\0';
+}
+
+bool model_name_check(const char *name, struct error *err) {
+    return model_name_is_valid(name) || fail(err, ERROR_INVALID, "invalid_name", "model",
+                                             "model \"%.60s\" is not a name: use 1 to 128 letters, digits, "
+                                             "'.', '_' or '-', starting with a "
+                                             "letter or a digit",
+                                             name);
+}
+
+static struct model *empty_model(struct error *err) {
+    struct model *model = calloc(1, sizeof *model);
+    if (model || fail_memory(err))
+        atomic_init(&model->references, 1);
+    return model;
+}
+
+/* Releases the model if there is no estimator. */
+static struct model *fill(struct model *model, struct estimator *estimator) {
+    if (!estimator) {
+        model_release(model);
+        return NULL;
+    }
+    model->estimator = estimator;
+    model->rows = estimator->rows;
+    return model;
+}
+
+struct model *model_new(struct estimator *estimator, struct error *err) {
+    struct model *model = estimator ? empty_model(err) : NULL;
+    if (estimator && !model)
+        estimator->kind->free(estimator);
+    return model ? fill(model, estimator) : NULL;
+}
+
+struct model *model_retain(struct model *model) {
+    atomic_fetch_add(&model->references, 1);
+    return model;
+}
+
+void model_release(struct model *model) {
+    if (!model || atomic_fetch_sub(&model->references, 1) > 1)
+        return;
+    if (model->estimator)
+        model->estimator->kind->free(model->estimator);
+    columns_clear(&model->columns);
+    free(model);
+}
+
+static const struct estimator_kind *kind_for(const struct model_spec *spec, const struct model_rows *rows) {
+    (void)spec;
+    (void)rows;
+    return &single_kind;
+}
+
+struct model_cost model_fit_cost(struct gp_engine *engine, const struct model_spec *spec,
+                                 const struct model_rows *rows) {
+    return kind_for(spec, rows)->fit_cost(engine, spec, rows);
+}
+
+bool model_fit_prepare(struct gp_engine *engine, const struct model_spec *spec, const struct model_rows *rows,
+                       const struct columns *columns, struct error *err) {
+    return kind_for(spec, rows)->fit_prepare(engine, spec, rows, columns, err);
+}
+
+struct model *model_fit(struct gp_call *call, struct model_spec *spec, struct model_rows *rows,
+                        struct columns *columns) {
+    struct model *model = empty_model(&call->run.error);
+    if (!model || !fill(model, kind_for(spec, rows)->fit(call, spec, rows, columns)))
+        return NULL;
+    model->columns = *columns;
+    *columns = (struct columns){0};
+    return model;
+}
+
+struct model_cost model_append_cost(struct gp_engine *engine, struct model *old,
+                                    const struct model_append *append) {
+    return old->estimator->kind->append_cost(engine, old, append);
+}
+
+bool model_prepare(struct gp_engine *engine, const struct model *model, size_t added, struct error *err) {
+    return model->estimator->kind->prepare(engine, model, added, err);
+}
+
+struct model *model_append(struct gp_call *call, struct model *old, const struct model_append *append) {
+    struct model *model = model_new(old->estimator->kind->append(call, old, append), &call->run.error);
+    if (!model || !columns_copy(&model->columns, append->columns, &call->run.error)) {
+        model_release(model);
+        return NULL;
+    }
+    memcpy(model->name, old->name, sizeof model->name);
+    model->persist = old->persist;
+    return model;
+}
+
+bool model_check_query(const struct model *model, const struct model_query *query, struct error *err) {
+    return model->estimator->kind->check_query(model, query, err);
+}
+
+double model_predict_seconds(struct gp_engine *engine, struct model *model, const struct model_query *query) {
+    return model->estimator->kind->predict_seconds(engine, model, query);
+}
+
+bool model_predict(struct gp_call *call, struct model *model, const struct model_query *query,
+                   struct model_prediction *out) {
+    *out = (struct model_prediction){0};
+    return model->estimator->kind->predict(call, model, query, out);
+}
+
+void model_prediction_clear(struct model_prediction *prediction) {
+    double *arrays[] = {prediction->mean,          prediction->variance,         prediction->lower,
+                        prediction->upper,         prediction->covariance,       prediction->samples,
+                        prediction->mean_gradient, prediction->variance_gradient};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    *prediction = (struct model_prediction){0};
+}
+
+bool model_leave_one_out(struct gp_call *call, struct model *model, struct gp_loo *out) {
+    *out = (struct gp_loo){0};
+    return model->estimator->kind->leave_one_out(call, model, out);
+}
+
+struct model_outline model_outline(const struct model *model) {
+    return model->estimator->kind->outline(model);
+}
+
+void model_describe(const struct model *model, json_t **out) {
+    model->estimator->kind->describe(model, out);
+}
+
+size_t model_bytes(const struct model *model) {
+    return sizeof *model + model_rows_bytes(&model->rows) + columns_bytes(&model->columns) +
+           model->estimator->kind->bytes(model);
+}
+
+size_t model_cache_bytes(const struct model *model) {
+    return model->estimator->kind->cache_bytes(model);
+}

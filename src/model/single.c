@@ -1,0 +1,181 @@
+#include "model/single.h"
+
+#include "base/random.h"
+#include "model/gp_describe.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct single {
+    struct estimator estimator;
+    struct gp_model *gp;
+};
+
+struct estimator *single_new(struct gp_model *gp, struct error *err) {
+    struct single *single = gp ? malloc(sizeof *single) : NULL;
+    if (!single) {
+        if (gp)
+            (void)fail_memory(err);
+        gp_model_free(gp);
+        return NULL;
+    }
+    *single = (struct single){{&single_kind, {.data = gp->data}}, gp};
+    return &single->estimator;
+}
+
+struct gp_model *single_gp(const struct model *model) {
+    return ((const struct single *)model->estimator)->gp;
+}
+
+static void free_single(struct estimator *estimator) {
+    gp_model_free(((struct single *)estimator)->gp);
+    free(estimator);
+}
+
+static size_t working_bytes(const struct gp_spec *spec, const struct gp_data *data, size_t n) {
+    return n * (2 * data->d + data->p + 2) * sizeof(double) + gp_cache_bytes(spec, data, spec->method, n);
+}
+
+static struct model_cost fit_cost(struct gp_engine *engine, const struct model_spec *spec,
+                                  const struct model_rows *rows) {
+    return (struct model_cost){gp_fit_seconds(engine, &spec->gp, &rows->data),
+                               working_bytes(&spec->gp, &rows->data, rows->data.n)};
+}
+
+static bool fit_prepare(struct gp_engine *engine, const struct model_spec *spec,
+                        const struct model_rows *rows, const struct columns *columns, struct error *err) {
+    (void)columns;
+    return gp_prepare(engine, &spec->gp, rows->data.n, err);
+}
+
+/* Nothing may fail once the GP has taken over the rows. */
+static struct estimator *fit(struct gp_call *call, struct model_spec *spec, struct model_rows *rows,
+                             const struct columns *columns) {
+    (void)columns;
+    struct single *single = malloc(sizeof *single);
+    struct gp_model *gp =
+        single || fail_memory(&call->run.error) ? gp_fit(call, &spec->gp, &rows->data) : NULL;
+    if (!gp) {
+        free(single);
+        return NULL;
+    }
+    *single = (struct single){{&single_kind, {.data = gp->data}}, gp};
+    return &single->estimator;
+}
+
+static bool prepare(struct gp_engine *engine, const struct model *model, size_t added, struct error *err) {
+    return gp_prepare(engine, &single_gp(model)->spec, model->rows.data.n + added, err);
+}
+
+/* Extending a factor by a row costs about as much as a variance. Vecchia starts afresh. */
+static struct model_cost append_cost(struct gp_engine *engine, struct model *old,
+                                     const struct model_append *append) {
+    struct gp_model *gp = single_gp(old);
+    size_t added = append->rows->data.n;
+    struct model_cost cost = {gp_predict_seconds(engine, gp, added, true),
+                              working_bytes(&gp->spec, &gp->data, gp->data.n + added)};
+    if (append->refit || gp->method == GP_METHOD_VECCHIA)
+        cost.seconds += gp_fit_seconds(engine, &gp->spec, &gp->data);
+    return cost;
+}
+
+static struct estimator *append(struct gp_call *call, struct model *old, const struct model_append *more) {
+    return single_new(gp_append(call, single_gp(old), &more->rows->data, more->refit), &call->run.error);
+}
+
+static bool check_query(const struct model *model, const struct model_query *query, struct error *err) {
+    return gp_latitudes_check(&single_gp(model)->spec.kernel, query->x, query->m, model->rows.data.d, err);
+}
+
+static double predict_seconds(struct gp_engine *engine, struct model *model,
+                              const struct model_query *query) {
+    bool solves = query->variance || query->interval > 0 || query->covariance || query->samples;
+    return gp_predict_seconds(engine, single_gp(model), query->m, solves);
+}
+
+static bool add_interval(struct dev_run *run, double interval, size_t count, struct model_prediction *out) {
+    double z = -normal_quantile((1 - interval) / 2);
+    out->lower = dev_host_room(run, count);
+    out->upper = dev_host_room(run, count);
+    for (size_t i = 0; out->upper && i < count; i++) {
+        double reach = z * sqrt(out->variance[i]);
+        out->lower[i] = out->mean[i] - reach;
+        out->upper[i] = out->mean[i] + reach;
+    }
+    return dev_ok(run);
+}
+
+static bool predict(struct gp_call *call, struct model *model, const struct model_query *query,
+                    struct model_prediction *out) {
+    struct gp_query asked = {.m = query->m,
+                             .x = query->x,
+                             .variance = query->variance || query->interval > 0,
+                             .include_noise = query->include_noise,
+                             .noise = query->noise,
+                             .covariance = query->covariance,
+                             .samples = query->samples,
+                             .seed = query->seed,
+                             .gradient = query->gradient};
+    struct gp_prediction normal;
+    bool ok = gp_predict(call, single_gp(model), &asked, &normal);
+    *out = (struct model_prediction){.mean = normal.mean,
+                                     .variance = normal.variance,
+                                     .covariance = normal.covariance,
+                                     .samples = normal.samples,
+                                     .mean_gradient = normal.mean_gradient,
+                                     .variance_gradient = normal.variance_gradient};
+    return ok && (query->interval == 0 ||
+                  add_interval(&call->run, query->interval, query->m * model->rows.data.p, out));
+}
+
+static bool leave_one_out(struct gp_call *call, struct model *model, struct gp_loo *out) {
+    return gp_leave_one_out(call, single_gp(model), out);
+}
+
+static struct model_outline outline(const struct model *model) {
+    const struct gp_model *gp = single_gp(model);
+    struct model_outline outline = {
+        .method = gp->method, .bounds = gp->spec.bounds, .warnings = &gp->warnings};
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    for (size_t l = gp_kernel_leaves(&gp->spec.kernel, leaves); l-- > 0 && !outline.geographic;) {
+        if (leaves[l]->geographic) {
+            outline.geographic = true;
+            outline.longitude = gp_leaf_input(leaves[l], 0);
+            outline.latitude = gp_leaf_input(leaves[l], 1);
+        }
+    }
+    return outline;
+}
+
+static void describe(const struct model *model, json_t **out) {
+    gp_describe(out, single_gp(model), &model->columns);
+}
+
+static size_t bytes(const struct model *model) {
+    const struct gp_model *gp = single_gp(model);
+    return sizeof *gp + gp_mean_terms(gp->spec.mean, gp->data.d) * gp->data.p * sizeof(double) +
+           gp_spec_parameter_count(&gp->spec) * (sizeof(struct gp_parameter) + sizeof(double));
+}
+
+static size_t cache_bytes(const struct model *model) {
+    const struct gp_model *gp = single_gp(model);
+    return gp_cache_bytes(&gp->spec, &gp->data, gp->method, gp->data.n);
+}
+
+const struct estimator_kind single_kind = {
+    .fit_cost = fit_cost,
+    .fit_prepare = fit_prepare,
+    .fit = fit,
+    .free = free_single,
+    .prepare = prepare,
+    .append_cost = append_cost,
+    .append = append,
+    .check_query = check_query,
+    .predict_seconds = predict_seconds,
+    .predict = predict,
+    .leave_one_out = leave_one_out,
+    .outline = outline,
+    .describe = describe,
+    .bytes = bytes,
+    .cache_bytes = cache_bytes,
+};

@@ -1,0 +1,93 @@
+#include "plot/figure.h"
+
+#include "base/random.h"
+
+#include <math.h>
+
+static bool is_in_view(const struct figure *figure, size_t row) {
+    const struct gp_data *data = figure->data;
+    for (size_t j = 0; j < data->d; j++) {
+        if (!range_holds(figure->ranges[j], data->x[row * data->d + j]))
+            return false;
+    }
+    return true;
+}
+
+/* Reservoir sampling. Taking every k-th row instead could beat against a season or a grid. */
+void figure_thin(struct figure *figure, size_t most, bool in_view) {
+    struct random random = {0};
+    size_t seen = 0;
+    for (size_t row = 0; row < figure->data->n; row++) {
+        if (in_view && !is_in_view(figure, row))
+            continue;
+        size_t slot = seen < most ? seen : random_below(&random, seen + 1);
+        if (slot < most)
+            figure->rows[slot] = row;
+        seen++;
+    }
+    figure->row_count = seen < most ? seen : most;
+}
+
+void figure_begin(struct figure *figure, double height, const char *note) {
+    const struct model *model = figure->request->model;
+    size_t n = figure->data->n;
+    char shown[48] = "", line[320];
+    if (figure->row_count < n)
+        snprintf(shown, sizeof shown, ", %zu shown", figure->row_count);
+    snprintf(line, sizeof line, "%s Gaussian process on %zu row%s%s. %s",
+             figure->outline.method == GP_METHOD_EXACT ? "Exact" : "Vecchia", n, n == 1 ? "" : "s", shown,
+             note);
+    struct svg *svg = &figure->svg;
+    svg_open(svg, FIGURE_WIDTH, height);
+    svg_print(svg, "<title>");
+    svg_escape(svg, model->name, INFINITY);
+    svg_print(svg, "</title>\n");
+    svg_text(svg, FIGURE_EDGE, 26, TEXT_TITLE, model->name, FIGURE_WIDTH / 2.0 - 60);
+    svg_text(svg, FIGURE_EDGE, 46, TEXT_NOTE, line, FIGURE_WIDTH);
+}
+
+/* Without a header, columns go by the names that the interface gives them: x, or x[1]. */
+static void set_title(struct axis *axis, char *const *names, size_t index, size_t count, const char *field) {
+    if (names && names[index][0])
+        snprintf(axis->title, sizeof axis->title, "%s", names[index]);
+    else if (count > 1)
+        snprintf(axis->title, sizeof axis->title, "%s[%zu]", field, index);
+    else
+        snprintf(axis->title, sizeof axis->title, "%s", field);
+}
+
+struct axis figure_input_axis(const struct figure *figure, size_t input) {
+    const struct columns *columns = &figure->request->model->columns;
+    struct axis axis = {.range = figure->ranges[input], .dates = columns->dates && columns->dates[input]};
+    set_title(&axis, columns->inputs, input, figure->data->d, "x");
+    return axis;
+}
+
+struct axis figure_output_axis(const struct figure *figure, struct range range) {
+    struct axis axis = {.range = range_padded(range, 0.04)};
+    set_title(&axis, figure->request->model->columns.targets, figure->request->output, figure->data->p, "y");
+    return axis;
+}
+
+double figure_output(const struct figure *figure, const double *values, size_t row) {
+    return values[row * figure->data->p + figure->request->output];
+}
+
+bool figure_predict(const struct figure *figure, const double *x, size_t m, double *mean, double *deviation) {
+    const struct plot_request *request = figure->request;
+    struct model_query query = {.m = m, .x = x, .variance = deviation != NULL};
+    struct model_prediction prediction = {0};
+    bool ok = request->predict(request->context, request->model, &query, &prediction);
+    for (size_t i = 0; ok && i < m; i++) {
+        if (mean)
+            mean[i] = figure_output(figure, prediction.mean, i);
+        if (deviation)
+            deviation[i] = sqrt(figure_output(figure, prediction.variance, i));
+    }
+    model_prediction_clear(&prediction);
+    return ok;
+}
+
+double dot_radius(const struct panel *panel, size_t count) {
+    return fmin(3, fmax(1, 0.11 * sqrt(panel->box.width * panel->box.height / (double)(count + 1))));
+}

@@ -1,0 +1,40 @@
+/* What the three kinds of figure share. */
+#pragma once
+
+#include "plot/panel.h"
+#include "plot/plot.h"
+
+enum { FIGURE_WIDTH = 900, FIGURE_EDGE = 16, FIGURE_HEAD = 64, MAX_DOTS = 4000 };
+
+struct figure {
+    const struct plot_request *request;
+    const struct gp_data *data;
+    struct model_outline outline;
+    struct range ranges[MAX_INPUTS];
+    size_t rows[MAX_DOTS]; /* the rows to draw */
+    size_t row_count;
+    struct svg svg;
+};
+
+/* Each calls figure_begin() once it can no longer fail. */
+bool draw_curve(struct figure *figure);
+bool draw_maps(struct figure *figure);
+bool draw_slices(struct figure *figure);
+
+/* Opens the SVG and writes the heading, which ends with `note`. */
+void figure_begin(struct figure *figure, double height, const char *note);
+
+/* Picks at most `most` rows, the same ones each time. With `in_view`, only from those within the ranges. */
+void figure_thin(struct figure *figure, size_t most, bool in_view);
+
+struct axis figure_input_axis(const struct figure *figure, size_t input);
+struct axis figure_output_axis(const struct figure *figure, struct range range);
+
+/* The plotted output's entry in an array whose last axis is the outputs. */
+double figure_output(const struct figure *figure, const double *values, size_t row);
+
+/* The posterior mean, or with a `deviation` the standard deviation too, at m points. */
+bool figure_predict(const struct figure *figure, const double *x, size_t m, double *mean, double *deviation);
+
+/* For `count` dots on a panel: smaller when crowded. */
+double dot_radius(const struct panel *panel, size_t count);

@@ -1,0 +1,57 @@
+#include "plot/figure.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The margin keeps the outermost dots off the frame. */
+static struct range usual_range(const struct figure *figure, size_t input) {
+    const double *bounds = figure->outline.bounds;
+    struct range range = EMPTY_RANGE;
+    if (bounds)
+        return range_padded((struct range){bounds[2 * input], bounds[2 * input + 1]}, 0);
+    for (size_t i = 0; i < figure->data->n; i++)
+        range_include(&range, figure->data->x[i * figure->data->d + input]);
+    return range_padded(range, 0.02);
+}
+
+static double limit_of(const struct figure *figure, size_t input) {
+    return figure->outline.geographic && figure->outline.latitude == input ? 90 : MAX_MAGNITUDE;
+}
+
+static bool choose_range(struct figure *figure, size_t input) {
+    const struct plot_request *request = figure->request;
+    struct range usual = usual_range(figure, input), *range = &figure->ranges[input];
+    double from = request->from[input], to = request->to[input], limit = limit_of(figure, input);
+    *range = (struct range){isnan(from) ? fmax(usual.low, -limit) : from,
+                            isnan(to) ? fmin(usual.high, limit) : to};
+    const char *field = isnan(to) || fabs(from) > limit ? "from" : "to";
+    if (fmax(fabs(range->low), fabs(range->high)) > limit)
+        return fail(request->error, ERROR_INVALID, "out_of_range", field,
+                    "%s must be within %g of 0 on input %zu", field, limit, input);
+    return !range_is_flat(*range) ||
+           fail(request->error, ERROR_INVALID, "out_of_range", field,
+                "from must come before to on input %zu; the one left out is the end of the data", input);
+}
+
+static bool draw(struct figure *figure) {
+    size_t d = figure->data->d;
+    for (size_t j = 0; j < d; j++) {
+        if (!choose_range(figure, j))
+            return false;
+    }
+    return d == 1 ? draw_curve(figure) : d == 2 ? draw_maps(figure) : draw_slices(figure);
+}
+
+char *plot_model(const struct plot_request *request, size_t *size) {
+    struct figure *figure = calloc(1, sizeof *figure);
+    char *bytes = NULL;
+    if (figure || fail_memory(request->error)) {
+        figure->request = request;
+        figure->data = &request->model->rows.data;
+        figure->outline = model_outline(request->model);
+        if (draw(figure) && !(bytes = svg_close(&figure->svg, size)))
+            (void)fail_memory(request->error);
+    }
+    free(figure);
+    return bytes;
+}

@@ -1,0 +1,85 @@
+#include "plot/svg.h"
+
+#include "table/json/tree.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+void svg_print(struct svg *svg, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    svg->failed = svg->failed || vfprintf(svg->stream, format, arguments) < 0;
+    va_end(arguments);
+}
+
+void svg_open(struct svg *svg, double width, double height) {
+    *svg = (struct svg){0};
+    svg->stream = open_memstream(&svg->bytes, &svg->size);
+    svg->failed = !svg->stream;
+    svg_print(svg,
+              "<svg xmlns=\"http://www.w3.org/2000/svg\" role=\"img\" width=\"%.0f\" height=\"%.0f\" "
+              "viewBox=\"0 0 %.0f %.0f\" font-family=\"Helvetica,Arial,sans-serif\" font-size=\"12\" "
+              "fill=\"" INK "\">\n",
+              width, height, width, height);
+    svg_rectangle(svg, (struct box){0, 0, width, height}, "#fff");
+}
+
+char *svg_close(struct svg *svg, size_t *size) {
+    svg_print(svg, "</svg>\n");
+    if ((svg->stream && fclose(svg->stream) != 0) || svg->failed) {
+        free(svg->bytes);
+        return NULL;
+    }
+    *size = svg->size;
+    return svg->bytes;
+}
+
+/* XML has no way to write control characters, U+FFFE or U+FFFF. */
+static void put_character(struct svg *svg, const char *at, int length) {
+    if ((unsigned char)*at < ' ' || strncmp(at, "\xef\xbf\xbe", 3) == 0 ||
+        strncmp(at, "\xef\xbf\xbf", 3) == 0)
+        svg_print(svg, " ");
+    else if (strchr("<>&\"'", *at))
+        svg_print(svg, "&#%d;", *at);
+    else
+        svg_print(svg, "%.*s", length, at);
+}
+
+void svg_escape(struct svg *svg, const char *text, double width) {
+    json_t *valid = json_text(text);
+    svg->failed |= !valid;
+    for (const char *at = valid ? json_string_value(valid) : ""; *at;) {
+        int length = 1;
+        while ((at[length] & 0xc0) == 0x80)
+            length++;
+        width -= length < 3 ? CHARACTER_WIDTH - 1 : 2 * CHARACTER_WIDTH - 2;
+        if (width < 0 && at[length]) {
+            svg_print(svg, "…");
+            break;
+        }
+        put_character(svg, at, length);
+        at += length;
+    }
+    json_decref(valid);
+}
+
+void svg_text(struct svg *svg, double x, double y, enum text_style style, const char *text, double width) {
+    static const char *const attributes[] = {
+        [TEXT_START] = "",
+        [TEXT_MIDDLE] = " text-anchor=\"middle\"",
+        [TEXT_END] = " text-anchor=\"end\"",
+        [TEXT_UPWARD] = " text-anchor=\"middle\" transform=\"rotate(-90)\"",
+        [TEXT_TITLE] = " font-size=\"16\" font-weight=\"bold\"",
+        [TEXT_NOTE] = (" fill=\"" FAINT_INK "\""),
+    };
+    bool turned = style == TEXT_UPWARD;
+    svg_print(svg, "<text x=\"%.1f\" y=\"%.1f\"%s>", turned ? -y : x, turned ? x : y, attributes[style]);
+    svg_escape(svg, text, style == TEXT_TITLE ? width * 2 / 3 : width);
+    svg_print(svg, "</text>\n");
+}
+
+void svg_rectangle(struct svg *svg, struct box box, const char *fill) {
+    svg_print(svg, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\"/>\n", box.left,
+              box.top, box.width, box.height, fill);
+}

@@ -1,0 +1,25 @@
+/* What one trimmed cell of a text table holds. Any thread. */
+#pragma once
+
+#include "table/rows.h"
+
+enum cell_kind { CELL_MISSING, CELL_VALUE, CELL_TEXT };
+
+/* A value is anything written like a number or a date, valid or not. */
+enum cell_kind cell_kind(const struct reading *reading, const char *cell);
+
+bool cell_is_missing(const struct reading *reading, const char *cell);
+
+/* Reads the whole cell, with `point` as the decimal mark. */
+bool cell_number(const char *cell, char point, double *value);
+
+/* Whether it is a date in the reading's format or in any of the usual spellings. */
+bool cell_is_date(const struct reading *reading, const char *cell);
+
+/* Whether it has the shape of a date, such as 31/01/24, though it may not be readable as one. */
+bool cell_is_like_date(const char *cell);
+
+bool cell_is_infinity(const char *cell);
+bool cell_is_total_label(const char *cell);
+bool cell_is_mean_label(const char *cell);
+bool starts_with_spreadsheet_error(const char *text);

@@ -1,0 +1,271 @@
+#include "table/csv/layout.h"
+
+#include "base/util.h"
+#include "table/choose.h"
+#include "table/csv/cell.h"
+
+enum { HEAD_ROWS = 100, HEAD_BYTES = 8192, NONE = HEAD_ROWS };
+
+/* The bytes that a delimiter explains as values, each with its separator. Splitting at spaces must not leave
+ * another delimiter beside digits, or numbers in a sentence would count. */
+static size_t score(const struct reading *r, const struct grid *grid, char delimiter) {
+    size_t total = 0;
+    for (size_t row = 0; row < grid->count; row++) {
+        size_t sum = 0;
+        bool mixed = false;
+        for (size_t j = 0; j < grid_record(grid, row)->width; j++) {
+            const char *cell = grid_cell(grid, row, j);
+            if (cell_kind(r, cell) == CELL_VALUE)
+                sum += strlen(cell) + 1;
+            else
+                mixed |= delimiter == ' ' && strpbrk(cell, ",;|\t") && strpbrk(cell, "0123456789");
+        }
+        total += mixed ? 0 : sum;
+    }
+    return total;
+}
+
+/* A space is tried last, and after a comma even when there is none, so that "31 Jan 2024" stays one cell. */
+static char guess_delimiter(const struct reading *r, struct grid_source source) {
+    char present[8] = ",", best = ',';
+    const char *start = source.text + source.start;
+    while (*start == '#' && !starts_with_spreadsheet_error(start))
+        start = skip_line(start);
+    size_t count = 1, size = strnlen(start, (size_t)8 * HEAD_BYTES), most = 0;
+    for (const char *c = ";\t| "; *c; c++) {
+        if (memchr(start, *c, size))
+            present[count++] = *c;
+    }
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        struct grid grid;
+        struct error ignored;
+        source.delimiter = present[i];
+        grid_parse(&grid, &source, &ignored);
+        size_t points = score(r, &grid, present[i]);
+        grid_clear(&grid);
+        if (points > most) {
+            most = points;
+            best = present[i];
+        }
+    }
+    return best;
+}
+
+static bool read_delimiter(const struct reading *r, char *out) {
+    static const char *const names[] = {"comma", "semicolon", "tab", "pipe", "space"};
+    static const char marks[] = ",;\t| ";
+    const char *text = json_string_value(field_get(&r->top, "delimiter"));
+    size_t index = sizeof marks - 1;
+    if (text && *text && !text[1] && strchr(marks, *text))
+        index = (size_t)(strchr(marks, *text) - marks);
+    else if (!field_choice(&r->top, "delimiter", names, COUNT_OF(names), &index))
+        return false;
+    *out = marks[index];
+    return true;
+}
+
+/* How one of the first rows fits the columns that mostly hold values. */
+struct profile {
+    size_t values, texts;   /* in any column */
+    size_t strays, unnamed; /* words and empty cells where values belong; the first column needs no name */
+};
+
+struct survey {
+    const struct reading *reading;
+    const struct grid *head;
+    struct profile rows[HEAD_ROWS];
+    size_t data; /* the first row that looks like data, or the count */
+};
+
+static void survey_column(struct survey *s, size_t column) {
+    const struct grid *head = s->head;
+    enum cell_kind kinds[HEAD_ROWS];
+    long lead = 0; /* of values over words, from the first value on */
+    bool started = false;
+    for (size_t row = 0; row < head->count; row++) {
+        kinds[row] = cell_kind(s->reading, grid_cell(head, row, column));
+        started |= kinds[row] == CELL_VALUE;
+        lead += started * ((kinds[row] == CELL_VALUE) - (kinds[row] == CELL_TEXT));
+    }
+    bool valued = started && lead >= 0;
+    for (size_t row = 0; row < head->count; row++) {
+        struct profile *p = &s->rows[row];
+        bool empty = !*grid_cell(head, row, column);
+        p->values += kinds[row] == CELL_VALUE;
+        p->texts += kinds[row] == CELL_TEXT;
+        p->strays += valued && kinds[row] == CELL_TEXT;
+        p->unnamed += valued && empty && column > 0;
+    }
+}
+
+/* A title may have numbers in it, but then also words where values belong, or too few fields. */
+static bool looks_like_data(const struct survey *s, size_t row, size_t width) {
+    const struct profile *p = &s->rows[row];
+    return p->texts == 0 || (p->strays == 0 && p->values > 0 && grid_record(s->head, row)->width >= width);
+}
+
+static void survey(struct survey *s) {
+    size_t count = s->head->count, last = grid_record(s->head, count - 1)->width;
+    size_t before = count > 1 ? grid_record(s->head, count - 2)->width : last;
+    for (size_t j = 0; j < max_size(last, before); j++)
+        survey_column(s, j);
+    while (s->data < count && !looks_like_data(s, s->data, min_size(last, before)))
+        s->data++;
+}
+
+static bool holds(const struct grid *grid, size_t row, const char *name) {
+    for (size_t j = 0; *name && j < grid_record(grid, row)->width; j++) {
+        if (is_same_name(grid_cell(grid, row, j), name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_all_names(const struct profile *row) {
+    return row->values == 0 && row->texts > 0 && row->unnamed == 0;
+}
+
+/* The last row above the data that holds a name the request asks for. Failing that, the first of the last run
+ * of rows of names: a second such row may be units, or data gone wrong, and is refused when it is read. */
+static size_t find_header(const struct survey *s, const char *name) {
+    for (size_t row = min_size(s->data + 1, s->head->count); row-- > 0;) {
+        if (holds(s->head, row, name) && (row < s->data || s->rows[row].values == 0))
+            return row;
+    }
+    size_t row = s->data;
+    while (row > 0 && !is_all_names(&s->rows[row - 1]))
+        row--;
+    if (row-- == 0)
+        return NONE;
+    while (row > 0 && is_all_names(&s->rows[row - 1]) && !grid_record(s->head, row)->after_blank &&
+           grid_filled(s->head, row - 1) <= grid_filled(s->head, row))
+        row--;
+    return row;
+}
+
+/* pandas names unnamed columns 0, 1, 2, after an empty cell when it also writes the index. */
+static bool counts_columns(const struct grid *head) {
+    size_t width = grid_filled(head, 0), first = !*grid_cell(head, 0, 0);
+    for (size_t j = first; j < width; j++) {
+        if (strcmp(grid_cell(head, 0, j), phrase("%zu", j - first).text) != 0)
+            return false;
+    }
+    return width > 1 && head->count > 1;
+}
+
+static bool all_have_fractions(const struct grid *head, size_t row) {
+    for (size_t j = 0; j < grid_filled(head, row); j++) {
+        if (!strpbrk(grid_cell(head, row, j), ".,"))
+            return false;
+    }
+    return true;
+}
+
+static bool fail_doubtful(const struct survey *s, size_t row, const char *why) {
+    size_t j = 0;
+    while (cell_kind(s->reading, grid_cell(s->head, row, j)) != CELL_TEXT &&
+           j + 1 < grid_filled(s->head, row))
+        j++;
+    unsigned line = grid_record(s->head, row)->line;
+    return fail(
+        s->reading->err, ERROR_INVALID, "ambiguous_header", "header",
+        "row %u could be a header, a title or data: %s (column %zu is \"%.40s\"). Add header=true%s if it "
+        "names the columns or skip=%u if it is a title; if it is data, correct it and add header=false",
+        line, why, j, grid_cell(s->head, row, j), row ? phrase("&skip=%u", line - 1).text : "", line);
+}
+
+/* No row names every column, so the one above the data decides. */
+static bool settle_without_header(const struct survey *s, size_t *header) {
+    const struct grid *head = s->head;
+    if (s->data == 0) {
+        if (!counts_columns(head))
+            return true;
+        if (!*grid_cell(head, 0, 0) && *grid_cell(head, 1, 0))
+            *header = 0;
+        else if (all_have_fractions(head, 1) && grid_filled(head, 0) > 2)
+            return fail_doubtful(s, 0, "it counts the columns, as pandas does when they have no names");
+        else if (all_have_fractions(head, 1) && s->reading->warnings)
+            warnings_add(
+                s->reading->warnings, "ambiguous_header",
+                "the first row, 0 and 1, was used as data; if it names the columns, add header=true");
+        return true;
+    }
+    size_t above = s->data - 1;
+    const struct profile *row = &s->rows[above];
+    for (size_t earlier = 0; earlier <= above; earlier++) {
+        if (s->rows[earlier].values > 0)
+            return fail_doubtful(s, earlier, "it holds both words and numbers");
+    }
+    if (row->texts > 1)
+        *header = above;
+    else if (s->data < head->count && !grid_record(head, s->data)->after_blank)
+        return fail_doubtful(s, above, "it has one name for several columns");
+    return true;
+}
+
+static void start_data_at(struct layout *layout, size_t row) {
+    layout->data.start = grid_record(&layout->head, row)->start;
+    layout->data.line = grid_record(&layout->head, row)->line;
+}
+
+/* numpy.savetxt writes its header as a comment. */
+static void take_comment_header(struct layout *layout, size_t row, const char *name) {
+    struct grid_source source = layout->data;
+    struct grid comment = {0};
+    struct error ignored;
+    source.start = grid_record(&layout->head, row)->comment;
+    source.most = 1;
+    if (source.start && grid_parse(&comment, &source, &ignored) && comment.count == 1 &&
+        holds(&comment, 0, name) && grid_filled(&comment, 0) == grid_filled(&layout->head, row)) {
+        grid_clear(&layout->head);
+        layout->head = comment;
+        layout->has_header = true;
+    } else {
+        grid_clear(&comment);
+    }
+}
+
+static bool find_rows(struct layout *layout, const struct reading *r) {
+    bool forced = field_get(&r->top, "header"), named = false;
+    if (!field_flag(&r->top, "header", &named))
+        return false;
+    struct survey s = {.reading = r, .head = &layout->head};
+    struct phrase name = expected_name(r);
+    size_t header = named ? 0 : NONE;
+    if (!forced) {
+        survey(&s);
+        header = find_header(&s, name.text);
+        if (header == NONE && !settle_without_header(&s, &header))
+            return false;
+    }
+    size_t first = header == NONE ? s.data : header + 1;
+    if (first >= layout->head.count)
+        return fail(r->err, ERROR_INVALID, "empty", NULL, "the table has a header but no rows of data");
+    layout->has_header = header != NONE;
+    layout->header = layout->has_header ? header : 0;
+    layout->data.skips_first = layout->has_header;
+    if (layout->has_header || first > 0)
+        start_data_at(layout, layout->has_header ? header : first);
+    if (!layout->has_header && !forced)
+        take_comment_header(layout, first, name.text);
+    return true;
+}
+
+bool layout_find(struct layout *layout, const struct reading *r, const char *text) {
+    struct grid_source *source = &layout->data;
+    *source = (struct grid_source){
+        .body = r->body, .text = text, .line = 1, .most = HEAD_ROWS, .most_bytes = HEAD_BYTES};
+    size_t skip = 0;
+    if (!field_count(&r->top, "skip", 0, SIZE_MAX, &skip) || !read_delimiter(r, &source->delimiter))
+        return false;
+    for (; skip > 0 && text[source->start]; skip--, source->line++)
+        source->start = (size_t)(skip_line(text + source->start) - text);
+    if (!source->delimiter)
+        source->delimiter = guess_delimiter(r, *source);
+    if (!grid_parse(&layout->head, source, r->err))
+        return false;
+    if (layout->head.count == 0)
+        return fail(r->err, ERROR_INVALID, "empty", NULL,
+                    "the table is empty, apart from any lines that start with #; send rows of numbers");
+    return find_rows(layout, r);
+}
