@@ -107,6 +107,13 @@ struct model *model_append(struct gp_call *call, struct model *old, const struct
 }
 
 bool model_check_query(const struct model *model, const struct model_query *query, struct error *err) {
+    const char *joint = query->covariance ? "covariance"
+                        : query->samples  ? "samples"
+                        : query->gradient ? "gradient"
+                                          : NULL;
+    if (query->average && joint)
+        return fail(err, ERROR_INVALID, "conflicting_fields", "average",
+                    "average gives one result for all the points, so it does not go with %s", joint);
     return model->estimator->kind->check_query(model, query, err);
 }
 
@@ -118,15 +125,6 @@ bool model_predict(struct gp_call *call, struct model *model, const struct model
                    struct model_prediction *out) {
     *out = (struct model_prediction){0};
     return model->estimator->kind->predict(call, model, query, out);
-}
-
-void model_prediction_clear(struct model_prediction *prediction) {
-    double *arrays[] = {prediction->mean,          prediction->variance,         prediction->lower,
-                        prediction->upper,         prediction->covariance,       prediction->samples,
-                        prediction->mean_gradient, prediction->variance_gradient};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        free(arrays[i]);
-    *prediction = (struct model_prediction){0};
 }
 
 bool model_leave_one_out(struct gp_call *call, struct model *model, struct gp_loo *out) {

@@ -13,3 +13,24 @@ size_t model_rows_bytes(const struct model_rows *rows) {
     return data->n * ((data->d + data->p + (data->noise != NULL)) * sizeof(double) +
                       (data->rows ? sizeof *data->rows : 0) + (rows->groups ? sizeof *rows->groups : 0));
 }
+
+bool partition_make(struct partition *partition, const uint32_t *groups, size_t n, size_t group_count,
+                    struct error *err) {
+    partition->rows = malloc((n + 1) * sizeof *partition->rows);
+    size_t *starts = partition->starts = calloc(group_count + 2, sizeof *starts);
+    if (!partition->rows || !starts)
+        return fail_memory(err);
+    for (size_t i = 0; i < n; i++)
+        starts[(groups ? groups[i] : 0) + 2]++;
+    for (size_t g = 2; g <= group_count; g++)
+        starts[g] += starts[g - 1];
+    for (size_t i = 0; i < n; i++)
+        partition->rows[starts[(groups ? groups[i] : 0) + 1]++] = i;
+    return true;
+}
+
+void partition_clear(struct partition *partition) {
+    free(partition->rows);
+    free(partition->starts);
+    *partition = (struct partition){0};
+}

@@ -12,3 +12,22 @@ struct model_rows {
 
 void model_rows_clear(struct model_rows *rows);
 size_t model_rows_bytes(const struct model_rows *rows);
+
+/* Which rows each group has. Start it as zeros, and clear it whether or not it could be made. */
+struct partition {
+    size_t *rows;   /* by group, and within each in their own order */
+    size_t *starts; /* for each group, where its rows start; then their total */
+};
+
+/* With NULL `groups`, all n rows are in the first. */
+bool partition_make(struct partition *partition, const uint32_t *groups, size_t n, size_t group_count,
+                    struct error *err);
+void partition_clear(struct partition *partition);
+
+static inline size_t partition_size(const struct partition *partition, size_t group) {
+    return partition->starts[group + 1] - partition->starts[group];
+}
+
+static inline const size_t *partition_rows(const struct partition *partition, size_t group) {
+    return partition->rows + partition->starts[group];
+}

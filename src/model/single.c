@@ -1,7 +1,8 @@
 #include "model/single.h"
 
-#include "base/random.h"
+#include "cl/workers.h"
 #include "model/gp_describe.h"
+#include "model/prediction.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -89,30 +90,53 @@ static bool check_query(const struct model *model, const struct model_query *que
 
 static double predict_seconds(struct gp_engine *engine, struct model *model,
                               const struct model_query *query) {
-    bool solves = query->variance || query->interval > 0 || query->covariance || query->samples;
+    bool solves = query->variance || query_wants_tails(query) || query->covariance || query->samples;
     return gp_predict_seconds(engine, single_gp(model), query->m, solves);
 }
 
-static bool add_interval(struct dev_run *run, double interval, size_t count, struct model_prediction *out) {
-    double z = -normal_quantile((1 - interval) / 2);
-    out->lower = dev_host_room(run, count);
-    out->upper = dev_host_room(run, count);
-    for (size_t i = 0; out->upper && i < count; i++) {
-        double reach = z * sqrt(out->variance[i]);
-        out->lower[i] = out->mean[i] - reach;
-        out->upper[i] = out->mean[i] + reach;
+/* Replaces the first point's results by those of the average over all m. */
+static void take_average(size_t m, size_t p, struct model_prediction *out) {
+    for (size_t k = 0; k < p; k++) {
+        double mean = 0, variance = 0;
+        for (size_t i = 0; i < m; i++)
+            mean += out->mean[i * p + k];
+        for (size_t i = 0; out->covariance && i < m * m; i++)
+            variance += out->covariance[i * p + k];
+        out->mean[k] = mean / (double)m;
+        if (out->covariance)
+            out->variance[k] = fmax(variance, 0) / (double)(m * m);
     }
-    return dev_ok(run);
+    free(out->covariance);
+    out->covariance = NULL;
+}
+
+static bool record_tails(void *context, size_t first, size_t last) {
+    const struct tails *tails = context;
+    for (size_t at = first; at < last; at++) {
+        struct component normal = {
+            .weight = 1, .centre = tails->out->mean[at], .deviation = sqrt(tails->out->variance[at])};
+        tails_record(tails, at / tails->outputs, at % tails->outputs, (struct distribution){1, &normal});
+    }
+    return true;
+}
+
+static bool add_tails(struct dev_run *run, const struct model_query *query, size_t p,
+                      struct model_prediction *out) {
+    struct tails tails;
+    return tails_begin(&tails, run, query, p, out) &&
+           dev_spread(run, model_result_points(query) * p, tails_seconds(query) / 10, record_tails, &tails);
 }
 
 static bool predict(struct gp_call *call, struct model *model, const struct model_query *query,
                     struct model_prediction *out) {
+    bool spread = query->variance || query_wants_tails(query);
+    size_t p = model->rows.data.p;
     struct gp_query asked = {.m = query->m,
                              .x = query->x,
-                             .variance = query->variance || query->interval > 0,
+                             .variance = spread,
                              .include_noise = query->include_noise,
                              .noise = query->noise,
-                             .covariance = query->covariance,
+                             .covariance = query->covariance || (query->average && spread),
                              .samples = query->samples,
                              .seed = query->seed,
                              .gradient = query->gradient};
@@ -124,8 +148,9 @@ static bool predict(struct gp_call *call, struct model *model, const struct mode
                                      .samples = normal.samples,
                                      .mean_gradient = normal.mean_gradient,
                                      .variance_gradient = normal.variance_gradient};
-    return ok && (query->interval == 0 ||
-                  add_interval(&call->run, query->interval, query->m * model->rows.data.p, out));
+    if (ok && query->average)
+        take_average(query->m, p, out);
+    return ok && (!query_wants_tails(query) || add_tails(&call->run, query, p, out));
 }
 
 static bool leave_one_out(struct gp_call *call, struct model *model, struct gp_loo *out) {

@@ -1,0 +1,53 @@
+/* What a model predicts at one point: a mixture of transformed normals, in the data's units. Any thread. */
+#pragma once
+
+#include "model/transform.h"
+
+#include <stddef.h>
+
+/* y = transform_inverse(z), for a normal z. */
+struct component {
+    double weight;
+    struct transform transform;
+    double centre, deviation; /* of z */
+};
+
+struct moments {
+    double mean, variance;
+};
+
+struct moments component_moments(const struct component *component);
+
+/* Given a component for a GP's value f, the one for the expected observation E[y | f], with this variance of
+ * noise on f's scale. It is exact without a transform and for logarithms; otherwise it matches at one
+ * deviation on each side. */
+struct component component_of_expectation(struct component latent, double noise);
+
+/* A component under `transform` with these moments: exactly without a transform and for logarithms, otherwise
+ * to first order. */
+struct component component_with_moments(struct transform transform, struct moments moments);
+
+enum { EXPANSION_TERMS = 10 };
+
+/* What the covariance of a component with another under the same transform depends on. */
+struct expansion {
+    struct component component;
+    double mean;
+    double
+        hermite[EXPANSION_TERMS]; /* y's coefficients in the normalised Hermite polynomials, from the first */
+};
+
+struct expansion component_expand(const struct component *component);
+/* The covariance of two y whose z have this correlation. */
+double expansion_covariance(const struct expansion *a, const struct expansion *b, double correlation);
+
+/* The weights add up to 1. */
+struct distribution {
+    size_t count;
+    const struct component *components;
+};
+
+/* The quantile at the probability that a standard normal has of falling below `score`. */
+double distribution_quantile(struct distribution distribution, double score);
+double distribution_above(struct distribution distribution, double y);
+double distribution_log_density(struct distribution distribution, double y);
