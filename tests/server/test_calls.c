@@ -73,7 +73,7 @@ static const struct {
     {"/fit", "{'model':'kept','x':[1,2],'y':true}", 400, "y"},
     {"/fit", "{'model':'kept','x':[1,2],'y':[1,2],'kernal':'rbf'}", 400, "kernel"},
     {"/fit", "{'model':'../up','x':[1,2],'y':[1,2]}", 400, "model"},
-    {"/fit", "{'model':'kept','x':[1,1],'y':[1,2],'noise_variance':0}", 422, NULL},
+    {"/fit", "{'model':'kept','x':[1,1],'y':[1,2],'kernel':'matern32','noise_variance':0}", 422, NULL},
     {"/predict", "{'model':'kept','x':[[1,2]]}", 400, "x"},
     {"/predict", "{'model':'absent','x':[1]}", 404, "absent"},
     {"/predict?model=kept%00x", "{'x':[1]}", 400, "%00"},

@@ -12,7 +12,7 @@ static struct reply with_headers(const struct daemon *daemon, const char *path, 
 }
 
 #define TOKEN "open-sesame"
-#define FIT "{\"model\":\"planted\",\"x\":[1,2,3],\"y\":[1,2,4]}"
+#define FIT "{\"model\":\"planted\",\"x\":[1,2,3],\"y\":[1,2,4],\"kernel\":\"matern32\"}"
 
 START_TEST(a_token_guards_all_but_health) {
     struct daemon *daemon = daemon_new();

@@ -98,7 +98,7 @@ START_TEST(it_notifies_systemd_and_serves_its_socket_across_a_restart) {
     close(notify);
     ck_assert_int_eq(daemon_wait(daemon), 0);
 
-    int early = raw_post(daemon, "/fit", "{\"x\":[1,2,3],\"y\":[1,2,4]}");
+    int early = raw_post(daemon, "/fit", "{\"x\":[1,2,3],\"y\":[1,2,4],\"kernel\":\"matern32\"}");
     daemon->environment = NULL;
     daemon_launch(daemon, NULL);
     expect_status(raw_finish(early), 200);

@@ -18,7 +18,7 @@ START_TEST(sizes_past_a_limit_are_refused_by_name) {
     expect_error(daemon_post(daemon, "/predict", "{'model':'a','x':[1,2,3,4],'covariance':true}"), 413,
                  "--max-joint-points");
     expect_error(wave_post(daemon, "/predict", wave_query("a", 76)), 413, "--max-answer-numbers");
-    expect_error(wave_post(daemon, "/fit", wave_body(10, "'model':'b'")), 413, "--max-models");
+    expect_error(wave_post(daemon, "/fit", wave_body(10, "'model':'b'," WAVE_LEARNED)), 413, "--max-models");
 
     expect_status(wave_post(daemon, "/predict", wave_padded_query("a", 64 << 10)), 200);
     char *large = wave_padded_query("a", 20 << 20);

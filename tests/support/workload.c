@@ -60,10 +60,10 @@ char *endless_body(const char *model, double max_seconds) {
     struct random random = {0};
     for (size_t i = 0; i < COUNT_OF(x); i++)
         y[i / INPUTS] += sin(6 * (x[i] = random_uniform(&random)));
-    json_t *body = json_pack("{s:s, s:o, s:o, s:{s:s, s:i, s:i, s:o*}}", "model", model, "x",
-                             json_numbers(x, ROWS, INPUTS), "y", json_numbers(y, ROWS, 0), "optimize",
-                             "objective", "ml", "restarts", 1000, "max_evaluations", 1000000, "max_seconds",
-                             max_seconds > 0 ? json_real(max_seconds) : NULL);
+    json_t *body = json_pack("{s:s, s:s, s:o, s:o, s:{s:s, s:i, s:i, s:o*}}", "model", model, "kernel",
+                             "matern32", "x", json_numbers(x, ROWS, INPUTS), "y", json_numbers(y, ROWS, 0),
+                             "optimize", "objective", "ml", "restarts", 1000, "max_evaluations", 1000000,
+                             "max_seconds", max_seconds > 0 ? json_real(max_seconds) : NULL);
     char *text = json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(6));
     json_decref(body);
     if (!text)

@@ -4,6 +4,7 @@
 #include "support/daemon.h"
 
 /* Members for wave_body(). */
+#define WAVE_LEARNED "'kernel':'matern32'"
 #define WAVE_FIXED "'kernel':{'type':'matern32','variance':1,'length_scale':0.5},'noise_variance':0.001"
 
 /* JSON for free(), with n points and the printf-formatted `members`, in which ' stands for ". Any thread. */

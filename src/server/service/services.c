@@ -19,8 +19,8 @@ static bool predict_once(struct gp_call *call, struct model *model, bool varianc
 
 /* Drivers and the dynamic linker do much of their work at first use. No other thread has the device yet. */
 static bool warm_up(const struct services *services, struct error *err) {
-    static const char text[] =
-        "{\"x\": [0, 1, 2, 3], \"y\": [0, 1, 0, -1], \"optimize\": {\"max_evaluations\": 8}}";
+    static const char text[] = "{\"x\": [0, 1, 2, 3], \"y\": [0, 1, 0, -1], \"kernel\": \"matern32\", "
+                               "\"optimize\": {\"max_evaluations\": 8}}";
     static const struct request_limits limits = {4, 1, 1, 1};
     struct request_body body = {.bytes = text, .size = strlen(text), .limits = &limits};
     struct fit_request request = {0};
