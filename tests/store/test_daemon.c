@@ -69,7 +69,7 @@ START_TEST(an_export_can_be_imported_under_another_name) {
 /* The file is never written again. The values are scikit-learn's, for its five rows and its parameters. */
 START_TEST(a_version_1_file_still_predicts) {
     size_t size = 0;
-    char *file = read_file("tests/store/version-1.gprd", &size);
+    char *file = read_file("tests/store/version-1/first.gprd", &size);
     struct reply description = import("/models/first/file", file, size), prediction = predict("first");
     ck_assert_str_eq(reply_text(&description, "target"), "level");
     ck_assert_double_eq(reply_number(&description, "rows_skipped"), 1);
