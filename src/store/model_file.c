@@ -1,7 +1,8 @@
 #include "store/model_file.h"
 
-#include "model/single.h"
-#include "store/model_fields.h"
+#include "base/util.h"
+#include "model/save.h"
+#include "store/version_1.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,12 +17,6 @@ enum { CHECKED_FROM = offsetof(struct model_file_header, size) };
 _Static_assert(sizeof(struct model_file_header) == 56, "the header has no padding");
 
 #define fail_file(err, ...) fail(err, ERROR_INVALID, "invalid_model_file", NULL, __VA_ARGS__)
-
-static bool fail_codec(const struct codec *codec, struct error *err) {
-    if (codec->state == CODEC_NO_MEMORY)
-        return fail_memory(err);
-    return fail_file(err, "the model file is malformed near byte %zu", codec->at);
-}
 
 uint32_t model_file_checksum(const char *bytes, size_t size) {
     return crc32_z(0, (const Bytef *)bytes + CHECKED_FROM, size - CHECKED_FROM);
@@ -41,16 +36,16 @@ bool model_file_frame(const struct model *model, const struct model_file_rows *r
                       struct model_file_header *header, struct iovec *fields, struct error *err) {
     const struct gp_data *data = &model->rows.data;
     struct codec codec = {0};
-    model_fields(&codec, (struct model *)model);
-    if (codec.state != CODEC_OK) {
+    model_save(&codec, model);
+    if (!codec_finish(&codec, err)) {
         free(codec.out);
-        return fail_codec(&codec, err);
+        return false;
     }
-    *fields = (struct iovec){codec.out, codec.at};
+    *fields = (struct iovec){codec.out, codec.size};
     *header = (struct model_file_header){
         .magic = MAGIC,
         .version = MODEL_FILE_VERSION,
-        .size = sizeof *header + rows->size + codec.at,
+        .size = sizeof *header + rows->size + codec.size,
         .n = data->n,
         .d = data->d,
         .p = data->p,
@@ -99,24 +94,33 @@ bool model_file_check_header(const struct model_file_header *header, size_t size
     return sound || fail_file(err, "the model file's header is malformed");
 }
 
-static bool read_body(struct codec *codec, const struct model_file_header *header, struct model *model,
-                      struct error *err) {
-    struct gp_data *data = &single_gp(model)->data;
-    *data = (struct gp_data){.n = header->n, .d = header->d, .p = header->p};
-    single_gp(model)->method = header->method;
-    model->persist = true;
-    codec_doubles(codec, &data->x, data->n * data->d);
-    codec_doubles(codec, &data->y, data->n * data->p);
-    if (header->has_noise)
-        codec_doubles(codec, &data->noise, data->n);
-    model->rows.data = model->estimator->rows.data = *data;
-    model_fields(codec, model);
-    if (!codec_require(codec, codec->at == codec->size))
-        return fail_codec(codec, err);
-    if (gp_model_check(single_gp(model), err))
-        return true;
-    return err->kind != ERROR_BUSY &&
-           fail_file(err, "the model file holds an invalid model: %s", err->message);
+static struct model *read_body(const char *bytes, const struct model_file_header *header, struct error *err) {
+    struct model_rows rows = {.data = {.n = header->n, .d = header->d, .p = header->p}};
+    double **arrays[] = {&rows.data.x, &rows.data.y, &rows.data.noise};
+    size_t widths[] = {header->d, header->p, header->has_noise}, at = sizeof *header;
+    bool ok = true;
+    for (size_t i = 0; ok && i < ROW_PARTS && widths[i]; at += header->n * widths[i++] * sizeof(double)) {
+        size_t size = header->n * widths[i] * sizeof(double);
+        ok = (size <= header->size - at || fail_file(err, "the model file's header is malformed")) &&
+             ((*arrays[i] = duplicate(bytes + at, size)) || fail_memory(err));
+    }
+    struct codec migrated = {0}, codec = codec_reader(bytes + at, header->size - at);
+    if (ok && header->version == 1) {
+        version_1_migrate(codec.in, codec.size,
+                          (struct version_1_shape){header->d, header->p, header->method}, &migrated);
+        ok = codec_finish(&migrated, err);
+        codec = codec_reader(migrated.out, migrated.size);
+    }
+    struct model *model = ok ? model_load(&codec, &rows, err) : NULL;
+    if (ok && !model && codec.state == CODEC_OK && err->kind != ERROR_BUSY)
+        (void)fail_file(err, "the model file holds an invalid model: %s", err->message);
+    if (model && !codec_finish(&codec, err)) {
+        model_release(model);
+        model = NULL;
+    }
+    free(migrated.out);
+    model_rows_clear(&rows);
+    return model;
 }
 
 static bool check_file(const char *bytes, size_t size, struct model_file_header *header, struct error *err) {
@@ -129,13 +133,10 @@ static bool check_file(const char *bytes, size_t size, struct model_file_header 
 
 struct model *model_file_decode(const char *bytes, size_t size, const char *name, struct error *err) {
     struct model_file_header header = {0};
-    struct gp_model *gp = check_file(bytes, size, &header, err) ? gp_model_new(err) : NULL;
-    struct model *model = model_new(single_new(gp, err), err);
-    if (model)
+    struct model *model = check_file(bytes, size, &header, err) ? read_body(bytes, &header, err) : NULL;
+    if (model) {
         snprintf(model->name, sizeof model->name, "%s", name);
-    struct codec codec = {.in = bytes, .size = size, .at = sizeof header};
-    if (!model || read_body(&codec, &header, model, err))
-        return model;
-    model_release(model);
-    return NULL;
+        model->persist = true;
+    }
+    return model;
 }

@@ -5,7 +5,7 @@
 
 #include <sys/uio.h>
 
-enum { MODEL_FILE_VERSION = 1 };
+enum { MODEL_FILE_VERSION = 2 };
 
 /* Bytes for free(). */
 char *model_file_encode(const struct model *model, size_t *size, struct error *err);
