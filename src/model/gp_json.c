@@ -1,207 +1,360 @@
 #include "model/gp_json.h"
 
-#include "base/util.h"
 #include "table/choose.h"
+#include "table/json/tree.h"
 
 #include <string.h>
 
 enum { MAX_RESTARTS = 1000, MAX_EVALUATIONS = 1000000000 };
 
-static bool read_parameter(const json_t *value, const char *path, struct gp_parameter *out,
-                           struct error *err) {
-    static const char *const names[] = {"start", "min", "max"};
-    if (!value || json_is_null(value))
-        return true;
-    if (json_is_number(value)) {
-        *out = (struct gp_parameter){.fixed = true, .value = json_number_value(value)};
-        return true;
-    }
-    if (!json_is_object(value))
-        return fail_type(value, path, "a number, or an object with start, min or max", err);
-    struct scope scope = {value, path, err};
-    const json_t *min = field_get(&scope, "min");
-    bool unbounded = json_is_number(min) && json_number_value(min) == 0;
-    return fields_known(&scope, names, COUNT_OF(names)) && field_positive(&scope, "start", &out->start) &&
-           (unbounded || field_positive(&scope, "min", &out->min)) &&
-           field_positive(&scope, "max", &out->max);
+#define PARAMETER SCHEMA_NAMED("Parameter")
+
+/* 0 is no bound. */
+static bool read_min(const struct field_input *in, void *min) {
+    return (json_is_number(in->value) && json_number_value(in->value) == 0) ||
+           field_read(&(struct field){.type = FIELD_POSITIVE}, in, min);
 }
 
-static bool field_parameter(const struct scope *scope, const char *name, struct gp_parameter *out) {
-    const json_t *value = field_get(scope, name);
-    return !value || read_parameter(value, field_path(scope, name).text, out, scope->err);
+static const struct field parameter_rows[] = {
+    {.name = "start", .type = FIELD_POSITIVE, FIELD_AT(struct gp_parameter, start)},
+    {.name = "min",
+     .read = read_min,
+     FIELD_AT(struct gp_parameter, min),
+     .schema = "{'type':'number','minimum':0}"},
+    {.name = "max", .type = FIELD_POSITIVE, FIELD_AT(struct gp_parameter, max)},
+};
+
+static const struct field_set parameter_fields = {FIELD_ROWS(parameter_rows)};
+
+bool gp_read_parameter(const struct field_input *in, void *parameter) {
+    if (json_is_number(in->value))
+        *(struct gp_parameter *)parameter =
+            (struct gp_parameter){.fixed = true, .value = json_number_value(in->value)};
+    else if (json_is_object(in->value))
+        return field_object_read(&parameter_fields, in, parameter);
+    else if (in->value)
+        return fail_type(in->value, in->path, "a number, or an object with start, min or max", in->err);
+    return true;
 }
 
 /* Zeroed room for the items of a list that may not be empty. */
-static void *list_room(const json_t *list, const char *path, size_t item_size, struct error *err) {
-    size_t count = json_array_size(list);
+static void *list_room(const struct field_input *in, size_t item_size) {
+    size_t count = json_array_size(in->value);
     void *room = NULL;
-    if (!json_is_array(list))
-        report_type(list, path, "a list", err);
+    if (!json_is_array(in->value))
+        report_type(in->value, in->path, "a list", in->err);
     else if (count == 0)
-        error_set(err, ERROR_INVALID, "empty", path, "%s is empty", path);
+        error_set(in->err, ERROR_INVALID, "empty", in->path, "%s is empty", in->path);
     else if (count > MAX_INPUTS)
-        error_set(err, ERROR_TOO_LARGE, "kernel_too_large", path,
-                  "%s has %zu items, and the limit is %d; no setting raises it", path, count, MAX_INPUTS);
+        error_set(in->err, ERROR_TOO_LARGE, "kernel_too_large", in->path,
+                  "%s has %zu items, and the limit is %d; no setting raises it", in->path, count, MAX_INPUTS);
     else if (!(room = calloc(count, item_size)))
-        (void)fail_memory(err);
+        (void)fail_memory(in->err);
     return room;
 }
 
-static bool read_scales(const struct scope *scope, struct gp_kernel *leaf) {
-    const json_t *value = field_get(scope, "length_scale");
-    if (!value)
-        return true;
-    struct phrase path = field_path(scope, "length_scale");
-    if (!json_is_array(value)) {
+static bool read_scales(const struct field_input *in, void *place) {
+    struct gp_kernel *leaf = place;
+    if (!json_is_array(in->value)) {
         leaf->scale_count = 1;
-        return ((leaf->scales = calloc(1, sizeof *leaf->scales)) || fail_memory(scope->err)) &&
-               read_parameter(value, path.text, leaf->scales, scope->err);
+        return ((leaf->scales = calloc(1, sizeof *leaf->scales)) || fail_memory(in->err)) &&
+               gp_read_parameter(in, leaf->scales);
     }
-    if (!(leaf->scales = list_room(value, path.text, sizeof *leaf->scales, scope->err)))
+    if (!(leaf->scales = list_room(in, sizeof *leaf->scales)))
         return false;
     leaf->scale_list = true;
-    leaf->scale_count = json_array_size(value);
+    leaf->scale_count = json_array_size(in->value);
     for (size_t i = 0; i < leaf->scale_count; i++) {
-        const json_t *item = json_array_get(value, i);
-        if (!read_parameter(item, json_is_number(item) ? "" : phrase("%s[%zu]", path.text, i).text,
-                            &leaf->scales[i], scope->err))
+        struct phrase path;
+        struct field_input item = field_item(in, i, &path);
+        if (!gp_read_parameter(&item, &leaf->scales[i]))
             return false;
     }
     return true;
 }
 
-static bool read_inputs(const struct scope *scope, const struct columns *columns, struct gp_kernel *leaf) {
-    const json_t *value = field_get(scope, "inputs");
-    if (!value)
-        return true;
-    struct phrase path = field_path(scope, "inputs");
-    if (!(leaf->inputs = list_room(value, path.text, sizeof *leaf->inputs, scope->err)))
+static bool read_inputs(const struct field_input *in, void *place) {
+    struct gp_kernel *leaf = place;
+    if (!(leaf->inputs = list_room(in, sizeof *leaf->inputs)))
         return false;
-    leaf->input_count = json_array_size(value);
-    struct column_names inputs = {(const char *const *)columns->inputs, columns->d, "input"};
+    leaf->input_count = json_array_size(in->value);
+    struct column_names inputs = {(const char *const *)in->columns->inputs, in->columns->d, "input"};
     for (size_t i = 0; i < leaf->input_count; i++) {
-        if (!column_find(&inputs, json_array_get(value, i), phrase("%s[%zu]", path.text, i).text,
-                         &leaf->inputs[i], scope->err))
+        if (!column_find(&inputs, json_array_get(in->value, i), phrase("%s[%zu]", in->path, i).text,
+                         &leaf->inputs[i], in->err))
             return false;
     }
     return true;
 }
 
-static bool read_leaf(const struct scope *scope, const struct columns *columns, struct gp_kernel *leaf) {
-    static const char *const distances[] = {"euclidean", "geographic"};
-    const char *shape = gp_kernel_kinds[leaf->type].shape;
-    const char *const names[] = {"type", "variance", "length_scale", "inputs", "distance", shape};
+static const char *const distance_names[] = {"euclidean", "geographic"};
+
+static bool read_distance(const struct field_input *in, void *place) {
     size_t distance = 0;
-    bool ok = fields_known(scope, names, COUNT_OF(names) - !shape) &&
-              field_parameter(scope, "variance", &leaf->variance) && read_scales(scope, leaf) &&
-              (!shape || field_parameter(scope, shape, &leaf->shape)) && read_inputs(scope, columns, leaf) &&
-              field_choice(scope, "distance", distances, COUNT_OF(distances), &distance);
-    leaf->variance_given = field_get(scope, "variance") != NULL;
-    leaf->geographic = distance == 1;
+    bool ok = read_choice(in->value, in->path, distance_names, COUNT_OF(distance_names), &distance, in->err);
+    ((struct gp_kernel *)place)->geographic = distance == 1;
     return ok;
 }
 
-static bool read_type(const json_t *value, const char *path, struct gp_kernel *kernel, struct error *err) {
-    const char *names[GP_KERNEL_TYPES];
+/* A leaf also has its type, and the parameter that its kind names. */
+static const struct field leaf_rows[] = {
+    {.name = "variance",
+     .read = gp_read_parameter,
+     FIELD_AT(struct gp_kernel, variance),
+     FIELD_GIVEN(struct gp_kernel, variance_given),
+     .schema = PARAMETER},
+    {.name = "length_scale",
+     .meaning = "One for all inputs, or one for each.",
+     .read = read_scales,
+     .schema = SCHEMA_ONE_OR_LIST(PARAMETER)},
+    {.name = "inputs",
+     .meaning = "The inputs that it reads, by name or by index among the inputs.",
+     .read = read_inputs,
+     .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
+    {.name = "distance", FIELD_CHOICES(distance_names), .read = read_distance},
+};
+
+static const struct field_set leaf_fields = {FIELD_ROWS(leaf_rows)};
+
+static bool read_leaf(const struct field_input *in, struct gp_kernel *leaf) {
+    const char *shape = gp_kernel_kinds[leaf->type].shape;
+    const struct field rows[] = {
+        {.name = "type"},
+        {.members = &leaf_fields},
+        {.name = shape, .read = gp_read_parameter, FIELD_AT(struct gp_kernel, shape)}};
+    return field_object_read(&(struct field_set){.rows = rows, .count = COUNT_OF(rows) - !shape}, in, leaf);
+}
+
+static bool read_type(const struct field_input *in, struct gp_kernel *kernel) {
+    static const char *const elsewhere[][2] = {
+        {"exponential", "matern12"}, {"gaussian", "rbf"}, {"squared_exponential", "rbf"}};
+    const char *names[GP_KERNEL_TYPES], *text = json_string_value(in->value);
+    for (size_t i = 0; text && i < COUNT_OF(elsewhere); i++) {
+        if (strcasecmp(text, elsewhere[i][0]) == 0)
+            return fail(in->err, ERROR_INVALID, "unknown_value", in->path,
+                        "%s cannot be \"%s\"; did you mean \"%s\"? That is its name here", in->path, text,
+                        elsewhere[i][1]);
+    }
     for (size_t i = 0; i < GP_KERNEL_TYPES; i++)
         names[i] = gp_kernel_kinds[i].name;
     size_t type;
-    if (!read_choice(value, path, names, GP_KERNEL_TYPES, &type, err))
+    if (!read_choice(in->value, in->path, names, GP_KERNEL_TYPES, &type, in->err))
         return false;
     kernel->type = (enum gp_kernel_type)type;
     return true;
 }
 
-static bool read_kernel(const struct scope *scope, const struct columns *columns, size_t depth,
-                        struct gp_kernel *kernel) {
-    static const char *const names[] = {"type", "terms"};
-    if (json_is_string(scope->object))
-        return read_type(scope->object, scope->path, kernel, scope->err);
-    if (!json_is_object(scope->object))
-        return fail_type(scope->object, scope->path, "a type's name or an object", scope->err);
-    const json_t *type = field_get(scope, "type"), *terms = field_get(scope, "terms");
-    if ((type || terms) && !read_type(type, field_path(scope, "type").text, kernel, scope->err))
+static const struct field branch_rows[] = {
+    {.name = "type", .required = true},
+    {.name = "terms", .required = true, .schema = SCHEMA_LIST(SCHEMA_NAMED("Kernel"))},
+};
+
+static const struct field_set branch_fields = {FIELD_ROWS(branch_rows)};
+
+static bool read_tree(const struct field_input *in, size_t depth, struct gp_kernel *kernel) {
+    if (json_is_string(in->value))
+        return read_type(in, kernel);
+    if (!json_is_object(in->value))
+        return fail_type(in->value, in->path, "a type's name or an object", in->err);
+    struct phrase type_path, terms_path, path;
+    struct field_input type = field_member(in, "type", &type_path),
+                       terms = field_member(in, "terms", &terms_path);
+    if ((type.value || terms.value) && !read_type(&type, kernel))
         return false;
     if (gp_kernel_is_leaf(kernel))
-        return read_leaf(scope, columns, kernel);
+        return read_leaf(in, kernel);
     if (depth > GP_MAX_DEPTH)
         return true; /* gp_kernel_complete() refuses it. */
-
-    struct phrase path = field_path(scope, "terms");
-    if (!fields_known(scope, names, COUNT_OF(names)) ||
-        !(kernel->terms = list_room(terms, path.text, sizeof *kernel->terms, scope->err)))
+    if (!field_object_read(&branch_fields, in, kernel) ||
+        !(kernel->terms = list_room(&terms, sizeof *kernel->terms)))
         return false;
-    kernel->term_count = json_array_size(terms);
+    kernel->term_count = json_array_size(terms.value);
     for (size_t i = 0; i < kernel->term_count; i++) {
-        struct phrase term = phrase("%s[%zu]", path.text, i);
-        if (!read_kernel(&(struct scope){json_array_get(terms, i), term.text, scope->err}, columns, depth + 1,
-                         &kernel->terms[i]))
+        struct field_input term = field_item(&terms, i, &path);
+        if (!read_tree(&term, depth + 1, &kernel->terms[i]))
             return false;
     }
     return true;
 }
 
-static bool read_mean(const struct scope *top, struct gp_spec *spec) {
-    const json_t *value = field_get(top, "mean");
-    size_t mean = json_is_number(value) ? GP_MEAN_KNOWN : GP_MEAN_CONSTANT;
-    if (value && !json_is_number(value) && !json_is_string(value))
-        return fail_type(value, "mean", "a number, \"constant\", \"linear\" or \"quadratic\"", top->err);
-    if (json_is_string(value) && !field_choice(top, "mean", gp_mean_names, GP_MEAN_KNOWN, &mean))
+bool gp_read_kernel(const struct field_input *in, void *kernel) {
+    return read_tree(in, 1, kernel);
+}
+
+/* A list or a column's name is read with the rows. */
+static bool read_noise(const struct field_input *in, void *noise) {
+    return json_is_array(in->value) || json_is_string(in->value) || gp_read_parameter(in, noise);
+}
+
+static bool read_mean(const struct field_input *in, void *place) {
+    struct gp_spec *spec = place;
+    size_t mean = GP_MEAN_KNOWN;
+    if (!json_is_number(in->value) && !json_is_string(in->value))
+        return fail_type(in->value, in->path, "a number, \"constant\", \"linear\" or \"quadratic\"", in->err);
+    if (json_is_string(in->value) &&
+        !read_choice(in->value, in->path, gp_mean_names, GP_MEAN_KNOWN, &mean, in->err))
         return false;
     spec->mean = (enum gp_mean)mean;
-    spec->known_mean = json_number_value(value);
+    spec->known_mean = json_number_value(in->value);
     return true;
 }
 
-static bool read_optimize(const struct scope *top, struct gp_optimize *out) {
-    static const char *const names[] = {"objective", "restarts", "max_evaluations", "max_seconds", "seed"};
-    struct scope scope = {field_get(top, "optimize"), "optimize", top->err};
-    size_t objective = GP_OBJECTIVE_MAP, seed = 0;
-    bool ok =
-        !scope.object || (fields_known(&scope, names, COUNT_OF(names)) &&
-                          field_choice(&scope, "objective", gp_objective_names, GP_OBJECTIVES, &objective) &&
-                          field_count(&scope, "restarts", 0, MAX_RESTARTS, &out->restarts) &&
-                          field_count(&scope, "max_evaluations", 1, MAX_EVALUATIONS, &out->max_evaluations) &&
-                          field_positive(&scope, "max_seconds", &out->max_seconds) &&
-                          field_count(&scope, "seed", 0, SIZE_MAX, &seed));
-    out->objective = (enum gp_objective)objective;
-    out->seed = seed;
-    return ok;
-}
-
 /* A list that must have this shape; a single row may also come flat. */
-static bool read_shaped(const struct array_source *source, const struct scope *top, const char *name,
-                        unsigned flags, size_t rows, size_t width, const char *each, double **out) {
+static bool read_shaped(const struct field_input *in, unsigned flags, size_t rows, size_t width,
+                        const char *each, double **out) {
     struct matrix list = {0};
-    const json_t *value = field_get(top, name);
-    if (!value)
-        return true;
-    bool ok =
-        array_read(source, value, name, flags, &list, top->err) &&
-        ((list.rows * list.width == rows * width && (list.width == width || rows == 1)) ||
-         fail(top->err, ERROR_INVALID, "wrong_length", name, "%s needs %s, %zu in all", name, each, rows));
+    bool ok = array_read_tree(in->source, in->value, in->path, flags, &list, in->err) &&
+              ((list.rows * list.width == rows * width && (list.width == width || rows == 1)) ||
+               fail(in->err, ERROR_INVALID, "wrong_length", in->path, "%s needs %s, %zu in all", in->path,
+                    each, rows));
     *out = list.values;
-    free(list.dates);
+    list.values = NULL;
+    matrix_clear(&list);
     return ok;
 }
 
-bool spec_read(const struct array_source *source, const struct columns *columns, struct gp_spec *spec,
-               struct error *err) {
-    struct scope top = {source->fields->object, "", err};
-    struct scope kernel = {field_get(&top, "kernel"), "kernel", err};
-    const json_t *noise = field_get(&top, "noise_variance");
-    size_t method = GP_METHOD_AUTO;
-    bool ok = (!kernel.object || read_kernel(&kernel, columns, 1, &spec->kernel)) &&
-              (json_is_array(noise) || json_is_string(noise) ||
-               read_parameter(noise, "noise_variance", &spec->noise, err)) &&
-              read_mean(&top, spec) && read_optimize(&top, &spec->optimize) &&
-              read_shaped(source, &top, "bounds", ARRAY_DATES | ARRAY_MIXED, columns->d, 2,
-                          "a pair [low, high] for each input", &spec->bounds) &&
-              read_shaped(source, &top, "output_variance", 0, columns->p, 1, "a number for each output",
-                          &spec->output_variance) &&
-              field_choice(&top, "method", gp_method_names, GP_METHODS, &method) &&
-              field_count(&top, "neighbors", 1, SIZE_MAX, &spec->neighbors) &&
-              field_flag(&top, "gradient", &spec->gradient);
-    spec->method = (enum gp_method)method;
-    return ok;
+static bool read_output_variance(const struct field_input *in, void *place) {
+    return read_shaped(in, 0, in->columns->p, 1, "a number for each output", place);
+}
+
+static bool read_bounds(const struct field_input *in, void *place) {
+    return read_shaped(in, ARRAY_DATES | ARRAY_MIXED, in->columns->d, 2, "a pair [low, high] for each input",
+                       place);
+}
+
+#define AT(member) FIELD_AT(struct gp_spec, member)
+
+static const struct field model_rows[] = {
+    {.name = "noise_variance",
+     .meaning = "One parameter, a variance for each row, or the name of their column.",
+     .read = read_noise,
+     AT(noise),
+     .is_data = true,
+     .schema = SCHEMA_EITHER(PARAMETER, SCHEMA_EITHER(SCHEMA_LIST(SCHEMA_NUMBER_OR_NULL), SCHEMA_TEXT))},
+    {.name = "mean",
+     .meaning = "A known mean, or the trend to estimate.",
+     .read = read_mean,
+     .choices = gp_mean_names,
+     .choice_count = GP_MEAN_KNOWN,
+     .schema = SCHEMA_NUMBER},
+    {.name = "output_variance",
+     .meaning = "A fixed multiplier of kernel and noise for each output.",
+     .read = read_output_variance,
+     AT(output_variance),
+     .schema = SCHEMA_LIST(SCHEMA_NUMBER)},
+};
+
+const struct field_set gp_model_fields = {FIELD_ROWS(model_rows)};
+
+static const struct field optimize_rows[] = {
+    {.name = "objective",
+     .meaning = "map adds weak priors scaled to the data; ml is the likelihood alone.",
+     FIELD_CHOICES(gp_objective_names),
+     FIELD_AT(struct gp_optimize, objective)},
+    {.name = "restarts",
+     .meaning = "Random starts besides the usual ones.",
+     .type = FIELD_COUNT,
+     FIELD_AT(struct gp_optimize, restarts),
+     .most = MAX_RESTARTS},
+    {.name = "max_evaluations",
+     .type = FIELD_COUNT,
+     FIELD_AT(struct gp_optimize, max_evaluations),
+     .least = 1,
+     .most = MAX_EVALUATIONS},
+    {.name = "max_seconds", .type = FIELD_POSITIVE, FIELD_AT(struct gp_optimize, max_seconds)},
+    {.name = "seed",
+     .meaning = "For the random starts.",
+     .type = FIELD_COUNT,
+     FIELD_AT(struct gp_optimize, seed)},
+};
+
+static const struct field_set optimize_fields = {FIELD_ROWS(optimize_rows)};
+
+static const struct field fit_rows[] = {
+    {.name = "bounds",
+     .meaning = "[low, high] for each input: the region of interest.",
+     .read = read_bounds,
+     AT(bounds),
+     .schema = SCHEMA_LIST(SCHEMA_LIST("{'type':['number','string']}"))},
+    {.name = "optimize",
+     .meaning = "How to learn.",
+     .type = FIELD_OBJECT,
+     .members = &optimize_fields,
+     AT(optimize)},
+    {.name = "method", FIELD_CHOICES(gp_method_names), AT(method)},
+    {.name = "neighbors", .meaning = "For Vecchia.", .type = FIELD_COUNT, AT(neighbors), .least = 1},
+    {.name = "gradient", .meaning = "Adds the likelihood's gradient.", .type = FIELD_FLAG, AT(gradient)},
+};
+
+const struct field_set gp_fit_fields = {FIELD_ROWS(fit_rows)};
+
+static const struct field gradient_rows[] = {
+    {.name = "kernel", .required = true, .schema = SCHEMA_NAMED("KernelGradient")},
+    {.name = "noise_variance", .required = true, .schema = SCHEMA_NUMBER_OR_NULL},
+};
+
+static const struct field optimization_rows[] = {
+    {.name = "evaluations", .required = true, .type = FIELD_COUNT},
+    {.name = "converged", .required = true, .type = FIELD_FLAG},
+};
+
+static const struct field_set gradient_fields = {FIELD_ROWS(gradient_rows)},
+                              optimization_fields = {FIELD_ROWS(optimization_rows)};
+
+static const struct field description_rows[] = {
+    {.name = "method", .required = true, FIELD_CHOICES(gp_method_names)},
+    {.name = "method_reason", .type = FIELD_TEXT},
+    {.name = "solver", .type = FIELD_TEXT},
+    {.name = "neighbors", .type = FIELD_COUNT},
+    {.name = "prediction_neighbors", .type = FIELD_COUNT},
+    {.name = "kernel", .schema = SCHEMA_NAMED("Kernel")},
+    {.name = "noise_variance",
+     .meaning = "One variance, one for each row, or the name of their column.",
+     .schema = SCHEMA_EITHER(SCHEMA_ONE_OR_LIST(SCHEMA_NUMBER), SCHEMA_TEXT)},
+    {.name = "output_variance", .schema = SCHEMA_LIST(SCHEMA_NUMBER)},
+    {.name = "mean", .choices = gp_mean_names, .choice_count = GP_MEAN_KNOWN, .schema = SCHEMA_NUMBER},
+    {.name = "mean_coefficients", .schema = SCHEMA_NAMED("Numbers")},
+    {.name = "jitter", .meaning = "What was added to the diagonal to factor it.", .type = FIELD_NUMBER},
+    {.name = "log_marginal_likelihood", .schema = SCHEMA_NUMBER_OR_NULL},
+    {.name = "log_marginal_likelihood_gradient",
+     .meaning = "By the logarithm of each parameter.",
+     .members = &gradient_fields},
+    {.name = "optimization", .members = &optimization_fields},
+};
+
+const struct field_set gp_description_fields = {FIELD_ROWS(description_rows)};
+
+static json_t *type_schema(bool leaves) {
+    const char *names[GP_KERNEL_TYPES];
+    size_t count = 0;
+    for (size_t i = 0; i < GP_KERNEL_TYPES; i++) {
+        if (gp_kernel_is_leaf(&(struct gp_kernel){.type = (enum gp_kernel_type)i}) == leaves)
+            names[count++] = gp_kernel_kinds[i].name;
+    }
+    return schema_of_choices(names, count);
+}
+
+static json_t *node_schema(bool leaf) {
+    json_t *schema = schema_of_set(leaf ? &leaf_fields : &branch_fields);
+    json_t *properties = json_incref(json_object_get(schema, "properties"));
+    json_put(&properties, "type", type_schema(leaf));
+    for (size_t i = 0; leaf && i < GP_KERNEL_TYPES; i++) {
+        if (gp_kernel_kinds[i].shape)
+            json_put(&properties, gp_kernel_kinds[i].shape, schema_parse(PARAMETER));
+    }
+    json_put(&schema, "properties", properties);
+    return schema;
+}
+
+void gp_schemas(json_t **schemas) {
+    json_put(schemas, "Parameter",
+             schema_of_field(&(struct field){.meaning = "A number is held fixed. An object is learned.",
+                                             .members = &parameter_fields,
+                                             .schema = "{'type':'number','minimum':0}"}));
+    json_put(schemas, "Kernel",
+             json_pack("{s[ooo]}", "anyOf", type_schema(true), node_schema(true), node_schema(false)));
+    json_put(schemas, "KernelGradient",
+             schema_parse("{'type':'object','properties':{'type':" SCHEMA_TEXT ",'terms':" SCHEMA_LIST(
+                 SCHEMA_NAMED("KernelGradient")) "},'additionalProperties'"
+                                                 ":" SCHEMA_ONE_OR_LIST(SCHEMA_NUMBER_OR_NULL) "}"));
 }

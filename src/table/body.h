@@ -18,6 +18,8 @@ struct request_limits {
     size_t max_answer_numbers; /* in one prediction's answer */
 };
 
+enum body_format { BODY_JSON, BODY_TEXT, BODY_NPY };
+
 struct request_body {
     const char *bytes; /* followed by a NUL that `size` does not count */
     size_t size;
@@ -31,3 +33,11 @@ struct request_body {
     struct model *(*find_model)(void *context, const char *name, struct error *err);
     void *context;
 };
+
+/* By its Content-Type. */
+enum body_format body_format(const struct request_body *body);
+
+/* Asks the request for bytes that are about to be allocated. */
+bool body_reserve(const struct request_body *body, size_t bytes, struct error *err);
+/* Heap memory that the request has granted, not cleared. */
+void *body_allocate(const struct request_body *body, size_t count, size_t size, struct error *err);

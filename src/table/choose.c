@@ -40,8 +40,8 @@ static bool find_name(const struct column_names *columns, const char *name, cons
                     "%s asks for \"%.60s\", but the %ss have no names; use an index from 0 to %zu", field,
                     name, columns->noun, columns->count - 1);
     return fail(err, ERROR_INVALID, "unknown_column", field,
-                "%s needs \"%.60s\", but no %s has that name; did you mean \"%.60s\"? The %ss are %s", field,
-                name, columns->noun, nearest_name(name, columns->names, columns->count), columns->noun,
+                "%s needs \"%.60s\", but no %s has that name%s The %ss are %s", field, name, columns->noun,
+                suggest_name(name, columns->names, columns->count).text, columns->noun,
                 phrase_list(columns->names, columns->count).text);
 }
 
@@ -69,6 +69,29 @@ static char *trim(char *text) {
     for (size_t length = strlen(text); length > 0 && text[length - 1] == ' ';)
         text[--length] = '\0';
     return text + strspn(text, " ");
+}
+
+bool read_input_flags(const struct field_input *in, bool **flags) {
+    struct column_names inputs = {(const char *const *)in->columns->inputs, in->columns->d, "input"};
+    if (!(*flags = calloc(inputs.count, sizeof **flags)))
+        return fail_memory(in->err);
+    size_t column;
+    if (json_is_string(in->value) && count_named(&inputs, json_string_value(in->value), &column) != 1) {
+        char *copy = strdup(json_string_value(in->value)), *rest = copy;
+        bool ok = copy || fail_memory(in->err);
+        for (char *item; ok && (item = strsep(&rest, ","));)
+            ok = find_text(&inputs, trim(item), in->path, &column, in->err) && ((*flags)[column] = true);
+        free(copy);
+        return ok;
+    }
+    bool list = json_is_array(in->value);
+    for (size_t i = 0; i < (list ? json_array_size(in->value) : 1); i++) {
+        if (!column_find(&inputs, list ? json_array_get(in->value, i) : in->value, in->path, &column,
+                         in->err))
+            return false;
+        (*flags)[column] = true;
+    }
+    return true;
 }
 
 struct phrase expected_name(const struct reading *r) {

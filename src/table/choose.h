@@ -13,6 +13,10 @@ struct column_names {
 bool column_find(const struct column_names *columns, const json_t *wanted, const char *field, size_t *out,
                  struct error *err);
 
+/* For a row's `read`: the inputs that a list, or names with commas between them, stand for. `*flags` gets d
+ * flags from the heap, also on failure. */
+bool read_input_flags(const struct field_input *in, bool **flags);
+
 struct candidates {
     struct column_names columns;
     const bool *blank;     /* for each column: has no name and no values; or NULL */

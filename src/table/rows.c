@@ -66,8 +66,11 @@ static bool check_option(const char *text, const char *name, struct error *err) 
 }
 
 bool reading_prepare(struct reading *r) {
-    if (!field_text(&r->top, "date_format", &r->date_format) || !field_text(&r->top, "missing", &r->missing))
+    if (!field_set_read(&training_fields, &(struct field_input){r->top.object, "", .err = r->err},
+                        &r->options))
         return false;
+    r->date_format = r->options.date_format;
+    r->missing = r->options.missing;
     r->date_format_given = r->date_format != NULL;
     if (r->known) {
         r->date_format = r->date_format ? r->date_format : r->known->date_format;

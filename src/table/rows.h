@@ -1,11 +1,9 @@
 /* The rows of a request on their way from any decoder to the model. Any thread. */
 #pragma once
 
-#include "table/columns.h"
-#include "table/json/array.h"
+#include "table/options.h"
 
 enum purpose { FOR_FIT, FOR_APPEND, FOR_PREDICTION };
-enum body_format { BODY_JSON, BODY_TEXT, BODY_NPY };
 enum part { PART_X, PART_Y, PART_NOISE, PARTS };
 enum { MAX_CODES = 8, MAX_OPTION_BYTES = 128 };
 
@@ -27,6 +25,7 @@ struct reading {
     enum purpose purpose;
     struct fields fields;
     struct scope top;
+    struct table_options options;
     const struct columns *known; /* the model's, or NULL for a fit */
     size_t known_rows;
     bool needs_noise; /* the model's column of noise is looked for */

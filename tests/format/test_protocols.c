@@ -139,11 +139,35 @@ START_TEST(the_openapi_description_has_every_route) {
 }
 END_TEST
 
+START_TEST(the_schemas_follow_the_tables_of_fields) {
+    struct reply api = daemon_get(daemon_with_model(), "/openapi.json");
+    ck_assert(json_is_true(reply_at(&api, "components.schemas.FitRequest.properties.persist.default")));
+    ck_assert(
+        reply_number(&api, "components.schemas.FitRequest.properties.optimize.properties.restarts.maximum") ==
+        1000);
+    ck_assert_str_eq(reply_text(&api, "components.schemas.Kernel.anyOf.0.enum.0"), gp_kernel_kinds[0].name);
+    json_t *schemas = reply_at(&api, "components.schemas"), *value;
+    static const char prefix[] = "#/components/schemas/";
+    for (const char *at = api.body; (at = strstr(at, prefix));) {
+        at += sizeof prefix - 1;
+        struct phrase name = phrase("%.*s", (int)strcspn(at, "\""), at);
+        ck_assert_msg(json_object_get(schemas, name.text), "there is no schema %s", name.text);
+    }
+    struct reply model = daemon_get(daemon_with_model(), "/models/m");
+    const char *key;
+    json_object_foreach (model.json, key, value)
+        ck_assert_msg(field_set_find(&description_fields, key), "the description's %s has no row", key);
+    reply_clear(&model);
+    reply_clear(&api);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, metadata_names_the_tensors);
     tcase_add_test(tests, json_tensors_give_what_predict_gives);
     tcase_add_test(tests, binary_tensors_follow_the_json);
     tcase_add_test(tests, an_error_is_a_string_with_its_field_beside_it);
     tcase_add_test(tests, columns_are_described_without_a_fit);
+    tcase_add_test(tests, the_schemas_follow_the_tables_of_fields);
     tcase_add_test(tests, the_openapi_description_has_every_route);
 }

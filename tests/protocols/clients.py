@@ -138,7 +138,13 @@ class OpenApi(unittest.TestCase):
         check(
             "POST",
             "/fit",
-            json={"x": X.tolist(), "y": Y.tolist(), "method": "vecchia", "noise_variance": Y.tolist()},
+            json={
+                "x": X.tolist(),
+                "y": Y.tolist(),
+                "method": "vecchia",
+                "noise_variance": Y.tolist(),
+                "kernel": "matern32",
+            },
         )
         request = {
             "model": "rich",

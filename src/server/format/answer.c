@@ -75,17 +75,17 @@ static void copy_band(char *to, size_t row_bytes, const struct result *result, s
 static void write_npy(struct buffer *out, const struct predict_request *request,
                       const struct results *results) {
     enum { BAND = 32 }; /* rows at a time: few enough for the cache, however far apart they are */
-    size_t p = request->model->rows.data.p, shape[] = {request->rows, 0, p};
+    size_t p = request->model->rows.data.p, shape[] = {results->points, 0, p};
     for (size_t r = 0; r < results->count; r++)
         shape[1] += results->items[r].columns;
     npy_write_header(out, shape, 2 + has_output_axis(&request->model->columns));
-    size_t bytes = request->rows * shape[1] * p * sizeof(double);
+    size_t bytes = results->points * shape[1] * p * sizeof(double);
     char *to = buffer_room(out, bytes + 1);
     if (!to)
         return;
     out->size += bytes;
-    for (size_t first = 0; first < request->rows; first += BAND) {
-        size_t count = min_size(BAND, request->rows - first), row_bytes = shape[1] * p * sizeof(double);
+    for (size_t first = 0; first < results->points; first += BAND) {
+        size_t count = min_size(BAND, results->points - first), row_bytes = shape[1] * p * sizeof(double);
         char *corner = to + first * row_bytes;
         for (const struct result *result = results->items; result < results->items + results->count;
              result++) {

@@ -1,48 +1,123 @@
-/* Models and errors as JSON trees. */
+/* A model's description. */
 #include "server/format/answer.h"
+
+#include "model/fields.h"
 
 #include <math.h>
 
-static json_t *name_list(char *const *names, size_t size) {
+static json_t *write_text(const void *text) {
+    return json_text(text);
+}
+
+static json_t *write_count(const void *count) {
+    return json_count(*(const size_t *)count);
+}
+
+static json_t *write_flag(const void *flag) {
+    return json_boolean(*(const bool *)flag);
+}
+
+/* Inputs come first, then targets. Each goes by its name, or else its place in the table or in x. */
+static json_t *name_column(const struct columns *c, size_t index) {
+    char *const *names = index < c->d ? c->inputs : c->targets;
+    return names ? json_text(names[index < c->d ? index : index - c->d])
+                 : json_count(c->positions ? c->positions[index] : index);
+}
+
+static json_t *name_columns(const struct columns *c, size_t first, size_t count) {
     json_t *list = json_array();
-    for (size_t i = 0; i < size; i++)
-        json_push(&list, json_text(names[i]));
+    for (size_t i = 0; i < count; i++)
+        json_push(&list, name_column(c, first + i));
     return list;
 }
 
-static json_t *position_list(const size_t *positions, size_t size) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < size; i++)
-        json_push(&list, json_count(positions[i]));
-    return list;
+static json_t *write_outputs(const void *place) {
+    const struct columns *c = place;
+    return has_output_axis(c) ? json_count(c->p) : field_absent();
 }
 
-static void put_columns(json_t **out, const struct model *model) {
-    const struct columns *c = &model->columns;
-    if (c->inputs && c->targets) {
-        json_put(out, "inputs", name_list(c->inputs, c->d));
-        json_put(out, "target", c->p == 1 ? json_text(c->targets[0]) : name_list(c->targets, c->p));
-    } else if (c->positions) {
-        json_put(out, "inputs", position_list(c->positions, c->d));
-        json_put(out, "target",
-                 c->p == 1 ? json_count(c->positions[c->d]) : position_list(c->positions + c->d, c->p));
-    }
-    if (c->dates || c->inputs || c->positions) {
-        json_t *dates = json_array();
-        for (size_t j = 0; c->dates && j < c->d; j++) {
-            if (c->dates[j])
-                json_push(&dates, c->inputs ? json_text(c->inputs[j])
-                                            : json_count(c->positions ? c->positions[j] : j));
-        }
-        json_put(out, "dates", dates);
-    }
+static json_t *write_inputs(const void *place) {
+    const struct columns *c = place;
+    return c->inputs || c->positions ? name_columns(c, 0, c->d) : field_absent();
 }
 
-static void push_warnings(json_t **list, const struct warnings *warnings) {
+static json_t *write_target(const void *place) {
+    const struct columns *c = place;
+    if (!c->targets && !c->positions)
+        return field_absent();
+    return c->p == 1 ? name_column(c, c->d) : name_columns(c, c->d, c->p);
+}
+
+static json_t *write_dates(const void *place) {
+    const struct columns *c = place;
+    if (!c->dates && !c->inputs && !c->positions)
+        return field_absent();
+    json_t *dates = json_array();
+    for (size_t j = 0; c->dates && j < c->d; j++) {
+        if (c->dates[j])
+            json_push(&dates, name_column(c, j));
+    }
+    return dates;
+}
+
+void push_warnings(json_t **list, const struct warnings *warnings) {
     for (size_t i = 0; i < warnings->count; i++)
         json_push(list, json_pack("{so so}", "code", json_text(warnings->items[i].code), "message",
                                   json_text(warnings->items[i].message)));
 }
+
+static json_t *write_warnings(const void *place) {
+    const struct model *model = place;
+    json_t *warnings = json_array();
+    push_warnings(&warnings, &model->warnings);
+    push_warnings(&warnings, model_outline(model).warnings);
+    return warnings;
+}
+
+#define AT(member) FIELD_AT(struct model, member)
+
+static const struct field head_rows[] = {
+    {.name = "model", .required = true, .write = write_text, AT(name), .schema = SCHEMA_NAMED("Name")},
+    {.name = "n",
+     .meaning = "The rows in use.",
+     .required = true,
+     .type = FIELD_COUNT,
+     .write = write_count,
+     AT(rows.data.n)},
+    {.name = "d",
+     .meaning = "How many inputs.",
+     .required = true,
+     .type = FIELD_COUNT,
+     .write = write_count,
+     AT(rows.data.d)},
+};
+
+static const struct field tail_rows[] = {
+    {.members = &model_description_fields},
+    {.name = "outputs",
+     .meaning = "How many, if y came as rows.",
+     .type = FIELD_COUNT,
+     .write = write_outputs,
+     AT(columns)},
+    {.name = "inputs", .write = write_inputs, AT(columns), .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
+    {.name = "target", .write = write_target, AT(columns), .schema = SCHEMA_ONE_OR_LIST(SCHEMA_COLUMN)},
+    {.name = "dates",
+     .meaning = "The inputs that were read as dates.",
+     .write = write_dates,
+     AT(columns),
+     .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
+    {.name = "rows_skipped", .required = true, .type = FIELD_COUNT, .write = write_count, AT(rows_skipped)},
+    {.name = "persist", .required = true, .type = FIELD_FLAG, .write = write_flag, AT(persist)},
+    {.name = "warnings", .required = true, .write = write_warnings, .schema = SCHEMA_NAMED("Warnings")},
+    {.name = "timing_ms",
+     .meaning = "parse, compute and total.",
+     .required = true,
+     .schema = "{'type':'object','additionalProperties':" SCHEMA_NUMBER "}"},
+};
+
+static const struct field_set head_fields = {FIELD_ROWS(head_rows)}, tail_fields = {FIELD_ROWS(tail_rows)};
+static const struct field description_sets[] = {{.members = &head_fields}, {.members = &tail_fields}};
+const struct field_set description_fields = {FIELD_ROWS(description_sets)};
 
 /* To the microsecond. An imported file may hold any double here. */
 static double milliseconds(double value) {
@@ -50,20 +125,10 @@ static double milliseconds(double value) {
 }
 
 json_t *describe_model(const struct model *model, double total_ms) {
-    const struct gp_data *data = &model->rows.data;
-    json_t *out = json_pack("{so so so}", "model", json_text(model->name), "n", json_count(data->n), "d",
-                            json_count(data->d));
+    json_t *out = json_object();
+    field_set_write(&head_fields, model, &out);
     model_describe(model, &out);
-    if (has_output_axis(&model->columns))
-        json_put(&out, "outputs", json_count(data->p));
-    put_columns(&out, model);
-    json_put(&out, "rows_skipped", json_count(model->rows_skipped));
-    json_put(&out, "persist", json_boolean(model->persist));
-
-    json_t *warnings = json_array();
-    push_warnings(&warnings, &model->warnings);
-    push_warnings(&warnings, model_outline(model).warnings);
-    json_put(&out, "warnings", warnings);
+    field_set_write(&tail_fields, model, &out);
     json_put(&out, "timing_ms",
              json_pack("{sf sf sf}", "parse", milliseconds(model->parse_ms), "compute",
                        milliseconds(model->compute_ms), "total", milliseconds(total_ms)));

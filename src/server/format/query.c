@@ -1,26 +1,6 @@
 #include "server/format/query.h"
 
-#include "table/text/buffer.h"
-
-bool query_read_options(const struct scope *scope, struct model_query *query) {
-    size_t seed = 0;
-    query->variance = true;
-    if (!field_flag(scope, "variance", &query->variance) ||
-        !field_flag(scope, "include_noise", &query->include_noise) ||
-        !field_positive(scope, "interval", &query->interval) ||
-        !field_flag(scope, "covariance", &query->covariance) ||
-        !field_count(scope, "samples", 0, SIZE_MAX, &query->samples) ||
-        !field_count(scope, "seed", 0, SIZE_MAX, &seed) || !field_flag(scope, "gradient", &query->gradient))
-        return false;
-    query->seed = seed;
-    if (query->interval >= 1)
-        return fail(scope->err, ERROR_INVALID, "out_of_range", "interval",
-                    "interval is %g; it must be a probability between 0 and 1, such as 0.95",
-                    query->interval);
-    return query->variance || query->interval == 0 ||
-           fail(scope->err, ERROR_INVALID, "conflicting_fields", "interval",
-                "an interval needs the variance; leave out \"variance\": false");
-}
+#include "server/format/results.h"
 
 static bool check_noise(const struct reading *r, bool given, const struct model_query *query) {
     if (given && !query->include_noise)
@@ -30,13 +10,6 @@ static bool check_noise(const struct reading *r, bool given, const struct model_
            fail(r->err, ERROR_INVALID, "missing_field", "noise_variance",
                 "the model has a noise variance for each point, so include_noise needs noise_variance for "
                 "these points");
-}
-
-double answer_numbers(const struct model_query *q, size_t points, const struct gp_data *data) {
-    double m = (double)points, slopes = q->gradient ? (double)data->d : 0;
-    return m * (double)data->p *
-           ((1 + q->variance) * (1 + slopes) + 2 * (q->interval > 0) + q->covariance * m +
-            (double)q->samples);
 }
 
 /* What an answer holds besides the results: their copy with the gaps in it, and a CSV's inputs. */
@@ -52,11 +25,14 @@ static bool check_size(const struct reading *r, const struct predict_request *re
     const struct request_limits *limits = r->body->limits;
     const struct model_query *q = &request->query;
     const struct gp_data *data = &request->model->rows.data;
-    if ((q->covariance || q->samples) && request->rows > limits->max_joint_points)
-        return fail(
-            r->err, ERROR_TOO_LARGE, "too_many_points", q->covariance ? "covariance" : "samples",
-            "a covariance or samples at %zu points is over the limit of %zu; --max-joint-points raises it",
-            request->rows, limits->max_joint_points);
+    const char *joint = q->covariance               ? "covariance"
+                        : q->samples                ? "samples"
+                        : q->average && q->variance ? "average"
+                                                    : NULL;
+    if (joint && request->rows > limits->max_joint_points)
+        return fail(r->err, ERROR_TOO_LARGE, "too_many_points", joint,
+                    "%s at %zu points is over the limit of %zu; --max-joint-points raises it", joint,
+                    request->rows, limits->max_joint_points);
     double numbers = answer_numbers(q, request->rows, data);
     return numbers <= (double)limits->max_answer_numbers ||
            fail(r->err, ERROR_TOO_LARGE, "answer_too_large", q->samples ? "samples" : "x",
@@ -67,6 +43,9 @@ static bool check_size(const struct reading *r, const struct predict_request *re
 
 static bool set_gaps_aside(const struct reading *r, struct rows *rows, struct predict_request *out) {
     const struct matrix *x = &rows->parts[PART_X];
+    if (out->query.average)
+        return fail(r->err, ERROR_INVALID, "conflicting_fields", "average",
+                    "average needs every point, but some have a missing value; fill them in or remove them");
     if (!(out->missing = body_allocate(r->body, x->rows, sizeof(bool), r->err)) ||
         !(out->sent_x = body_allocate(r->body, x->rows * x->width, sizeof(double), r->err)))
         return false;

@@ -1,8 +1,9 @@
 #include "server/format/request.h"
 
 #include "base/util.h"
-#include "model/gp_json.h"
+#include "model/fields.h"
 #include "server/format/query.h"
+#include "table/json/load.h"
 #include "table/table.h"
 #include "table/text/buffer.h"
 
@@ -11,31 +12,69 @@
 /* A description repeats the noise of each point, as a tree and then as text. */
 enum { DESCRIBED_NUMBER_BYTES = 48 + 26 };
 
-static enum body_format body_format(const char *type) {
-    if (is_media_type(type, "application/x-npy"))
-        return BODY_NPY;
-    return is_media_type(type, "text/csv") || is_media_type(type, "text/tab-separated-values") ||
-                   is_media_type(type, "text/plain")
-               ? BODY_TEXT
-               : BODY_JSON;
+static bool read_name(const struct field_input *in, void *place) {
+    const char *name = json_string_value(in->value);
+    return name ? model_name_check(name, in->err) && snprintf(place, MODEL_NAME_SIZE, "%s", name) > 0
+                : fail_type(in->value, in->path, "a string", in->err);
 }
 
-/* Loads the fields, and requires each to be one of `own` or an option of the body's format. */
-static bool start_reading(struct reading *r, const char *const *own, size_t count) {
-    static const char *const shared[] = {"x",           "noise_variance", "missing",
-                                         "date_format", "noise_column",   "header",
-                                         "skip",        "delimiter",      "decimal"};
-    static const size_t shared_counts[] = {[BODY_JSON] = 4, [BODY_NPY] = 5, [BODY_TEXT] = COUNT_OF(shared)};
-    const char *names[24];
-    r->format = body_format(r->body->content_type);
-    memcpy(names, shared, 2 * sizeof *names);
-    memcpy(names + 2, own, count * sizeof *names);
-    memcpy(names + 2 + count, shared + 2, (shared_counts[r->format] - 2) * sizeof *names);
-    if ((r->format == BODY_JSON && !fields_load(&r->fields, r->body, r->body->size, 1, r->err)) ||
-        !fields_add_query(&r->fields, r->body, r->err))
-        return false;
+static const struct field fit_rows[] = {
+    {.name = "model",
+     .meaning = "Left out, a name is generated. An existing model is replaced.",
+     .type = FIELD_TEXT,
+     .read = read_name,
+     FIELD_AT(struct fit_request, name),
+     .schema = SCHEMA_NAMED("Name")},
+    {.name = "persist",
+     .meaning = "false keeps the model in memory only.",
+     .type = FIELD_FLAG,
+     FIELD_AT(struct fit_request, persist),
+     .fallback = true},
+};
+
+static const struct field append_rows[] = {
+    {.name = "refit",
+     .meaning = "Learns again what was learned before.",
+     .type = FIELD_FLAG,
+     FIELD_AT(struct append_request, refit)},
+    {.name = "noise_variance",
+     .meaning = "For a model with a noise variance for each row.",
+     .is_data = true,
+     .schema = SCHEMA_ONE_OR_LIST(SCHEMA_NUMBER_OR_NULL)},
+};
+
+static const struct field predict_rows[] = {
+    {.name = "model", .required = true, .type = FIELD_TEXT, .schema = SCHEMA_NAMED("Name")},
+    {.name = "noise_variance",
+     .meaning = "The noise to include, in place of the model's.",
+     .is_data = true,
+     .schema = SCHEMA_ONE_OR_LIST(SCHEMA_NUMBER_OR_NULL)},
+};
+
+static const struct field_set fit_fields = {FIELD_ROWS(fit_rows)}, append_fields = {FIELD_ROWS(append_rows)},
+                              predict_fields = {FIELD_ROWS(predict_rows)};
+
+/* A call's sets fill different structs, so each is read by itself. */
+static const struct field fit_sets[] = {
+    {.members = &fit_fields}, {.members = &model_spec_fields}, {.members = &training_fields}};
+static const struct field append_sets[] = {{.members = &append_fields}, {.members = &training_fields}};
+static const struct field predict_sets[] = {
+    {.members = &predict_fields}, {.members = &model_query_fields}, {.members = &point_fields}};
+
+const struct field_set fit_call = {FIELD_ROWS(fit_sets)}, append_call = {FIELD_ROWS(append_sets)},
+                       predict_call = {FIELD_ROWS(predict_sets)};
+
+static bool start_reading(struct reading *r, const struct field_set *call) {
+    r->format = body_format(r->body);
+    bool ok = fields_load_call(&r->fields, r->body, call, r->err);
     r->top = (struct scope){r->fields.object, "", r->err};
-    return fields_known(&r->top, names, count + shared_counts[r->format]);
+    return ok;
+}
+
+static bool read_set(const struct reading *r, const struct field_set *set, const struct columns *columns,
+                     void *target) {
+    struct array_source source = {r->body, &r->fields, r->date_format};
+    return field_set_read(set, &(struct field_input){r->fields.object, "", &source, columns, r->err}, target);
 }
 
 static void warn_skipped(const struct rows *rows, const bool *skipped, struct training_rows *out) {
@@ -92,23 +131,16 @@ static bool read_training(struct reading *r, struct rows *rows, struct training_
 }
 
 bool decode_fit(const struct request_body *body, struct fit_request *out, struct error *err) {
-    static const char *const names[] = {"y",        "model",    "kernel",         "mean",
-                                        "bounds",   "optimize", "method",         "neighbors",
-                                        "gradient", "persist",  "output_variance"};
     struct reading r = {.body = body, .purpose = FOR_FIT, .err = err};
     struct rows rows = {0};
-    const char *name = NULL;
-    *out = (struct fit_request){.persist = true};
-    bool ok = start_reading(&r, names, COUNT_OF(names)) && field_text(&r.top, "model", &name) &&
-              (!name || model_name_check(name, err)) && field_flag(&r.top, "persist", &out->persist) &&
+    *out = (struct fit_request){0};
+    bool ok = start_reading(&r, &fit_call) && read_set(&r, &fit_fields, NULL, out) &&
               read_training(&r, &rows, &out->rows) &&
-              spec_read(&(struct array_source){body, &r.fields, r.date_format}, &rows.columns, &out->spec.gp,
-                        err) &&
+              read_set(&r, &model_spec_fields, &rows.columns, &out->spec) &&
               model_spec_complete(&out->spec, &out->rows.kept, &rows.columns, err) &&
               (!out->rows.kept.data.noise || rows.columns.noise ||
                body_reserve(body, out->rows.kept.data.n * DESCRIBED_NUMBER_BYTES, err));
     if (ok) {
-        snprintf(out->name, sizeof out->name, "%s", name ? name : "");
         out->columns = rows.columns;
         rows.columns = (struct columns){0};
     }
@@ -119,7 +151,6 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
 
 bool decode_append(const struct request_body *body, const struct model *model, struct append_request *out,
                    struct error *err) {
-    static const char *const names[] = {"y", "refit"};
     struct reading r = {.body = body,
                         .purpose = FOR_APPEND,
                         .known = &model->columns,
@@ -128,7 +159,7 @@ bool decode_append(const struct request_body *body, const struct model *model, s
                         .err = err};
     struct rows rows = {0};
     *out = (struct append_request){0};
-    bool ok = start_reading(&r, names, COUNT_OF(names)) && field_flag(&r.top, "refit", &out->refit) &&
+    bool ok = start_reading(&r, &append_call) && read_set(&r, &append_fields, NULL, out) &&
               read_training(&r, &rows, &out->rows);
     rows_clear(&rows);
     fields_clear(&r.fields);
@@ -161,24 +192,23 @@ static bool find_model(const struct reading *r, struct predict_request *out) {
 }
 
 bool decode_predict(const struct request_body *body, struct predict_request *out, struct error *err) {
-    static const char *const names[] = {"model", QUERY_OPTIONS};
     struct reading r = {.body = body, .purpose = FOR_PREDICTION, .err = err};
     struct rows rows = {0};
     *out = (struct predict_request){.format = answer_format(body->accept)};
-    bool ok = start_reading(&r, names, COUNT_OF(names)) && find_model(&r, out) &&
-              query_read_options(&r.top, &out->query) && query_read_points(&r, &rows, out);
+    bool ok = start_reading(&r, &predict_call) && find_model(&r, out) &&
+              read_set(&r, &model_query_fields, &out->model->columns, &out->query) &&
+              query_read_points(&r, &rows, out);
     rows_clear(&rows);
     fields_clear(&r.fields);
     return ok;
 }
 
 json_t *describe_columns(const struct request_body *body, struct error *err) {
-    static const char *const names[] = {"y"};
     struct reading r = {.body = body, .purpose = FOR_FIT, .err = err};
-    bool ok = (body_format(body->content_type) == BODY_TEXT ||
+    bool ok = (body_format(body) == BODY_TEXT ||
                fail(err, ERROR_INVALID, "invalid_table", NULL,
                     "this call takes a text table; send Content-Type: text/csv")) &&
-              start_reading(&r, names, COUNT_OF(names)) && reading_prepare(&r);
+              start_reading(&r, &training_fields) && reading_prepare(&r);
     json_t *columns = ok ? table_survey(&r) : NULL;
     fields_clear(&r.fields);
     return columns;
@@ -196,6 +226,7 @@ void append_request_clear(struct append_request *request) {
 
 void predict_request_clear(struct predict_request *request) {
     model_release(request->model);
+    model_query_clear_options(&request->query);
     free(request->x);
     free(request->noise);
     free(request->missing);

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "model/predict.h"
-#include "table/body.h"
-
-#include <jansson.h>
+#include "table/json/field_set.h"
 
 /* Training rows, without those that had missing values. */
 struct training_rows {
@@ -39,6 +37,9 @@ struct predict_request {
     double *sent_x; /* all `rows`, with NaN in the gaps, or NULL when all are complete */
     enum answer_format format;
 };
+
+/* All the fields of each call. */
+extern const struct field_set fit_call, append_call, predict_call;
 
 bool decode_fit(const struct request_body *body, struct fit_request *out, struct error *err);
 bool decode_append(const struct request_body *body, const struct model *model, struct append_request *out,

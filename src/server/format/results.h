@@ -4,7 +4,7 @@
 #include "server/format/answer.h"
 #include "table/text/buffer.h"
 
-enum { MAX_RESULTS = 8 };
+enum { MAX_RESULTS = 16 };
 
 struct result {
     const char *name;
@@ -14,7 +14,8 @@ struct result {
     /* In a table with a row for each point, the result takes `columns`, whose values are these steps apart.
      */
     size_t columns, column_step, point_step;
-    bool numbered; /* has an axis besides the points and the outputs */
+    const double *labels; /* what a table calls the columns, or NULL to number them from 0 */
+    bool numbered;        /* has an axis besides the points and the outputs */
 };
 
 /* The p values of one point in one of the result's columns. */
@@ -23,13 +24,16 @@ static inline const double *result_cell(const struct result *result, size_t poin
 }
 
 struct results {
-    size_t count;
+    size_t count, points;
     struct result items[MAX_RESULTS];
 };
 
 /* The names, string literals, of the results that a query asks for. The first is "mean". Returns their count.
  */
 size_t results_names(const struct model_query *query, const char *names[MAX_RESULTS]);
+
+/* Adds each result that there is to the properties of a JSON Schema, in the manner of json_put(). */
+void results_schemas(json_t **properties);
 
 /* Lists what the request asked for. Start `results` as zeros, and clear it whether or not memory sufficed. */
 bool results_collect(struct results *results, const struct predict_request *request,

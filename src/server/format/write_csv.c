@@ -18,9 +18,10 @@ static void write_name(struct buffer *out, const char *prefix, const char *name)
     buffer_add(out, "\"", quoted);
 }
 
-static void write_header(struct buffer *out, const struct model *model, const struct results *results) {
+static void write_header(struct buffer *out, const struct model *model, size_t d,
+                         const struct results *results) {
     const struct columns *columns = &model->columns;
-    size_t d = model->rows.data.d, p = model->rows.data.p;
+    size_t p = model->rows.data.p;
     for (size_t j = 0; j < d; j++) {
         buffer_add(out, ",", j > 0);
         write_name(out, "",
@@ -28,9 +29,10 @@ static void write_header(struct buffer *out, const struct model *model, const st
     }
     for (const struct result *result = results->items; result < results->items + results->count; result++) {
         for (size_t cell = 0; cell < result->columns * p; cell++) {
-            struct phrase name =
-                result->numbered ? phrase("%s_%zu", result->name, cell / p) : phrase("%s", result->name);
-            buffer_text(out, ",");
+            struct phrase name = result->labels ? phrase("%s_%.15g", result->name, result->labels[cell / p])
+                                 : result->numbered ? phrase("%s_%zu", result->name, cell / p)
+                                                    : phrase("%s", result->name);
+            buffer_add(out, ",", d > 0 || result > results->items || cell > 0);
             if (p == 1)
                 buffer_text(out, name.text);
             else
@@ -57,9 +59,9 @@ void csv_write_results(struct buffer *out, const struct predict_request *request
                        const struct results *results) {
     const struct model *model = request->model;
     const double *x = request->sent_x ? request->sent_x : request->x;
-    size_t d = model->rows.data.d, p = model->rows.data.p;
-    write_header(out, model, results);
-    for (size_t i = 0; i < request->rows; i++) {
+    size_t d = request->query.average ? 0 : model->rows.data.d, p = model->rows.data.p;
+    write_header(out, model, d, results);
+    for (size_t i = 0; i < results->points; i++) {
         for (size_t j = 0; j < d; j++) {
             if (j > 0)
                 buffer_text(out, ",");
@@ -68,7 +70,7 @@ void csv_write_results(struct buffer *out, const struct predict_request *request
         for (size_t r = 0; r < results->count; r++) {
             for (size_t column = 0; column < results->items[r].columns; column++) {
                 for (size_t k = 0; k < p; k++) {
-                    buffer_text(out, ",");
+                    buffer_add(out, ",", d + r + column + k > 0);
                     buffer_number(out, result_cell(&results->items[r], i, column)[k], "");
                 }
             }

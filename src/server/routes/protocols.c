@@ -3,10 +3,8 @@
 
 #include "server/format/inference/inference.h"
 
-extern const char embedded_web_openapi_json[];
-
 bool route_openapi(struct exchange *exchange) {
-    return exchange_static(exchange, embedded_web_openapi_json, "application/json");
+    return exchange_json(exchange, describe_interface());
 }
 
 bool route_columns(struct exchange *exchange) {

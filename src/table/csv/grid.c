@@ -164,7 +164,7 @@ static bool parse_lines(struct parser *p) {
 }
 
 bool grid_parse(struct grid *grid, const struct grid_source *source, struct error *err) {
-    struct buffer empty = {.payer = source->body, .err = err};
+    struct buffer empty = {.request = source->body, .err = err};
     *grid = (struct grid){empty, empty, empty, 0};
     struct parser p = {.source = source, .grid = grid, .in_header = source->skips_first, .err = err};
     csv_init(&p.csv, OPTIONS);

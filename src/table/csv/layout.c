@@ -51,19 +51,6 @@ static char guess_delimiter(const struct reading *r, struct grid_source source) 
     return best;
 }
 
-static bool read_delimiter(const struct reading *r, char *out) {
-    static const char *const names[] = {"comma", "semicolon", "tab", "pipe", "space"};
-    static const char marks[] = ",;\t| ";
-    const char *text = json_string_value(field_get(&r->top, "delimiter"));
-    size_t index = sizeof marks - 1;
-    if (text && *text && !text[1] && strchr(marks, *text))
-        index = (size_t)(strchr(marks, *text) - marks);
-    else if (!field_choice(&r->top, "delimiter", names, COUNT_OF(names), &index))
-        return false;
-    *out = marks[index];
-    return true;
-}
-
 /* How one of the first rows fits the columns that mostly hold values. */
 struct profile {
     size_t values, texts;   /* in any column */
@@ -226,9 +213,7 @@ static void take_comment_header(struct layout *layout, size_t row, const char *n
 }
 
 static bool find_rows(struct layout *layout, const struct reading *r) {
-    bool forced = field_get(&r->top, "header"), named = false;
-    if (!field_flag(&r->top, "header", &named))
-        return false;
+    bool forced = r->options.header_given, named = r->options.header;
     struct survey s = {.reading = r, .head = &layout->head};
     struct phrase name = expected_name(r);
     size_t header = named ? 0 : NONE;
@@ -255,10 +240,8 @@ bool layout_find(struct layout *layout, const struct reading *r, const char *tex
     struct grid_source *source = &layout->data;
     *source = (struct grid_source){
         .body = r->body, .text = text, .line = 1, .most = HEAD_ROWS, .most_bytes = HEAD_BYTES};
-    size_t skip = 0;
-    if (!field_count(&r->top, "skip", 0, SIZE_MAX, &skip) || !read_delimiter(r, &source->delimiter))
-        return false;
-    for (; skip > 0 && text[source->start]; skip--, source->line++)
+    source->delimiter = r->options.delimiter;
+    for (size_t skip = r->options.skip; skip > 0 && text[source->start]; skip--, source->line++)
         source->start = (size_t)(skip_line(text + source->start) - text);
     if (!source->delimiter)
         source->delimiter = guess_delimiter(r, *source);

@@ -206,7 +206,7 @@ static bool read_rows(struct sheet *sheet, const struct reading *r) {
 }
 
 bool sheet_open(struct sheet *sheet, const struct reading *r) {
-    struct buffer converted = {.payer = r->body, .err = r->err};
+    struct buffer converted = {.request = r->body, .err = r->err};
     const char *text = read_text(r->body, &converted, r->err);
     if (text && text[strspn(text, " \t\r\n")] == '{') {
         error_set(

@@ -287,15 +287,13 @@ static bool read_inputs(struct reader *r) {
 }
 
 bool sheet_read(const struct sheet *sheet, const struct reading *reading, struct rows *rows) {
-    static const char *const marks[] = {"point", "comma"};
     struct reader r = {.sheet = sheet,
                        .data = &sheet->data,
                        .reading = reading,
                        .rows = rows,
                        .err = reading->err,
-                       .decimal = MARKS};
-    if (!field_choice(&reading->top, "decimal", marks, MARKS, &r.decimal) ||
-        !(rows->lines = body_allocate(reading->body, sheet->data.count, sizeof *rows->lines, r.err)))
+                       .decimal = reading->options.decimal_given ? (size_t)reading->options.decimal : MARKS};
+    if (!(rows->lines = body_allocate(reading->body, sheet->data.count, sizeof *rows->lines, r.err)))
         return false;
     for (size_t row = 0; row < sheet->data.count; row++)
         rows->lines[row] = grid_record(&sheet->data, row)->line;

@@ -200,7 +200,7 @@ bool array_read(const struct array_source *source, const json_t *value, const ch
                        .end = list->end,
                        .path = path,
                        .flags = flags,
-                       .values = {.payer = source->body, .err = err},
+                       .values = {.request = source->body, .err = err},
                        .err = err};
     bool ok = take_rows(&r);
     char *snug = ok ? realloc(r.values.bytes, r.values.size) : NULL; /* A model keeps it. */
@@ -208,5 +208,20 @@ bool array_read(const struct array_source *source, const json_t *value, const ch
     *out = (struct matrix){r.row, r.nested ? r.width : 1, (double *)r.values.bytes, r.nested, NULL};
     for (size_t j = 0; ok && j < min_size(out->width, MAX_INPUTS); j++)
         ok = r.kinds[j] != 'd' || matrix_mark_dates(out, j, err);
+    return ok;
+}
+
+bool array_read_tree(const struct array_source *source, const json_t *value, const char *path, unsigned flags,
+                     struct matrix *out, struct error *err) {
+    if (!json_is_array(value))
+        return fail_type(value, path, "a list", err);
+    char *text = json_dumps(value, JSON_COMPACT);
+    json_t *stub = json_pack("[i]", 0);
+    struct fields fields = {.lists = {{text, text ? text + strlen(text) : NULL}}, .list_count = 1};
+    bool ok = text && stub ? array_read(&(struct array_source){source->body, &fields, source->date_format},
+                                        stub, path, flags, out, err)
+                           : fail_memory(err);
+    json_decref(stub);
+    free(text);
     return ok;
 }

@@ -20,3 +20,6 @@ struct array_source {
  * it whether or not this succeeds. */
 bool array_read(const struct array_source *source, const json_t *value, const char *path, unsigned flags,
                 struct matrix *out, struct error *err);
+/* The same for a short list that is in jansson's tree. */
+bool array_read_tree(const struct array_source *source, const json_t *value, const char *path, unsigned flags,
+                     struct matrix *out, struct error *err);

@@ -40,6 +40,12 @@ static size_t index_of(const char *name, const char *const *names, size_t count)
     return i;
 }
 
+bool fail_unknown_field(const char *path, const char *name, const char *const *names, size_t count,
+                        struct error *err) {
+    return fail(err, ERROR_INVALID, "unknown_field", path, "unknown field \"%s\"%s The fields here are %s",
+                path, suggest_name(name, names, count).text, phrase_list(names, count).text);
+}
+
 bool fields_known(const struct scope *scope, const char *const *names, size_t count) {
     if (!json_is_object(scope->object))
         return fail_type(scope->object, scope->path, "an object", scope->err);
@@ -47,10 +53,7 @@ bool fields_known(const struct scope *scope, const char *const *names, size_t co
     json_t *value;
     json_object_foreach ((json_t *)scope->object, key, value) {
         if (index_of(key, names, count) == count)
-            return fail(scope->err, ERROR_INVALID, "unknown_field", field_path(scope, key).text,
-                        "unknown field \"%s\"; did you mean \"%s\"? The fields here are %s",
-                        field_path(scope, key).text, nearest_name(key, names, count),
-                        phrase_list(names, count).text);
+            return fail_unknown_field(field_path(scope, key).text, key, names, count, scope->err);
     }
     return true;
 }
@@ -73,20 +76,10 @@ bool field_text(const struct scope *scope, const char *name, const char **out) {
     return true;
 }
 
-static bool fail_number(const struct scope *scope, const char *name, const char *wanted) {
-    report_type(field_get(scope, name), field_path(scope, name).text, wanted, scope->err);
-    if (json_is_number(field_get(scope, name)))
-        scope->err->code = "out_of_range";
-    return false;
-}
-
-bool field_positive(const struct scope *scope, const char *name, double *out) {
-    const json_t *value = field_get(scope, name);
-    if (json_number_value(value) > 0)
-        *out = json_number_value(value);
-    else if (value)
-        return fail_number(scope, name, "a positive number");
-    return true;
+void report_range(const json_t *value, const char *path, const char *wanted, struct error *err) {
+    report_type(value, path, wanted, err);
+    if (json_is_number(value))
+        err->code = "out_of_range";
 }
 
 bool read_count(const json_t *value, size_t *out) {
@@ -97,13 +90,18 @@ bool read_count(const json_t *value, size_t *out) {
     return true;
 }
 
+bool read_count_within(const json_t *value, const char *path, size_t least, size_t most, size_t *out,
+                       struct error *err) {
+    return (read_count(value, out) && *out >= least && *out <= most) ||
+           fail_range(value, path,
+                      most == SIZE_MAX ? phrase("a whole number from %zu up", least).text
+                                       : phrase("a whole number from %zu to %zu", least, most).text,
+                      err);
+}
+
 bool field_count(const struct scope *scope, const char *name, size_t least, size_t most, size_t *out) {
     const json_t *value = field_get(scope, name);
-    if (!value || (read_count(value, out) && *out >= least && *out <= most))
-        return true;
-    return fail_number(scope, name,
-                       most == SIZE_MAX ? phrase("a whole number from %zu up", least).text
-                                        : phrase("a whole number from %zu to %zu", least, most).text);
+    return !value || read_count_within(value, field_path(scope, name).text, least, most, out, scope->err);
 }
 
 bool read_choice(const json_t *value, const char *path, const char *const *choices, size_t count, size_t *out,
@@ -112,13 +110,13 @@ bool read_choice(const json_t *value, const char *path, const char *const *choic
     if (!text)
         return fail_type(value, path, phrase("one of %s", phrase_list(choices, count).text).text, err);
     *out = index_of(text, choices, count);
-    return *out < count || fail(err, ERROR_INVALID, "unknown_value", path,
-                                "%s cannot be \"%.60s\"; did you mean \"%s\"? The choices are %s", path, text,
-                                nearest_name(text, choices, count), phrase_list(choices, count).text);
+    return *out < count ||
+           fail(err, ERROR_INVALID, "unknown_value", path, "%s cannot be \"%.60s\"%s The choices are %s",
+                path, text, suggest_name(text, choices, count).text, phrase_list(choices, count).text);
 }
 
-bool field_choice(const struct scope *scope, const char *name, const char *const *choices, size_t count,
-                  size_t *out) {
-    const json_t *value = field_get(scope, name);
-    return !value || read_choice(value, field_path(scope, name).text, choices, count, out, scope->err);
+const struct list_text *fields_list(const struct fields *fields, const json_t *value) {
+    size_t index;
+    return read_count(json_array_get(value, 0), &index) && index < fields->list_count ? &fields->lists[index]
+                                                                                      : NULL;
 }

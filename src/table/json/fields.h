@@ -9,7 +9,7 @@
 
 #include <jansson.h>
 
-enum { MAX_LISTS = 16, MAX_FIELDS_BYTES = 1 << 20 };
+enum { MAX_LISTS = 32, MAX_FIELDS_BYTES = 1 << 20 };
 
 /* From `[` to its `]`, or to the end of the text if it has none. */
 struct list_text {
@@ -20,15 +20,8 @@ struct fields {
     json_t *object;
     struct list_text lists[MAX_LISTS];
     size_t list_count;
+    size_t tree_bytes; /* of the text that jansson has read */
 };
-
-/* Start `fields` as zeros, and clear it whether or not these succeed. */
-void fields_clear(struct fields *fields);
-/* Loads the first `size` bytes of the body, cutting out the lists that lie inside `depth` brackets. */
-bool fields_load(struct fields *fields, const struct request_body *body, size_t size, size_t depth,
-                 struct error *err);
-/* Adds the query string. Its x and y choose columns, so they stay text or an ordinary list. */
-bool fields_add_query(struct fields *fields, const struct request_body *body, struct error *err);
 
 /* The text of a list that was cut out, or NULL when `value` is anything else. */
 const struct list_text *fields_list(const struct fields *fields, const json_t *value);
@@ -51,17 +44,23 @@ bool fields_known(const struct scope *scope, const char *const *names, size_t co
 /* Each leaves `out` alone when the field is left out. */
 bool field_flag(const struct scope *scope, const char *name, bool *out);
 bool field_text(const struct scope *scope, const char *name, const char **out);
-bool field_positive(const struct scope *scope, const char *name, double *out);
 bool field_count(const struct scope *scope, const char *name, size_t least, size_t most, size_t *out);
-bool field_choice(const struct scope *scope, const char *name, const char *const *choices, size_t count,
-                  size_t *out);
 
 /* The index of the string `value` among `choices`. */
 bool read_choice(const json_t *value, const char *path, const char *const *choices, size_t count, size_t *out,
                  struct error *err);
 /* Whether `value` is a whole number from 0 up; a larger one than fits is SIZE_MAX. */
 bool read_count(const json_t *value, size_t *out);
+bool read_count_within(const json_t *value, const char *path, size_t least, size_t most, size_t *out,
+                       struct error *err);
 
 /* "PATH must be WANTED, not a string". */
 void report_type(const json_t *value, const char *path, const char *wanted, struct error *err);
 #define fail_type(...) (report_type(__VA_ARGS__), false)
+/* The same, but a number is out of range, not of the wrong type. */
+void report_range(const json_t *value, const char *path, const char *wanted, struct error *err);
+#define fail_range(...) (report_range(__VA_ARGS__), false)
+
+/* Suggests the nearest of the known `names`. */
+bool fail_unknown_field(const char *path, const char *name, const char *const *names, size_t count,
+                        struct error *err);

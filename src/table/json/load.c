@@ -1,5 +1,4 @@
-/* Loading fields from a body and a query string. */
-#include "table/json/fields.h"
+#include "table/json/load.h"
 
 #include "base/util.h"
 #include "table/text/buffer.h"
@@ -13,12 +12,6 @@ enum { LOAD_FLAGS = JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, TREE_BYTES
 void fields_clear(struct fields *fields) {
     json_decref(fields->object);
     *fields = (struct fields){0};
-}
-
-const struct list_text *fields_list(const struct fields *fields, const json_t *value) {
-    size_t index;
-    return read_count(json_array_get(value, 0), &index) && index < fields->list_count ? &fields->lists[index]
-                                                                                      : NULL;
 }
 
 /* The index to leave in the list's place. Only a request with unknown fields has too many. */
@@ -60,7 +53,8 @@ static void cut_lists(struct fields *fields, const char *at, const char *end, si
             buffer_add(rest, copied, (size_t)(at - copied));
             copied = skip_list(at, end);
             size_t index = add_list(fields, at, copied);
-            char stub[STUB_SIZE] = {'[', index < 10 ? ' ' : '1', (char)('0' + index % 10), ']'};
+            char stub[STUB_SIZE] = {'[', index < 10 ? ' ' : (char)('0' + index / 10),
+                                    (char)('0' + index % 10), ']'};
             buffer_add(rest, stub, STUB_SIZE);
             at = copied;
         } else {
@@ -116,6 +110,16 @@ static bool fail_not_object(const char *text, struct error *err) {
     return fail(err, ERROR_INVALID, "invalid_json", NULL, "the body is not a JSON object: %s", advice);
 }
 
+static bool add_tree_bytes(struct fields *fields, const struct request_body *body, size_t size,
+                           struct error *err) {
+    fields->tree_bytes += size;
+    return fields->tree_bytes <= MAX_FIELDS_BYTES ? body_reserve(body, TREE_BYTES_PER_BYTE * size, err)
+                                                  : fail(err, ERROR_TOO_LARGE, "fields_too_large", NULL,
+                                                         "apart from its lists of data, a JSON body may have "
+                                                         "%d bytes; no setting raises this limit",
+                                                         MAX_FIELDS_BYTES);
+}
+
 bool fields_load(struct fields *fields, const struct request_body *body, size_t size, size_t depth,
                  struct error *err) {
     const char *start = size ? skip_byte_order_mark(body->bytes) : "",
@@ -124,15 +128,9 @@ bool fields_load(struct fields *fields, const struct request_body *body, size_t 
     if (first >= end || *first != '{')
         return fail_not_object(first, err);
 
-    struct buffer rest = {.payer = body, .err = err};
+    struct buffer rest = {.request = body, .err = err};
     cut_lists(fields, start, end, depth, &rest);
-    bool ok =
-        !rest.failed &&
-        (rest.size <= MAX_FIELDS_BYTES ||
-         fail(err, ERROR_TOO_LARGE, "fields_too_large", NULL,
-              "apart from its lists of data, a JSON body may have %d bytes; no setting raises this limit",
-              MAX_FIELDS_BYTES)) &&
-        body_reserve(body, TREE_BYTES_PER_BYTE * rest.size, err);
+    bool ok = !rest.failed && add_tree_bytes(fields, body, rest.size, err);
     json_error_t problem;
     if (ok && !(fields->object = json_loadb(rest.bytes, rest.size, LOAD_FLAGS, &problem))) {
         const struct list_text *last = fields->list_count ? &fields->lists[fields->list_count - 1] : NULL;
@@ -156,16 +154,12 @@ static json_t *query_scalar(const char *text) {
     return strcasecmp(text, "false") == 0 ? json_false() : json_string_nocheck(text);
 }
 
-static bool query_value(struct fields *fields, const char *name, const char *text, json_t **out,
-                        struct error *err) {
-    static const char *const texts[] = {"model",        "date_format", "missing", "delimiter", "decimal",
-                                        "noise_column", "x",           "y",       NULL};
-    static const char *const data[] = {"bounds", "noise_variance", "output_variance", NULL};
-    bool chooses = strcmp(name, "x") == 0 || strcmp(name, "y") == 0;
+static bool query_value(struct fields *fields, const struct field *row, const char *name, const char *text,
+                        json_t **out, struct error *err) {
     json_error_t problem;
-    if (*text == '[' && is_one_of(name, data)) {
+    if (row && *text == '[' && row->is_data && !row->is_names) {
         *out = json_pack("[f]", (double)add_list(fields, text, text + strlen(text)));
-    } else if (is_one_of(name, texts) && !(chooses && *text == '[')) {
+    } else if (row && (row->type == FIELD_TEXT || (row->is_names && *text != '['))) {
         *out = json_string(text);
         return *out || fail(err, ERROR_INVALID, "invalid_encoding", name, "%s is not UTF-8 text", name);
     } else if (*text && strchr("[{\"", *text)) {
@@ -179,7 +173,8 @@ static bool query_value(struct fields *fields, const char *name, const char *tex
     return *out || fail_memory(err);
 }
 
-bool fields_add_query(struct fields *fields, const struct request_body *body, struct error *err) {
+static bool add_query(struct fields *fields, const struct request_body *body, const struct field_set *set,
+                      struct error *err) {
     bool table = !fields->object;
     if (table && !(fields->object = json_object()))
         return fail_memory(err);
@@ -188,16 +183,49 @@ bool fields_add_query(struct fields *fields, const struct request_body *body, st
         json_t *value;
         if (!*name && !*text)
             continue;
-        if (!table && (strcmp(name, "x") == 0 || strcmp(name, "y") == 0))
+        const struct field *row = field_set_find(set, name);
+        if (!table && row && row->is_data && row->is_names && (*text == '[' || strcmp(name, "x") == 0))
             return fail(err, ERROR_INVALID, "conflicting_fields", name,
                         "%s in the query string chooses a table's columns, but the body is JSON", name);
         if (json_object_get(fields->object, name))
             return fail(err, ERROR_INVALID, "duplicate_field", name,
                         "%s is given twice; give it once, with several columns separated by commas", name);
-        if (!query_value(fields, name, text, &value, err))
+        if (!query_value(fields, row, name, text, &value, err))
             return false;
         if (json_object_set_new_nocheck(fields->object, name, value) != 0)
             return fail_memory(err);
     }
     return true;
+}
+
+/* Puts back the lists that are not data. */
+static bool restore_lists(struct fields *fields, const struct request_body *body, const struct field_set *set,
+                          struct error *err) {
+    const char *name;
+    json_t *value;
+    json_object_foreach (fields->object, name, value) {
+        const struct list_text *list = fields_list(fields, value);
+        const struct field *row = list ? field_set_find(set, name) : NULL;
+        if (!row || row->is_data)
+            continue;
+        size_t size = (size_t)(list->end - list->start);
+        json_error_t problem;
+        if (!add_tree_bytes(fields, body, size, err))
+            return false;
+        json_t *tree = json_loadb(list->start, size, LOAD_FLAGS, &problem);
+        if (!tree)
+            return fail(err, ERROR_INVALID, "invalid_json", name, "%s is not valid JSON: %s%s", name,
+                        problem.text, advice_for(problem.text));
+        json_object_iter_set_new(fields->object, json_object_key_to_iter(name), tree);
+    }
+    return true;
+}
+
+bool fields_load_call(struct fields *fields, const struct request_body *body, const struct field_set *set,
+                      struct error *err) {
+    enum body_format format = body_format(body);
+    return (format != BODY_JSON ||
+            (fields_load(fields, body, body->size, 1, err) && restore_lists(fields, body, set, err))) &&
+           add_query(fields, body, set, err) &&
+           field_set_check(set, 1U << format, &(struct field_input){fields->object, "", .err = err});
 }

@@ -10,14 +10,9 @@ struct buffer {
     char *bytes; /* for free() */
     size_t size, capacity;
     bool failed;
-    const struct request_body *payer; /* is asked before it grows large, or NULL */
-    struct error *err;                /* says why it failed, or NULL */
+    const struct request_body *request; /* is asked before it grows large, or NULL */
+    struct error *err;                  /* says why it failed, or NULL */
 };
-
-/* Asks the request for bytes that are about to be allocated. */
-bool body_reserve(const struct request_body *body, size_t bytes, struct error *err);
-/* Heap memory that the request has granted, not cleared. */
-void *body_allocate(const struct request_body *body, size_t count, size_t size, struct error *err);
 
 char *buffer_grow(struct buffer *buffer, size_t more);
 

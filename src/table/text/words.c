@@ -68,6 +68,13 @@ const char *nearest_name(const char *name, const char *const *names, size_t coun
     return best;
 }
 
+struct phrase suggest_name(const char *name, const char *const *names, size_t count) {
+    const char *nearest = nearest_name(name, names, count);
+    size_t slips = edit_distance(name, nearest), length = strnlen(name, LONGEST);
+    bool close = 3 * slips <= length + 2 || is_part(name, nearest) || is_part(nearest, name);
+    return close ? phrase("; did you mean \"%.60s\"?", nearest) : phrase(".");
+}
+
 static locale_t unicode;
 
 void words_init(void) {

@@ -19,6 +19,8 @@ struct phrase phrase_list(const char *const *names, size_t count);
 
 /* The one of `count` names, at least one, that is most like `name`. */
 const char *nearest_name(const char *name, const char *const *names, size_t count);
+/* Ends a sentence: with `; did you mean "NAME"?` if the nearest name is close, else with a full stop. */
+struct phrase suggest_name(const char *name, const char *const *names, size_t count);
 
 /* Whether two UTF-8 names differ at most in case. */
 bool is_same_name(const char *a, const char *b);

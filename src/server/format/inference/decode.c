@@ -1,7 +1,9 @@
 #include "server/format/inference/inference.h"
 
 #include "base/util.h"
+#include "model/fields.h"
 #include "server/format/query.h"
+#include "table/json/load.h"
 #include "table/npy.h"
 
 #include <ctype.h>
@@ -173,22 +175,37 @@ static bool read_outputs(const struct scope *top, bool binary, struct inference_
     }
     for (size_t i = 0; json_array_size(outputs) == 0 && i < count; i++)
         out->outputs[out->output_count++] = (struct inference_output){offered[i], binary};
-    if (out->output_count == 1 && out->outputs[0].name == offered[0])
-        *query = (struct model_query){.include_noise = query->include_noise};
+    if (out->output_count == 1 && out->outputs[0].name == offered[0]) {
+        model_query_clear_options(query);
+        *query = (struct model_query){.include_noise = query->include_noise, .average = query->average};
+    }
     return true;
 }
 
+static const struct field own_parameters[] = {
+    {.name = "binary_data_output", .meaning = "Outputs follow the JSON as bytes.", .type = FIELD_FLAG},
+    {.name = "content_type", .meaning = "MLServer's hint, which has no effect.", .schema = SCHEMA_TEXT},
+    {.name = "priority", .meaning = "Triton's, which has no effect.", .schema = SCHEMA_COUNT},
+    {.name = "timeout", .meaning = "Triton's, which has no effect.", .schema = SCHEMA_COUNT},
+};
+
+static const struct field_set own_fields = {FIELD_ROWS(own_parameters)};
+static const struct field parameter_sets[] = {{.members = &model_query_fields}, {.members = &own_fields}};
+const struct field_set inference_parameters = {FIELD_ROWS(parameter_sets)};
+
 static bool read_options(const struct scope *top, struct inference_request *out) {
     static const char *const fields[] = {"id", "parameters", "inputs", "outputs"};
-    static const char *const names[] = {QUERY_OPTIONS, "binary_data_output", "content_type"};
-    struct scope parameters = {field_get(top, "parameters"), "parameters", top->err};
+    struct field_input parameters = {.value = field_get(top, "parameters"),
+                                     .path = "parameters",
+                                     .columns = &out->predict.model->columns,
+                                     .err = top->err};
     const char *id;
     bool binary = false;
     out->id = json_incref(field_get(top, "id"));
     return fields_known(top, fields, COUNT_OF(fields)) && field_text(top, "id", &id) &&
-           (!parameters.object || fields_known(&parameters, names, COUNT_OF(names))) &&
-           query_read_options(&parameters, &out->predict.query) &&
-           field_flag(&parameters, "binary_data_output", &binary) && read_outputs(top, binary, out);
+           (!parameters.value || field_set_check(&inference_parameters, IN_JSON, &parameters)) &&
+           field_set_read(&model_query_fields, &parameters, &out->predict.query) &&
+           field_set_read(&own_fields, &parameters, &binary) && read_outputs(top, binary, out);
 }
 
 static bool read_json_length(const char *header, size_t size, size_t *length, struct error *err) {

@@ -16,6 +16,9 @@ struct inference_request {
     struct inference_output outputs[MAX_RESULTS];
 };
 
+/* The fields of a request's `parameters`. */
+extern const struct field_set inference_parameters;
+
 /* `json_length` is the Inference-Header-Content-Length header, or NULL when the whole body is JSON. */
 bool decode_inference(const struct request_body *body, const char *model, const char *json_length,
                       struct inference_request *out, struct error *err);
