@@ -1,7 +1,8 @@
 #include "server/format/answer.h"
 #include "server/http/guard.h"
 #include "server/http/listener.h"
-#include "server/service/supervisor.h"
+#include "server/service/settings_load.h"
+#include "server/supervisor.h"
 
 #include <stdlib.h>
 

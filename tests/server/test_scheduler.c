@@ -1,6 +1,7 @@
 /* The scheduler's policy on a pretend clock, its handling of ERROR_BUSY, and the memory budget. */
 #include "server/schedule/budget.h"
 #include "server/schedule/lanes.h"
+#include "server/schedule/scheduler.h"
 #include "support/engine.h"
 #include "support/suite.h"
 #include "support/workload.h"

@@ -16,6 +16,7 @@ struct answer_header {
 
 struct exchange {
     const struct services *services;
+    const struct metrics *metrics;
     char name[MODEL_NAME_SIZE]; /* the path's {name} or {id}; else the model that the request turned out to
                                    use */
     struct request_body body;   /* ready for a decoder */

@@ -2,11 +2,10 @@
 
 #include "base/util.h"
 #include "server/http/listener.h"
+#include "server/http/metrics.h"
 #include "server/http/peers.h"
 #include "server/http/respond.h"
-#include "server/routes/routes.h"
 #include "server/service/logger.h"
-#include "server/service/metrics.h"
 
 #include <math.h>
 #include <microhttpd.h>
@@ -20,6 +19,8 @@ enum { CONNECTION_MEMORY = 160 << 10 };
 struct server {
     const struct services *services;
     const struct guard *guard;
+    const struct route_table *routes;
+    struct metrics *metrics;
     struct MHD_Daemon *daemon;
     struct peers peers;
 };
@@ -65,7 +66,7 @@ static struct connection *open_connection(struct server *server, struct MHD_Conn
     peers_add(&server->peers, &connection->peer);
     connection->is_surplus =
         !peers_make_room(&server->peers, server->services->settings->max_connections, &connection->peer);
-    metrics_count_connection(server->services->metrics, 1);
+    metrics_count_connection(server->metrics, 1);
     return connection;
 }
 
@@ -76,7 +77,7 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         *state = open_connection(server, handle);
     } else if (connection) {
-        metrics_count_connection(server->services->metrics, -1);
+        metrics_count_connection(server->metrics, -1);
         peers_remove(&server->peers, &connection->peer);
         free(connection);
     }
@@ -121,7 +122,7 @@ static bool query_is_expected(struct exchange *exchange, const struct route *rou
 static bool admit(struct server *server, struct connection *connection, const char *method,
                   const char *path) {
     struct exchange *exchange = &connection->exchange;
-    const struct route *route = connection->route = route_find(exchange, method, path);
+    const struct route *route = connection->route = route_find(server->routes, exchange, method, path);
     if (!guard_admits(server->guard, exchange, method, route && (route->flags & ROUTE_PUBLIC)) || !route)
         return false;
     if (connection->path_is_ambiguous)
@@ -147,6 +148,7 @@ static enum MHD_Result begin_request(struct server *server, struct connection *c
     log_escape(connection->method, sizeof connection->method, method);
     log_escape(connection->path, sizeof connection->path, path);
     exchange_begin(&connection->exchange, server->services, handle, connection->peer.socket);
+    connection->exchange.metrics = server->metrics;
     connection->exchange.is_read = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
     if (!admit(server, connection, method, path))
         return refuse(connection);
@@ -217,10 +219,11 @@ static void end_early(struct connection *connection, enum MHD_RequestTermination
         respond_early(exchange, strcmp(connection->method, "HEAD") != 0);
 }
 
-static void record(const struct services *services, const struct connection *connection) {
+static void record(const struct server *server, const struct connection *connection) {
+    const struct services *services = server->services;
     const struct exchange *exchange = &connection->exchange;
     double seconds = clock_seconds() - connection->opened;
-    metrics_count_request(services->metrics, connection->route, exchange->status, seconds);
+    metrics_count_request(server->metrics, connection->route, exchange->status, seconds);
     if (!services->settings->log_requests)
         return;
     char name[2 * MODEL_NAME_SIZE];
@@ -242,21 +245,27 @@ static void on_completed(void *context, struct MHD_Connection *handle, void **st
     bool ends_early = connection->phase != PHASE_ANSWERING;
     if (ends_early)
         end_early(connection, reason);
-    record(server->services, connection);
+    record(server, connection);
     exchange_end(&connection->exchange);
     become_idle(server, connection);
     if (ends_early)
         linger(connection->peer.socket);
 }
 
-struct server *server_start(const struct services *services, const struct guard *guard, int socket,
-                            struct error *err) {
-    struct server *server = malloc(sizeof *server);
+struct server *server_start(const struct services *services, const struct guard *guard,
+                            const struct route_table *routes, int socket, struct error *err) {
+    struct metrics *metrics = metrics_open(routes, err);
+    struct server *server = metrics ? malloc(sizeof *server) : NULL;
     if (!server) {
+        metrics_close(metrics);
         (void)fail_memory(err);
         return NULL;
     }
-    *server = (struct server){services, guard, .peers.lock = PTHREAD_MUTEX_INITIALIZER};
+    *server = (struct server){.services = services,
+                              .guard = guard,
+                              .routes = routes,
+                              .metrics = metrics,
+                              .peers.lock = PTHREAD_MUTEX_INITIALIZER};
     const struct settings *settings = services->settings;
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, socket, NULL},
@@ -274,6 +283,7 @@ struct server *server_start(const struct services *services, const struct guard 
     if (server->daemon)
         return server;
     error_set(err, ERROR_BUSY, "cannot_listen", NULL, "cannot start the HTTP server: %m");
+    metrics_close(server->metrics);
     free(server);
     return NULL;
 }
@@ -287,6 +297,7 @@ void server_stop(struct server *server) {
         return;
     server_stop_accepting(server); /* or it would close the socket */
     MHD_stop_daemon(server->daemon);
+    metrics_close(server->metrics);
     free(server);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/http/guard.h"
+#include "server/http/route.h"
 
 /* Past --max-connections, this many more are accepted in order to be refused with a reason. */
 enum { SURPLUS_CONNECTIONS = 256 };
@@ -9,8 +10,8 @@ enum { SURPLUS_CONNECTIONS = 256 };
 struct server;
 
 /* The socket stays the caller's. */
-struct server *server_start(const struct services *services, const struct guard *guard, int socket,
-                            struct error *err);
+struct server *server_start(const struct services *services, const struct guard *guard,
+                            const struct route_table *routes, int socket, struct error *err);
 void server_stop_accepting(struct server *server);
 /* Closes every connection and waits for its thread. */
 void server_stop(struct server *server);

@@ -1,26 +1,10 @@
-/* The calls of the interface. To add one, write a handler and give it a row in routes.c. */
+/* The handlers of the interface's calls. To add a call, write its handler and give it a row in table.c. */
 #pragma once
 
-#include "server/http/exchange.h"
-
-enum route_flags {
-    ROUTE_PUBLIC = 1, /* needs no token */
-    ROUTE_QUERY = 2,  /* reads the query string; other routes refuse one */
-    ROUTE_DRAINS = 4, /* still answers while the daemon is stopping */
-};
-
-struct route {
-    const char *method; /* GET serves HEAD too; only POST and PUT have a body */
-    const char *path;   /* a segment in braces matches any, and becomes the exchange's `name` */
-    bool (*handle)(struct exchange *exchange);
-    unsigned flags;
-};
+#include "server/http/route.h"
 
 extern const struct route routes[];
 extern const size_t route_count;
-
-/* The route for a request, or NULL with the exchange's error set. */
-const struct route *route_find(struct exchange *exchange, const char *method, const char *path);
 
 bool route_health(struct exchange *exchange);
 bool route_metrics(struct exchange *exchange);
@@ -59,6 +43,3 @@ bool route_infer(struct exchange *exchange);
 bool compute_prediction(struct exchange *exchange, struct model *model, const struct model_query *query,
                         struct model_prediction *out);
 bool compute_loo(struct exchange *exchange, struct model *model, struct gp_loo *out);
-
-/* Host memory for fitting n rows shaped like `data`, besides the data: working copies, and the stored file.
- */

@@ -1,9 +1,8 @@
-/* /health, /metrics and /jobs. */
+/* /health and /jobs. */
 #include "server/routes/routes.h"
 
 #include "base/util.h"
 #include "server/schedule/jobs.h"
-#include "server/service/metrics.h"
 
 static json_t *describe_device(struct dev_device *device) {
     const struct dev_info *info = dev_describe(device);
@@ -41,17 +40,6 @@ bool route_health(struct exchange *exchange) {
     return exchange_json(exchange, json_pack("{s:s, s:s, s:o, s:o}", "status", "ok", "version", GPRD_VERSION,
                                              "device", describe_device(gp_engine_device(services->engine)),
                                              "limits", describe_limits(services)));
-}
-
-bool route_metrics(struct exchange *exchange) {
-    struct answer *answer = &exchange->answer;
-    FILE *out = open_memstream(&answer->bytes, &answer->size);
-    if (!out)
-        return fail_memory(&exchange->error);
-    metrics_print(exchange->services, out);
-    bool ok = !ferror(out);
-    answer->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    return (fclose(out) == 0 && ok && answer->bytes) || fail_memory(&exchange->error);
 }
 
 bool route_list_jobs(struct exchange *exchange) {

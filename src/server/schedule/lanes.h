@@ -2,7 +2,7 @@
  * it all. */
 #pragma once
 
-#include "server/schedule/scheduler.h"
+#include "server/schedule/task.h"
 
 enum { LANE_LENGTHS = 5, LANES = LANE_LENGTHS * TASK_KINDS };
 

@@ -1,5 +1,5 @@
 /* A task's semaphore is posted exactly once each time another thread makes it TASK_HOLDING or
- * TASK_DELIVERED, after the lock is dropped, so that the woken thread never runs into the lock. */
+ * TASK_DONE, after the lock is dropped, so that the woken thread never runs into the lock. */
 #include "server/schedule/scheduler.h"
 
 #include "base/util.h"
@@ -146,7 +146,7 @@ static void enqueue(struct scheduler *scheduler, struct task *task) {
     lanes_add(&scheduler->lanes, task);
 }
 
-static void lock_and_let_go(struct scheduler *scheduler, struct task *task) {
+static void lock_and_release_device(struct scheduler *scheduler, struct task *task) {
     pthread_mutex_lock(&scheduler->lock);
     double seconds = clock_seconds() - scheduler->held_since;
     lanes_charge(&scheduler->lanes, task, seconds);
@@ -164,7 +164,8 @@ static bool leave_queue(struct task *task) {
     return leaves;
 }
 
-/* Until the task holds the device or has been delivered. A paused one needs the device even to unwind. */
+/* Until the task holds the device or another has done its work. A paused one needs the device even to unwind.
+ */
 static bool await_turn(struct task *task, bool may_leave, struct error *err) {
     for (;;) {
         struct timespec deadline = deadline_in(WAIT_TICK_SECONDS);
@@ -187,7 +188,7 @@ static bool pause_attempt(void *context) {
     struct scheduler *scheduler = task->scheduler;
     if (!report(task, &attempt->call.progress, &attempt->reason))
         return false;
-    lock_and_let_go(scheduler, task);
+    lock_and_release_device(scheduler, task);
     lanes_pause(task);
     enqueue(scheduler, task);
     if (!unlock_and_dispatch(scheduler, task))
@@ -213,7 +214,7 @@ static bool attempt_work(struct task *task, struct error *err) {
 struct task *task_gather(struct task *task, bool (*accept)(void *context, const struct task *other),
                          void *context) {
     struct scheduler *scheduler = task->scheduler;
-    struct task **last = &task->passengers;
+    struct task **last = &task->merged;
     if (task->alone)
         return NULL;
     pthread_mutex_lock(&scheduler->lock);
@@ -224,38 +225,38 @@ struct task *task_gather(struct task *task, bool (*accept)(void *context, const 
         if (!alike || !accept(context, other))
             continue;
         lanes_remove(&scheduler->lanes, other);
-        other->state = TASK_CARRIED;
+        other->state = TASK_MERGED;
         *last = other;
         last = &other->next;
     }
     *last = NULL;
     pthread_mutex_unlock(&scheduler->lock);
-    return task->passengers;
+    return task->merged;
 }
 
 /* Returns those that are to be woken. */
-static struct task *set_down_passengers(struct scheduler *scheduler, struct task *task, bool delivered) {
-    struct task *first = task->passengers;
-    task->passengers = NULL;
-    for (struct task *passenger = first, *next; passenger; passenger = next) {
-        next = passenger->next;
-        scheduler->counts.merged += delivered;
-        if (delivered)
-            passenger->state = TASK_DELIVERED;
+static struct task *release_merged(struct scheduler *scheduler, struct task *task, bool done) {
+    struct task *first = task->merged;
+    task->merged = NULL;
+    for (struct task *member = first, *next; member; member = next) {
+        next = member->next;
+        scheduler->counts.merged += done;
+        if (done)
+            member->state = TASK_DONE;
         else
-            enqueue(scheduler, passenger);
+            enqueue(scheduler, member);
     }
-    return delivered ? first : NULL;
+    return done ? first : NULL;
 }
 
 /* Passes the device on. True when the task has queued again: to wait for memory, or to try alone, since a
- * batch can fail for one passenger's sake. */
+ * batch can fail for one member's sake. */
 static bool end_attempt(struct task *task, bool ok, bool lacks_memory) {
     struct scheduler *scheduler = task->scheduler;
-    lock_and_let_go(scheduler, task);
-    bool batch_failed = !ok && task->passengers;
+    lock_and_release_device(scheduler, task);
+    bool batch_failed = !ok && task->merged;
     task->alone |= batch_failed;
-    struct task *delivered = set_down_passengers(scheduler, task, ok);
+    struct task *done = release_merged(scheduler, task, ok);
     bool waits = lacks_memory && lanes_block(&scheduler->lanes, task);
     if (task->paused && !waits)
         lanes_unblock(&scheduler->lanes);
@@ -264,9 +265,9 @@ static bool end_attempt(struct task *task, bool ok, bool lacks_memory) {
         enqueue(scheduler, task);
     scheduler->counts.memory_waits += waits;
     unlock_and_dispatch(scheduler, NULL);
-    for (struct task *next; delivered; delivered = next) {
-        next = delivered->next;
-        sem_post(&delivered->woken);
+    for (struct task *next; done; done = next) {
+        next = done->next;
+        sem_post(&done->woken);
     }
     return waits || batch_failed;
 }
@@ -278,7 +279,7 @@ bool task_run(struct task *task, struct error *err) {
     enqueue(scheduler, task);
     bool holding = unlock_and_dispatch(scheduler, task);
     for (; holding || await_turn(task, true, err); holding = false) {
-        if (task->state == TASK_DELIVERED)
+        if (task->state == TASK_DONE)
             return true;
         bool ok = attempt_work(task, err);
         if (!end_attempt(task, ok, !ok && err->kind == ERROR_BUSY))

@@ -1,48 +1,13 @@
-/* Who holds the device. There is no device thread: a task runs on its caller's thread, at once when the
+/* Who holds the device. A task runs on its caller's thread, at once when the
  * device is free, and at each pause of its gp call offers the device to whichever task is due. Any thread.
  *
  * Tasks queue in lanes, by kind and by how long they should take. A lane starts its tasks in order, one at a
  * time, and the lanes that have work share the device's time equally. */
 #pragma once
 
-#include "gp/engine.h"
-
-#include <semaphore.h>
+#include "server/schedule/task.h"
 
 struct scheduler;
-
-enum task_kind { TASK_PREDICT, TASK_FIT, TASK_KINDS };
-
-/* Whoever waits for a task. Called on the task's thread: with NULL while it queues, and with its progress as
- * it starts, pauses and ends. */
-struct watcher {
-    bool (*still_wanted)(void *context, const struct gp_progress *progress);
-    void *context;
-};
-
-enum task_state { TASK_OUTSIDE, TASK_WAITING, TASK_HOLDING, TASK_CARRIED, TASK_DELIVERED };
-
-struct task {
-    struct watcher watcher;
-    double seconds; /* an estimate */
-    /* Runs while holding the device, and again after an ERROR_BUSY that waiting can cure. */
-    bool (*work)(struct task *task, struct gp_call *call);
-    void *context;
-    enum task_kind kind;
-
-    /* The rest is the scheduler's. */
-    enum task_state state;
-    struct scheduler *scheduler;
-    struct task *next, *passengers;
-    sem_t woken;
-    uint64_t ticket; /* order of arrival */
-    size_t lane;
-    double used;    /* device seconds */
-    bool paused;    /* has paused in this attempt, so may hold device memory */
-    bool blocked;   /* waits for paused work to end */
-    bool overtaken; /* ... all of which came after it */
-    bool alone;     /* has led a batch that failed */
-};
 
 /* `max_queue` bounds the tasks of each kind. */
 struct scheduler *scheduler_open(struct gp_engine *engine, size_t max_queue, struct error *err);

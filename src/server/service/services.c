@@ -1,9 +1,9 @@
 #include "server/service/services.h"
 
 #include "base/util.h"
+#include "server/schedule/budget.h"
 #include "server/schedule/jobs.h"
 #include "server/schedule/turns.h"
-#include "server/service/metrics.h"
 #include "store/registry.h"
 
 #include <stdlib.h>
@@ -50,8 +50,7 @@ bool services_open(struct services *services, const struct settings *settings, s
     };
     if (!services->budget || !services->appends)
         return fail_memory(err);
-    return (services->metrics = metrics_open(err)) && (services->jobs = jobs_open(err)) &&
-           (services->registry = registry_open(&store, err)) &&
+    return (services->jobs = jobs_open(err)) && (services->registry = registry_open(&store, err)) &&
            (services->engine = gp_engine_open(&device, err)) &&
            (services->scheduler = scheduler_open(services->engine, settings->max_queue, err)) &&
            warm_up(services, err);
@@ -64,7 +63,6 @@ void services_close(struct services *services) {
         registry_close(services->registry);
     if (services->engine)
         gp_engine_close(services->engine);
-    metrics_close(services->metrics);
     free(services->appends);
     free(services->budget);
 }

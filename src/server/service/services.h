@@ -1,4 +1,5 @@
-/* The long-lived parts that requests share. main() opens them and hands them down; each is thread-safe. */
+/* The long-lived parts that requests share. The supervisor opens them and hands them down; each is
+ * thread-safe. */
 #pragma once
 
 #include "server/service/settings.h"
@@ -11,7 +12,6 @@ struct services {
     struct budget *budget;
     struct jobs *jobs;
     struct turns *appends;
-    struct metrics *metrics;
     struct logger *logger;
 };
 

@@ -3,6 +3,8 @@
 
 #include "server/service/settings.h"
 
+#include <stdio.h>
+
 enum setting_type {
     SETTING_TEXT,
     SETTING_SWITCH,

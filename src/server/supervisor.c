@@ -1,8 +1,9 @@
-#include "server/service/supervisor.h"
+#include "server/supervisor.h"
 
 #include "base/util.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
+#include "server/routes/routes.h"
 #include "server/schedule/jobs.h"
 #include "server/service/logger.h"
 
@@ -25,6 +26,7 @@ struct supervisor {
     const struct settings *settings;
     struct logger *logger;
     struct guard guard;
+    struct route_table routes;
     struct listener listener;
     struct services services;
     struct server *server;
@@ -89,7 +91,8 @@ static int start(struct supervisor *self, struct error *err) {
         !listener_open(&self->listener, self->settings, err))
         return err->kind == ERROR_INVALID ? EXIT_BAD_SETTINGS : EXIT_FAILURE;
     if (!services_open(&self->services, self->settings, self->logger, err) ||
-        !(self->server = server_start(&self->services, &self->guard, self->listener.socket, err)))
+        !(self->server =
+              server_start(&self->services, &self->guard, &self->routes, self->listener.socket, err)))
         return EXIT_FAILURE;
     announce(self);
     return EXIT_SUCCESS;
@@ -185,7 +188,8 @@ static void serve(struct supervisor *self) {
 }
 
 int supervise(const struct settings *settings) {
-    struct supervisor self = {.settings = settings, .listener.socket = -1, .trim_due = INFINITY};
+    struct supervisor self = {
+        .settings = settings, .routes = {routes, route_count}, .listener.socket = -1, .trim_due = INFINITY};
     struct error err = {0};
     block_signals(&self.signals);
     fill_standard_descriptors();

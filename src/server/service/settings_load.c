@@ -1,4 +1,4 @@
-#include "server/service/settings.h"
+#include "server/service/settings_load.h"
 
 #include "base/util.h"
 #include "server/service/setting_table.h"

@@ -1,39 +1,7 @@
-#include "server/routes/routes.h"
+#include "server/http/route.h"
 
-#include "base/util.h"
-
+#include <stdio.h>
 #include <string.h>
-
-const struct route routes[] = {
-    {"POST", "/predict", route_predict, ROUTE_QUERY},
-    {"POST", "/fit", route_fit, ROUTE_QUERY},
-    {"GET", "/health", route_health, ROUTE_PUBLIC},
-    {"GET", "/metrics", route_metrics, ROUTE_DRAINS},
-    {"GET", "/models", route_list_models, 0},
-    {"GET", "/models/{name}", route_describe_model, 0},
-    {"DELETE", "/models/{name}", route_delete_model, 0},
-    {"POST", "/models/{name}/append", route_append, ROUTE_QUERY},
-    {"GET", "/models/{name}/loo", route_loo, 0},
-    {"GET", "/models/{name}/file", route_export_model, 0},
-    {"PUT", "/models/{name}/file", route_import_model, 0},
-    {"POST", "/columns", route_columns, ROUTE_QUERY},
-    {"GET", "/openapi.json", route_openapi, 0},
-    {"GET", "/v2", route_inference_server, 0},
-    {"GET", "/v2/health/live", route_inference_live, ROUTE_PUBLIC},
-    {"GET", "/v2/health/ready", route_inference_ready, ROUTE_PUBLIC},
-    {"GET", "/v2/models/{name}", route_inference_model, 0},
-    {"GET", "/v2/models/{name}/ready", route_inference_model_ready, 0},
-    {"POST", "/v2/models/{name}/infer", route_infer, 0},
-    {"GET", "/models/{name}/plot.svg", route_plot, ROUTE_QUERY},
-    {"GET", "/", route_page, ROUTE_PUBLIC | ROUTE_QUERY},
-    {"GET", "/page.js", route_page_script, ROUTE_PUBLIC},
-    {"GET", "/page.css", route_page_style, ROUTE_PUBLIC},
-    {"GET", "/jobs", route_list_jobs, ROUTE_DRAINS},
-    {"GET", "/jobs/{id}", route_describe_job, ROUTE_DRAINS},
-    {"DELETE", "/jobs/{id}", route_cancel_job, ROUTE_DRAINS},
-};
-
-const size_t route_count = COUNT_OF(routes);
 
 struct segment {
     const char *start;
@@ -66,11 +34,12 @@ static bool take_name(struct exchange *exchange, struct segment name) {
     return true;
 }
 
-const struct route *route_find(struct exchange *exchange, const char *method, const char *path) {
+const struct route *route_find(const struct route_table *table, struct exchange *exchange, const char *method,
+                               const char *path) {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     char allowed[64] = "";
     exchange->is_inference = strncmp(path, "/v2", 3) == 0 && (!path[3] || path[3] == '/');
-    for (const struct route *route = routes; route < routes + route_count; route++) {
+    for (const struct route *route = table->routes; route < table->routes + table->count; route++) {
         struct segment name;
         if (!path_matches(route->path, path, &name))
             continue;
