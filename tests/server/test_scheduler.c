@@ -1,4 +1,6 @@
 /* The scheduler's policy on a pretend clock, its handling of ERROR_BUSY, and the memory budget. */
+#include "base/random.h"
+#include "base/util.h"
 #include "server/schedule/budget.h"
 #include "server/schedule/lanes.h"
 #include "server/schedule/scheduler.h"
@@ -6,6 +8,7 @@
 #include "support/suite.h"
 #include "support/workload.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -32,12 +35,40 @@ static struct task *step(struct lanes *lanes) {
     return task;
 }
 
+/* A long task that has had `seconds` of the device. */
+static void resume(struct lanes *lanes, struct task *task, enum task_kind kind, double seconds) {
+    lanes_remove(lanes, arrive(lanes, task, kind, seconds));
+    task->used = seconds;
+    lanes_pause(task);
+    lanes_add(lanes, task);
+}
+
+static void finish(struct lanes *lanes, struct task *task) {
+    lanes_remove(lanes, task);
+    lanes_end_attempt(lanes, task, false);
+}
+
+/* Refuses memory to a task that has the device. */
+static void run_short(struct lanes *lanes, struct task *task) {
+    ck_assert(lanes_end_attempt(lanes, task, true));
+    lanes_assign(task);
+    lanes_add(lanes, task);
+}
+
+/* The time that passes until the task has had `seconds` of the device. */
+static double time_to_run(struct lanes *lanes, const struct task *task, double seconds) {
+    double elapsed = 0;
+    for (; task->used < seconds && elapsed < 1000; elapsed += STEP)
+        step(lanes);
+    return elapsed;
+}
+
 START_TEST(short_work_waits_for_one_step_at_most) {
     struct lanes lanes = {0};
     struct task slow[3], quick[10];
-    arrive(&lanes, &slow[0], TASK_FIT, 1000);
-    arrive(&lanes, &slow[1], TASK_FIT, 30);
-    arrive(&lanes, &slow[2], TASK_PREDICT, 30);
+    const double before[] = {100, 10, 10};
+    for (int i = 0; i < 3; i++)
+        resume(&lanes, &slow[i], i < 2 ? TASK_FIT : TASK_PREDICT, before[i]);
     for (int round = 0; round < 100; round++) {
         struct task *holder = lanes_take(&lanes);
         for (int i = 0; i < 10; i++)
@@ -50,7 +81,7 @@ START_TEST(short_work_waits_for_one_step_at_most) {
         }
     }
     for (int i = 0; i < 3; i++)
-        ck_assert_double_eq_tol(slow[i].used, 100 * STEP / 3, STEP);
+        ck_assert_double_eq_tol(slow[i].used - before[i], 100 * STEP / 3, STEP);
 }
 END_TEST
 
@@ -74,38 +105,126 @@ START_TEST(a_flood_of_short_work_takes_only_its_share) {
 }
 END_TEST
 
-START_TEST(like_work_runs_in_order_unless_it_outruns_its_estimate) {
+START_TEST(a_one_second_fit_never_waits_out_a_long_one) {
+    const double estimates[] = {0.001, 1, 30, 600, 1e9};
+    for (size_t i = 0; i < COUNT_OF(estimates) * COUNT_OF(estimates); i++) {
+        struct lanes lanes = {0};
+        struct task slow, quick;
+        arrive(&lanes, &slow, TASK_FIT, estimates[i / COUNT_OF(estimates)]);
+        time_to_run(&lanes, &slow, (double[]){0, 0.1, 5, 60}[_i]);
+        arrive(&lanes, &quick, TASK_FIT, estimates[i % COUNT_OF(estimates)]);
+        ck_assert_double_le(time_to_run(&lanes, &quick, 1), 2.5);
+    }
+}
+END_TEST
+
+START_TEST(a_batch_runs_in_order_four_at_a_time_and_lets_other_work_by) {
     struct lanes lanes = {0};
-    struct task first, second;
-    arrive(&lanes, &first, TASK_FIT, 0.1);
-    arrive(&lanes, &second, TASK_FIT, 0.1);
-    while (step(&lanes) == &first)
-        ck_assert_double_lt(first.used, 0.35);
-    ck_assert_double_gt(first.used, 0.2);
+    struct task batch[50], quick;
+    for (size_t i = 0; i < COUNT_OF(batch); i++)
+        arrive(&lanes, &batch[i], TASK_FIT, 600);
+    for (size_t first = 0; first < 3; first++) {
+        time_to_run(&lanes, &batch[first + 3], 5);
+        for (size_t i = first; i < COUNT_OF(batch); i++)
+            ck_assert(batch[i].paused == (i < first + 4));
+        arrive(&lanes, &quick, TASK_FIT, 30);
+        ck_assert_double_le(time_to_run(&lanes, &quick, 1), 3.5);
+        finish(&lanes, &quick);
+        finish(&lanes, &batch[first]);
+    }
 }
 END_TEST
 
 START_TEST(a_task_short_of_memory_is_not_overtaken_for_ever) {
     struct lanes lanes = {0};
-    struct task hungry, later, latest, quick;
+    struct task hungry, first, second, third, quick;
     arrive(&lanes, &hungry, TASK_FIT, 10);
     ck_assert_ptr_eq(lanes_take(&lanes), &hungry);
-    ck_assert(!lanes_block(&lanes, &hungry));
+    ck_assert(!lanes_end_attempt(&lanes, &hungry, true));
 
-    arrive(&lanes, &later, TASK_FIT, 1);
-    step(&lanes);
-    ck_assert(lanes_block(&lanes, &hungry));
-    lanes_add(&lanes, &hungry);
-    arrive(&lanes, &latest, TASK_PREDICT, 1);
+    /* At first others may pass, and their ends do not make it start again in vain. */
+    resume(&lanes, &first, TASK_FIT, 1);
+    run_short(&lanes, &hungry);
+    arrive(&lanes, &second, TASK_FIT, 1);
+    ck_assert_double_le(time_to_run(&lanes, &second, 0.5), 1.1);
+    finish(&lanes, &second);
+    ck_assert(hungry.blocked);
+
+    resume(&lanes, &second, TASK_FIT, 1);
+    finish(&lanes, &first);
+    time_to_run(&lanes, &hungry, STEP);
+    lanes_remove(&lanes, &hungry);
+    run_short(&lanes, &hungry);
+    arrive(&lanes, &third, TASK_PREDICT, 1);
     arrive(&lanes, &quick, TASK_PREDICT, 0.001);
     ck_assert_ptr_eq(lanes_take(&lanes), &quick);
     for (int i = 0; i < 5; i++)
-        ck_assert_ptr_eq(step(&lanes), &later);
+        ck_assert_ptr_eq(step(&lanes), &second);
 
-    lanes_remove(&lanes, &later);
-    lanes_unblock(&lanes);
-    ck_assert_ptr_eq(step(&lanes), &hungry);
-    ck_assert_ptr_eq(step(&lanes), &latest);
+    finish(&lanes, &second);
+    time_to_run(&lanes, &third, STEP);
+    ck_assert(hungry.paused && third.paused);
+}
+END_TEST
+
+/* A task that takes part of a memory of size 1 when it starts, and more halfway. */
+struct fit {
+    struct task task;
+    double length, need, held;
+};
+
+/* One step of the fit that is due. True when it has ended. */
+static bool advance(struct lanes *lanes, struct fit *fit, double *free_memory) {
+    struct task *task = &fit->task;
+    double want = task->used < fit->length / 2 ? fit->need / 4 : fit->need;
+    bool lacks_memory = want - fit->held > *free_memory;
+    if (!lacks_memory && task->used < fit->length) {
+        *free_memory -= want - fit->held;
+        fit->held = want;
+        pause_after_step(lanes, task);
+        return false;
+    }
+    *free_memory += fit->held;
+    fit->held = 0;
+    if (lacks_memory)
+        run_short(lanes, task);
+    else
+        lanes_end_attempt(lanes, task, false);
+    return !lacks_memory;
+}
+
+START_TEST(fits_that_contend_for_memory_all_end_with_bounded_waste) {
+    struct random random = {_i};
+    struct lanes lanes = {0};
+    struct fit fits[24];
+    double free_memory = 1, work = 0, elapsed = 0;
+    for (size_t arrived = 0, ended = 0; ended < COUNT_OF(fits); elapsed += STEP) {
+        if (arrived < COUNT_OF(fits) && (arrived == ended || random_below(&random, 20) == 0)) {
+            struct fit *fit = &fits[arrived++];
+            *fit = (struct fit){.length = 0.01 * pow(2000, random_uniform(&random)),
+                                .need = 0.99 * random_uniform(&random)};
+            arrive(&lanes, &fit->task, random_below(&random, TASK_KINDS),
+                   fit->length * pow(100, random_uniform(&random) - 0.5));
+            work += fit->length + 2 * STEP;
+        }
+        struct task *due = lanes_take(&lanes);
+        if (!due || elapsed > 3 * work)
+            ck_abort_msg("%s after %g s, with %g s of work", due ? "still going" : "deadlock", elapsed, work);
+        ended += advance(&lanes, (struct fit *)due, &free_memory);
+    }
+    ck_assert_ptr_null(lanes.waiting);
+}
+END_TEST
+
+START_TEST(a_fit_ends_beside_long_jobs_that_look_like_it) {
+    struct daemon *daemon = daemon_start(NULL);
+    struct job_path jobs[] = {job_submit_endless(daemon, "a"), job_submit_endless(daemon, "b")};
+    expect_status(wave_post(daemon, "/fit", endless_body("brief", 0.3)), 200);
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        expect_status(job_await(daemon, jobs[i], "running"), 200);
+        expect_status(daemon_delete(daemon, jobs[i].text), 200);
+    }
+    daemon_free(daemon);
 }
 END_TEST
 
@@ -177,7 +296,10 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, short_work_waits_for_one_step_at_most);
     tcase_add_test(tests, a_flood_of_short_work_takes_only_its_share);
-    tcase_add_test(tests, like_work_runs_in_order_unless_it_outruns_its_estimate);
+    tcase_add_loop_test(tests, a_one_second_fit_never_waits_out_a_long_one, 0, 4);
+    tcase_add_test(tests, a_batch_runs_in_order_four_at_a_time_and_lets_other_work_by);
+    tcase_add_loop_test(tests, fits_that_contend_for_memory_all_end_with_bounded_waste, 0, 200);
+    tcase_add_test(tests, a_fit_ends_beside_long_jobs_that_look_like_it);
     tcase_add_test(tests, a_task_short_of_memory_is_not_overtaken_for_ever);
     tcase_add_test(tests, work_refused_memory_waits_for_paused_work_to_end);
     tcase_add_test(tests, large_claims_leave_room_for_small_ones);

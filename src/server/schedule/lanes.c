@@ -2,8 +2,14 @@
 
 #include "base/util.h"
 
-/* The longest task in each lane but the last. The first is about one step. */
+#include <math.h>
+
+/* A task leaves each lane but the last once it has had this much of the device. The first is about a step. */
 static const double lane_seconds[LANE_LENGTHS - 1] = {0.02, 0.25, 3, 40};
+
+/* Tasks of one kind whose lengths lie between the same two powers of two are of one size. Only a few of a
+ * size run at once: more would all end later, and all hold memory meanwhile. */
+enum { SIZES_OF_A_KIND = 32, SIZES = SIZES_OF_A_KIND * TASK_KINDS, MAX_RUNNING_OF_A_SIZE = 4 };
 
 static size_t lane_for(enum task_kind kind, double seconds) {
     size_t length = 0;
@@ -16,16 +22,24 @@ static bool is_short(const struct task *task) {
     return task->lane < TASK_KINDS;
 }
 
+/* A task's length is its estimate, until it outruns that. */
+static size_t size_of(const struct task *task) {
+    double steps = fmax(1, fmax(task->seconds, task->used) / lane_seconds[0]);
+    return min_size(ilogb(steps), SIZES_OF_A_KIND - 1) * TASK_KINDS + task->kind;
+}
+
+/* An estimate can be far too high, so it decides only whether a task starts in the first lane or the second.
+ */
 void lanes_assign(struct task *task) {
-    task->lane = max_size(lane_for(task->kind, task->seconds), lane_for(task->kind, task->used));
+    task->seconds = fmax(task->seconds, task->used);
+    task->used = 0;
+    task->lane = lane_for(task->kind, fmin(task->seconds, lane_seconds[0]));
 }
 
 void lanes_pause(struct task *task) {
     task->paused = true;
     task->overtaken = false;
-    lanes_assign(task);
-    if (is_short(task))
-        task->lane += TASK_KINDS;
+    task->lane = lane_for(task->kind, fmax(task->used, lane_seconds[0]));
 }
 
 static struct task **link_to(struct lanes *lanes, const struct task *task) {
@@ -51,22 +65,45 @@ void lanes_charge(struct lanes *lanes, struct task *task, double seconds) {
     lanes->used[task->lane] += seconds;
 }
 
-/* Later arrivals have been keeping memory from an overtaken task, so those that are long now wait for it. */
-static uint64_t last_long_ticket(const struct lanes *lanes) {
-    uint64_t last = UINT64_MAX;
-    for (const struct task *task = lanes->waiting; task; task = task->next)
-        if (task->overtaken && task->ticket < last)
-            last = task->ticket;
-    return last;
+/* What decides whether a long task may start. */
+struct admission {
+    size_t running[SIZES];
+    const struct task *next[SIZES]; /* the earliest arrival that has not started */
+    uint64_t last_ticket;           /* later arrivals wait for an overtaken task */
+};
+
+static void survey(const struct lanes *lanes, struct admission *admission) {
+    *admission = (struct admission){.last_ticket = UINT64_MAX};
+    for (const struct task *task = lanes->waiting; task; task = task->next) {
+        if (task->overtaken && task->ticket < admission->last_ticket)
+            admission->last_ticket = task->ticket;
+        if (is_short(task))
+            continue;
+        size_t size = size_of(task);
+        if (task->paused)
+            admission->running[size]++;
+        else if (!admission->next[size] || task->ticket < admission->next[size]->ticket)
+            admission->next[size] = task;
+    }
 }
 
-/* In a lane, paused tasks take turns until they end; then the earliest arrival starts. */
+/* A task that has been short of memory would most likely be so again beside another of its size. */
+static bool may_start(const struct admission *admission, const struct task *task) {
+    if (task->blocked || is_short(task))
+        return !task->blocked;
+    size_t size = size_of(task);
+    return task == admission->next[size] && task->ticket <= admission->last_ticket &&
+           admission->running[size] < (task->lacked_memory ? 1 : MAX_RUNNING_OF_A_SIZE);
+}
+
+/* In a lane, paused tasks take turns until they end or move on; then the earliest arrival that may starts. */
 static void find_heads(const struct lanes *lanes, struct task *heads[LANES]) {
-    uint64_t last_long = last_long_ticket(lanes);
+    struct admission admission;
+    survey(lanes, &admission);
     for (struct task *task = lanes->waiting; task; task = task->next) {
         struct task *head = heads[task->lane];
-        bool may_run = task->paused || (!task->blocked && (is_short(task) || task->ticket <= last_long));
-        if (may_run && (!head || (!head->paused && (task->paused || task->ticket < head->ticket))))
+        bool comes_first = !head || (!head->paused && (task->paused || task->ticket < head->ticket));
+        if (comes_first && (task->paused || may_start(&admission, task)))
             heads[task->lane] = task;
     }
 }
@@ -92,18 +129,26 @@ struct task *lanes_take(struct lanes *lanes) {
     return due;
 }
 
-bool lanes_block(const struct lanes *lanes, struct task *task) {
+/* A blocked task holds no memory, and those that it waits for can all run, so none waits for ever. */
+static bool block(const struct lanes *lanes, struct task *task) {
     bool any = false, earlier = false;
-    for (const struct task *other = lanes->waiting; other; other = other->next) {
+    for (struct task *other = lanes->waiting; other; other = other->next) {
+        other->awaited = other->paused;
         any |= other->paused;
         earlier |= other->paused && other->ticket < task->ticket;
     }
     task->blocked = any;
-    task->overtaken = any && !earlier;
+    task->overtaken = any && !earlier && task->lacked_memory;
+    task->lacked_memory |= any;
     return any;
 }
 
-void lanes_unblock(struct lanes *lanes) {
-    for (struct task *task = lanes->waiting; task; task = task->next)
-        task->blocked = false;
+bool lanes_end_attempt(struct lanes *lanes, struct task *task, bool lacks_memory) {
+    bool was_awaited = task->awaited;
+    task->paused = task->awaited = task->overtaken = false;
+    if (lacks_memory && block(lanes, task))
+        return true;
+    for (struct task *other = lanes->waiting; was_awaited && other; other = other->next)
+        other->blocked = false;
+    return false;
 }

@@ -1,5 +1,8 @@
-/* The scheduler's policy: which waiting task is due. No threads or clocks here; the scheduler's lock guards
- * it all. */
+/* The scheduler's policy: which waiting task is due. It is a multilevel feedback queue, whose levels are
+ * called lanes. A task moves on from lane to lane as it uses the device, and the lanes that have work share
+ * the device's time equally. So new work starts soon and gets a large share, however much old work there is.
+ *
+ * No threads or clocks here; the scheduler's lock guards it all. */
 #pragma once
 
 #include "server/schedule/task.h"
@@ -23,9 +26,9 @@ struct task *lanes_take(struct lanes *lanes);
 
 /* Charges a turn on the device to the task's lane. */
 void lanes_charge(struct lanes *lanes, struct task *task, double seconds);
-/* Marks it as paused, in a slower lane if it has outrun its estimate. */
+/* Marks it as paused, in the lane for the time that it has had. */
 void lanes_pause(struct task *task);
 
-/* For a task that found too little device memory: blocks it until a paused task ends. False if none is. */
-bool lanes_block(const struct lanes *lanes, struct task *task);
-void lanes_unblock(struct lanes *lanes);
+/* For a task that has given back its device memory. If it found too little, and paused tasks hold some, this
+ * blocks it until one of those ends, and returns true. */
+bool lanes_end_attempt(struct lanes *lanes, struct task *task, bool lacks_memory);

@@ -257,12 +257,11 @@ static bool end_attempt(struct task *task, bool ok, bool lacks_memory) {
     bool batch_failed = !ok && task->merged;
     task->alone |= batch_failed;
     struct task *done = release_merged(scheduler, task, ok);
-    bool waits = lacks_memory && lanes_block(&scheduler->lanes, task);
-    if (task->paused && !waits)
-        lanes_unblock(&scheduler->lanes);
-    task->paused = false;
-    if (waits || batch_failed)
+    bool waits = lanes_end_attempt(&scheduler->lanes, task, lacks_memory);
+    if (waits || batch_failed) {
+        lanes_assign(task);
         enqueue(scheduler, task);
+    }
     scheduler->counts.memory_waits += waits;
     unlock_and_dispatch(scheduler, NULL);
     for (struct task *next; done; done = next) {

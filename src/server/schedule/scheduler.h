@@ -1,8 +1,6 @@
 /* Who holds the device. A task runs on its caller's thread, at once when the
  * device is free, and at each pause of its gp call offers the device to whichever task is due. Any thread.
- *
- * Tasks queue in lanes, by kind and by how long they should take. A lane starts its tasks in order, one at a
- * time, and the lanes that have work share the device's time equally. */
+ * lanes.h has the policy. */
 #pragma once
 
 #include "server/schedule/task.h"
