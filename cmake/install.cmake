@@ -25,7 +25,9 @@ install_text("${unit}" "${prefix}/lib/systemd/system" gprd.service)
 
 # Settings that the operator may have edited are kept.
 if(NOT EXISTS "$ENV{DESTDIR}${settings}/gprd.conf")
-  file(INSTALL "${source}/config/gprd.conf" DESTINATION "${settings}")
+  file(READ "${source}/config/gprd.conf" template)
+  string(REPLACE "#allowed-group =" "allowed-group = gprd" template "${template}")
+  install_text("${template}" "${settings}" gprd.conf)
 endif()
 
 # The options come from --help, and so from the daemon's one table of settings.

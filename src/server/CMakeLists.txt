@@ -1,4 +1,4 @@
-pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libmicrohttpd inih libsystemd)
+pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET libmicrohttpd inih libsystemd zlib)
 
 gprd_layer(server)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*)

@@ -88,7 +88,8 @@ static void announce(struct supervisor *self) {
 /* Returns an exit status. */
 static int start(struct supervisor *self, struct error *err) {
     if (!guard_init(&self->guard, self->settings, err) ||
-        !listener_open(&self->listener, self->settings, err))
+        !listener_open(&self->listener, self->settings, err) ||
+        !guard_probe(&self->guard, self->listener.socket, self->logger, err))
         return err->kind == ERROR_INVALID ? EXIT_BAD_SETTINGS : EXIT_FAILURE;
     if (!services_open(&self->services, self->settings, self->logger, err) ||
         !(self->server =

@@ -1,5 +1,6 @@
 /* The calls of the interface, on good input and bad. */
 #include "base/util.h"
+#include "support/raw.h"
 #include "support/suite.h"
 #include "support/workload.h"
 
@@ -89,10 +90,6 @@ START_TEST(bad_input_is_refused_and_the_model_carries_on) {
     for (size_t i = 0; i < COUNT_OF(bad_posts); i++)
         expect_error(daemon_post(daemon, bad_posts[i].path, "%s", bad_posts[i].body), bad_posts[i].status,
                      bad_posts[i].text);
-    expect_error(
-        daemon_call(daemon,
-                    (struct call){.path = "/fit", .body = "{}", .headers = LIST("Content-Encoding: gzip")}),
-        400, "compressed");
     wave_check(daemon, "kept");
 }
 END_TEST
@@ -115,6 +112,29 @@ START_TEST(paths_and_methods_are_exact) {
     expect_status(reply, 405);
     expect_status(daemon_call(daemon, (struct call){.method = "HEAD", .path = "/models/kept"}), 200);
     expect_status(daemon_call(daemon, (struct call){.method = "HEAD", .path = "/nowhere"}), 404);
+}
+END_TEST
+
+static struct reply get_target(const char *target, const char *host) {
+    char head[512];
+    snprintf(head, sizeof head, "GET %s HTTP/1.1\r\nHost: %s\r\nConnection: close\r\n\r\n", target, host);
+    int socket = raw_open(daemon_shared());
+    raw_send(socket, head);
+    return raw_finish(socket);
+}
+
+START_TEST(a_target_may_be_a_whole_url) {
+    wave_fit(daemon_shared(), "kept", 30);
+    for (const char *const *url = LIST("http://localhost/health", "HTTPS://127.0.0.1:1/models/kept",
+                                       "http://[::1]:8470", "http://localhost?a=b");
+         *url; url++)
+        expect_status(get_target(*url, "other.example"), 200);
+    expect_error(get_target("http://localhost/models?verbose=1", "localhost"), 400, "verbose");
+    expect_error(get_target("http://other.example/models", "localhost"), 403, "other.example");
+    for (const char *const *url = LIST("http://localhost:1@other.example/models", "http:///models",
+                                       "ftp://localhost/models", "http://localhost%2Fmodels", "http");
+         *url; url++)
+        expect_status(get_target(*url, "localhost"), 404);
 }
 END_TEST
 
@@ -211,6 +231,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, unnamed_models_get_different_names);
     tcase_add_test(tests, bad_input_is_refused_and_the_model_carries_on);
     tcase_add_test(tests, paths_and_methods_are_exact);
+    tcase_add_test(tests, a_target_may_be_a_whole_url);
     tcase_add_test(tests, a_chunked_body_is_read);
     tcase_add_test(tests, a_model_travels_as_a_file);
     tcase_add_test(tests, concurrent_appends_on_two_replicas_are_all_kept);

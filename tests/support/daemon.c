@@ -64,7 +64,8 @@ static void spawn(struct daemon *daemon, const char *const *defaults, const char
         if (daemon->socket)
             dup2(daemon->socket, 3);
         closefrom(daemon->socket ? 4 : 3);
-        execv(words[0], (char *const *)words);
+        if (!daemon->confine || daemon->confine(daemon))
+            execv(words[0], (char *const *)words);
         _exit(127);
     }
     close(log);

@@ -19,6 +19,8 @@ struct daemon {
     const char *const *environment; /* "NAME=value" to add at the next launch, or NULL */
     const char *suffix;             /* of the program's name, to run another build of it, or NULL */
     int socket;                     /* a listening socket to pass as systemd would, or 0 */
+    bool (*confine)(
+        const struct daemon *daemon); /* system calls to make between fork() and exec(), or NULL */
 };
 
 /* A ready daemon on a free port with an empty state directory. `flags` may be NULL; they come last, so they

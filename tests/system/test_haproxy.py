@@ -1,6 +1,7 @@
 """deploy/haproxy.cfg in the real HAProxy, in front of three daemons that share a state directory."""
 
 import contextlib
+import os
 import re
 import shutil
 import socket
@@ -43,17 +44,29 @@ class Replicas(unittest.TestCase):
         flags = ["--state-dir", str(cls.state)]
         cls.daemons = [cls.enterClassContext(Daemon(Path("build/gprd"), flags)) for _ in range(3)]
 
-        listener = cls.enterClassContext(socket.create_server(("127.0.0.1", 0)))
-        cls.proxy = listener.getsockname()[1]
+        cls.folder = folder
+        cls.proxy = cls.start_proxy()
         cls.ports = [cls.proxy] + [daemon.port for daemon in cls.daemons]
+
+    @classmethod
+    def start_proxy(cls, more_global=""):
+        listener = cls.enterClassContext(socket.create_server(("127.0.0.1", 0)))
         config = Path("deploy/haproxy.cfg").read_text().replace("127.0.0.1:8470", f"fd@{listener.fileno()}")
-        ports = iter(cls.ports[1:])
+        ports = (daemon.port for daemon in cls.daemons)
         config, servers = re.subn(r"127\.0\.0\.1:847\d", lambda _: f"127.0.0.1:{next(ports)}", config)
         assert servers == 3
-        (folder / "haproxy.cfg").write_text(config)
-        command = ["/usr/sbin/haproxy", "-db", "-f", folder / "haproxy.cfg"]
+        path = cls.folder / f"haproxy-{listener.fileno()}.cfg"
+        path.write_text(config.replace("\nglobal\n", f"\nglobal\n    {more_global}\n"))
+        command = ["/usr/sbin/haproxy", "-db", "-f", path]
         haproxy = cls.enterClassContext(subprocess.Popen(command, pass_fds=[listener.fileno()]))
         cls.addClassCleanup(haproxy.terminate)
+        return listener.getsockname()[1]
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can run the proxy as another user")
+    def test_a_proxy_run_by_another_user_gets_only_health(self):
+        proxy = self.start_proxy("uid 61001")
+        self.assertEqual(ask(proxy, request("/health"))["status"], "ok")
+        self.assertRaisesRegex(DaemonError, "^403.*61001", ask, proxy, request("/models"))
 
     def loads(self, requests):
         """How many models each replica loads to answer the requests."""

@@ -1,6 +1,7 @@
 #include "server/http/exchange.h"
 
 #include "base/util.h"
+#include "server/http/inflate.h"
 #include "store/registry.h"
 
 #include <microhttpd.h>
@@ -114,7 +115,8 @@ bool exchange_read_query(struct exchange *exchange) {
 static bool body_fits(struct exchange *exchange, size_t size) {
     size_t limit = exchange->services->settings->max_body;
     return size <= limit || fail(&exchange->error, ERROR_TOO_LARGE, "body_too_large", NULL,
-                                 "the body has more than the limit of %zu bytes; raise --max-body", limit);
+                                 "the body %s more than the limit of %zu bytes; raise --max-body",
+                                 exchange->body.size && exchange->inflater ? "inflates to" : "has", limit);
 }
 
 static bool grow_body(struct exchange *exchange, size_t capacity) {
@@ -130,17 +132,16 @@ static bool grow_body(struct exchange *exchange, size_t capacity) {
 /* A declared length is checked against the budget now, but charged only as it arrives. Pages that are never
  * written cost nothing, and a client cannot hold memory by promising a body. */
 bool exchange_expect_body(struct exchange *exchange) {
-    const char *encoding = exchange_header(exchange, "Content-Encoding");
-    if (encoding && strcasecmp(encoding, "identity") != 0)
-        return fail(&exchange->error, ERROR_INVALID, "unsupported_encoding", "Content-Encoding",
-                    "the body is compressed (%.40s); send it as it is", encoding);
+    if (!inflater_open(exchange_header(exchange, "Content-Encoding"), &exchange->inflater, &exchange->error))
+        return false;
     const char *length = exchange_header(exchange, "Content-Length");
     size_t size = length ? strtoull(length, NULL, 10) : 0;
     return !size || (body_fits(exchange, size) &&
                      claim_could_grow(&exchange->claim, size, &exchange->error) && grow_body(exchange, size));
 }
 
-bool exchange_add_body(struct exchange *exchange, const char *bytes, size_t size) {
+static bool store_body(void *context, const char *bytes, size_t size) {
+    struct exchange *exchange = context;
     size_t total = exchange->body.size + size;
     if (!body_fits(exchange, total) || (total > exchange->capacity && !grow_body(exchange, 2 * total)) ||
         !exchange_reserve(exchange, size))
@@ -148,6 +149,19 @@ bool exchange_add_body(struct exchange *exchange, const char *bytes, size_t size
     *(char *)mempcpy(exchange->buffer + exchange->body.size, bytes, size) = '\0';
     exchange->body.size = total;
     return true;
+}
+
+/* --max-body bounds a compressed body both as sent and as inflated, since either can be the larger. */
+bool exchange_add_body(struct exchange *exchange, const char *bytes, size_t size) {
+    if (!exchange->inflater)
+        return store_body(exchange, bytes, size);
+    exchange->compressed_size += size;
+    return body_fits(exchange, exchange->compressed_size) &&
+           inflater_add(exchange->inflater, bytes, size, store_body, exchange, &exchange->error);
+}
+
+bool exchange_finish_body(struct exchange *exchange) {
+    return !exchange->inflater || inflater_finish(exchange->inflater, &exchange->error);
 }
 
 void exchange_drop_body(struct exchange *exchange) {
@@ -160,6 +174,7 @@ void exchange_drop_body(struct exchange *exchange) {
 }
 
 void exchange_end(struct exchange *exchange) {
+    inflater_close(exchange->inflater);
     exchange_drop_body(exchange);
     drop_answer(exchange);
     claim_shrink(&exchange->claim, 0);

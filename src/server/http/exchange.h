@@ -37,6 +37,8 @@ struct exchange {
     struct query_item query[MAX_QUERY_ITEMS];
     char *buffer; /* the body */
     size_t capacity;
+    struct inflater *inflater; /* NULL unless the body is compressed */
+    size_t compressed_size;
     int socket;
     bool is_read; /* GET or HEAD */
 };
@@ -66,4 +68,5 @@ void exchange_begin(struct exchange *exchange, const struct services *services,
 bool exchange_read_query(struct exchange *exchange);
 bool exchange_expect_body(struct exchange *exchange);
 bool exchange_add_body(struct exchange *exchange, const char *bytes, size_t size);
+bool exchange_finish_body(struct exchange *exchange);
 void exchange_end(struct exchange *exchange);

@@ -1,5 +1,9 @@
 #include "server/http/guard.h"
 
+#include "server/http/owner.h"
+#include "server/http/users.h"
+#include "server/service/logger.h"
+
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <stdio.h>
@@ -30,8 +34,27 @@ static bool read_token(struct guard *guard, const char *path, struct error *err)
 }
 
 bool guard_init(struct guard *guard, const struct settings *settings, struct error *err) {
-    *guard = (struct guard){.allowed_hosts = settings->allowed_hosts};
+    *guard = (struct guard){.allowed_hosts = settings->allowed_hosts,
+                            .allowed_group = settings->allowed_group,
+                            .checks_users = !*settings->token_file && !settings->allow_unauthenticated};
     return !*settings->token_file || read_token(guard, settings->token_file, err);
+}
+
+bool guard_probe(struct guard *guard, int listener, struct logger *logger, struct error *err) {
+    int obstacle = 0;
+    if (guard->checks_users && !owner_probe(listener, &obstacle, err))
+        return false;
+    if (obstacle) {
+        guard->checks_users = false;
+        log_line(logger,
+                 "warning: this system does not tell who owns a connection (sock_diag: %s), so every user "
+                 "of this machine can use the daemon; --token-file keeps them out",
+                 strerror(obstacle));
+    }
+    if (guard->checks_users && *guard->allowed_group && !group_exists(guard->allowed_group))
+        log_line(logger, "warning: --allowed-group names %s, and there is no such group",
+                 guard->allowed_group);
+    return true;
 }
 
 /* The time taken depends on neither the token's bytes nor its length. */
@@ -109,19 +132,31 @@ static bool comes_from_here(const struct guard *guard, const struct exchange *ex
            (strcmp(method, "GET") == 0 && header_is(exchange, "Sec-Fetch-Dest", "document"));
 }
 
-bool guard_admits(const struct guard *guard, struct exchange *exchange, const char *method, bool is_public) {
+static bool has_allowed_user(const struct guard *guard, struct exchange *exchange) {
+    uid_t user;
+    if (!owner_of_peer(exchange->socket, &user))
+        return fail(
+            &exchange->error, ERROR_FORBIDDEN, "forbidden_user", NULL,
+            "with no token, the daemon answers only users of its own machine, and the system names none "
+            "for this connection (%m); to admit such callers, start it as: gprd --token-file FILE");
+    return user_is_allowed(user, guard->allowed_group, &exchange->error);
+}
+
+bool guard_admits(const struct guard *guard, struct exchange *exchange, const struct visit *visit) {
     if (*guard->token)
-        return is_public || has_token(guard, exchange);
-    const char *host = exchange_header(exchange, "Host");
+        return visit->is_public || has_token(guard, exchange);
+    if (guard->checks_users && !visit->is_public && !*visit->user_is_allowed &&
+        !(*visit->user_is_allowed = has_allowed_user(guard, exchange)))
+        return false;
+    const char *host = visit->host;
     if (host && !is_own_host(guard, host))
         return fail(
             &exchange->error, ERROR_FORBIDDEN, "forbidden_host", "Host",
             "a daemon with no token does not answer to the name %.200s; add it to --allowed-hosts, or "
             "set --token-file",
             host);
-    return comes_from_here(guard, exchange, method, host) ||
+    return comes_from_here(guard, exchange, visit->method, host) ||
            fail(&exchange->error, ERROR_FORBIDDEN, "forbidden_origin", "Origin",
                 "a daemon with no token does not serve pages from other origins; if this is its own page "
-                "behind "
-                "a proxy, add the proxy's name to --allowed-hosts");
+                "behind a proxy, add the proxy's name to --allowed-hosts");
 }

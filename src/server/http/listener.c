@@ -1,5 +1,7 @@
 #include "server/http/listener.h"
 
+#include "server/http/address.h"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <netdb.h>
@@ -7,13 +9,6 @@
 #include <string.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
-
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-    struct sockaddr_storage storage;
-};
 
 void address_host(const struct sockaddr *address, char text[ADDRESS_TEXT_SIZE]) {
     if (address->sa_family == AF_INET)

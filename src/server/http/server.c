@@ -5,6 +5,7 @@
 #include "server/http/metrics.h"
 #include "server/http/peers.h"
 #include "server/http/respond.h"
+#include "server/http/target.h"
 #include "server/service/logger.h"
 
 #include <math.h>
@@ -30,7 +31,8 @@ enum phase { PHASE_IDLE, PHASE_RECEIVING, PHASE_REFUSED, PHASE_ANSWERING };
 struct connection {
     struct peer peer;
     char client[ADDRESS_TEXT_SIZE];
-    bool is_surplus; /* past --max-connections: lives only to be told so */
+    bool is_surplus;      /* past --max-connections: lives only to be told so */
+    bool user_is_allowed; /* the guard's finding, which stands for the connection's life */
 
     enum phase phase; /* the rest is about the present request */
     double opened;
@@ -120,10 +122,15 @@ static bool query_is_expected(struct exchange *exchange, const struct route *rou
 
 /* The guard comes first, so that a stranger learns nothing from the other refusals. */
 static bool admit(struct server *server, struct connection *connection, const char *method,
-                  const char *path) {
+                  const struct target *target) {
     struct exchange *exchange = &connection->exchange;
-    const struct route *route = connection->route = route_find(server->routes, exchange, method, path);
-    if (!guard_admits(server->guard, exchange, method, route && (route->flags & ROUTE_PUBLIC)) || !route)
+    const struct route *route = connection->route =
+        route_find(server->routes, exchange, method, target->path);
+    struct visit visit = {.method = method,
+                          .host = *target->authority ? target->authority : exchange_header(exchange, "Host"),
+                          .is_public = route && (route->flags & ROUTE_PUBLIC),
+                          .user_is_allowed = &connection->user_is_allowed};
+    if (!guard_admits(server->guard, exchange, &visit) || !route)
         return false;
     if (connection->path_is_ambiguous)
         return fail(&exchange->error, ERROR_NOT_FOUND, "unknown_path", NULL, "no path holds %%2F or %%00");
@@ -140,17 +147,19 @@ static enum MHD_Result refuse(struct connection *connection) {
 }
 
 static enum MHD_Result begin_request(struct server *server, struct connection *connection,
-                                     struct MHD_Connection *handle, const char *method, const char *path) {
+                                     struct MHD_Connection *handle, const char *method, const char *url) {
+    struct target target;
+    target_split(url, &target);
     connection->opened = clock_seconds();
     if (!peers_renew(&server->peers, &connection->peer, idle_deadline(server), connection->opened))
         return MHD_NO; /* Clients know to send a request again when an idle connection closes under it. */
     connection->phase = PHASE_RECEIVING;
     log_escape(connection->method, sizeof connection->method, method);
-    log_escape(connection->path, sizeof connection->path, path);
+    log_escape(connection->path, sizeof connection->path, target.path);
     exchange_begin(&connection->exchange, server->services, handle, connection->peer.socket);
     connection->exchange.metrics = server->metrics;
     connection->exchange.is_read = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
-    if (!admit(server, connection, method, path))
+    if (!admit(server, connection, method, &target))
         return refuse(connection);
     if (takes_body(connection->route))
         connection->peer.idle_since = PEER_BUSY;
@@ -172,7 +181,7 @@ static enum MHD_Result answer_request(struct server *server, struct connection *
     if (!peers_renew(&server->peers, &connection->peer, INFINITY, PEER_BUSY))
         return MHD_NO;
     exchange->started = clock_seconds();
-    if (connection->route->handle(exchange))
+    if (exchange_finish_body(exchange) && connection->route->handle(exchange))
         exchange->error.kind = ERROR_NONE;
     else
         respond_with_error(exchange);

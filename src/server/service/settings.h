@@ -7,7 +7,7 @@ struct settings {
     char *listen, *state_dir;
     char *token_file; /* empty for none */
     bool allow_unauthenticated;
-    char *allowed_hosts;
+    char *allowed_hosts, *allowed_group;
 
     char *device;
     enum dev_path tile_path;
