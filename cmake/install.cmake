@@ -3,18 +3,23 @@
 get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
 get_filename_component(bindir "${bindir}" ABSOLUTE BASE_DIR "${prefix}")
 get_filename_component(mandir "${mandir}" ABSOLUTE BASE_DIR "${prefix}")
+get_filename_component(docdir "${docdir}" ABSOLUTE BASE_DIR "${prefix}")
 if(prefix MATCHES "^/(usr)?$")
   set(settings /etc/gprd)
 else()
   set(settings "${prefix}/etc/gprd")
 endif()
 
-# Installs `text` with this prefix's paths in place of the Debian package's.
+# Installs `text` with this prefix's paths in place of the Debian package's, compressed if `name` ends in .gz.
 function(install_text text directory name)
   string(REPLACE /usr/bin/gprd "${bindir}/gprd" text "${text}")
   string(REPLACE /etc/gprd "${settings}" text "${text}")
   string(REPLACE /usr/share/doc/gprd "${prefix}/share/doc/gprd" text "${text}")
-  file(WRITE "${scratch}/${name}" "${text}")
+  string(REGEX REPLACE "\\.gz$" "" plain "${name}")
+  file(WRITE "${scratch}/${plain}" "${text}")
+  if(NOT plain STREQUAL name)
+    execute_process(COMMAND gzip --best --no-name --force "${scratch}/${plain}")
+  endif()
   file(INSTALL "${scratch}/${name}" DESTINATION "${directory}")
   file(REMOVE "${scratch}/${name}")
   set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} PARENT_SCOPE)
@@ -30,11 +35,16 @@ if(NOT EXISTS "$ENV{DESTDIR}${settings}/gprd.conf")
   install_text("${template}" "${settings}" gprd.conf)
 endif()
 
+# Debian wants a changelog in its own format. This one points to the project's.
+string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+install_text("gprd (${version}) unstable; urgency=medium\n\n  * See CHANGELOG.md.\n\n -- ${maintainer}  ${date}\n"
+             "${docdir}" changelog.gz)
+
 # The options come from --help, and so from the daemon's one table of settings.
 execute_process(COMMAND help2man --no-info --include "${source}/deploy/gprd.h2m" "${program}"
                 OUTPUT_VARIABLE page RESULT_VARIABLE failure)
 if(failure)
   message(WARNING "No man page is installed; it needs help2man (${failure})")
 else()
-  install_text("${page}" "${mandir}/man1" gprd.1)
+  install_text("${page}" "${mandir}/man1" gprd.1.gz)
 endif()

@@ -1,6 +1,9 @@
 # `cmake --install`, and the Debian package that `cpack` makes of it.
 include(GNUInstallDirs)
 
+# Debian requires an address. This one is reserved for examples, and reaches no one.
+set(GPRD_MAINTAINER "The gprd project <gprd@example.org>" CACHE STRING "The package's maintainer, as Name <address>")
+
 install(TARGETS gprd)
 install(FILES deploy/gprd.socket DESTINATION lib/systemd/system)
 install(FILES deploy/gprd.sysusers DESTINATION lib/sysusers.d RENAME gprd.conf)
@@ -11,12 +14,15 @@ install(CODE "set(source \"${PROJECT_SOURCE_DIR}\")
               set(scratch \"${PROJECT_BINARY_DIR}\")
               set(bindir \"${CMAKE_INSTALL_BINDIR}\")
               set(mandir \"${CMAKE_INSTALL_MANDIR}\")
+              set(docdir \"${CMAKE_INSTALL_DOCDIR}\")
+              set(version \"${PROJECT_VERSION}\")
+              set(maintainer \"${GPRD_MAINTAINER}\")
               set(program \"$<TARGET_FILE:gprd>\")")
 install(SCRIPT cmake/install.cmake)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The gprd project" CACHE STRING "The package's maintainer, as Name <address>")
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER "${GPRD_MAINTAINER}")
 set(CPACK_PACKAGE_DESCRIPTION
     "Fits Gaussian processes to JSON, CSV or NumPy data and predicts from them\n\
 over HTTP, on a GPU or CPU through OpenCL.")
