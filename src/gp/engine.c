@@ -1,6 +1,7 @@
 /* The engine, and its cache of models' posteriors, least recently used out first. */
 #include "base/util.h"
-#include "gp/internal.h"
+#include "gp/cache.h"
+#include "gp/solver/registry.h"
 #include "linalg/device.h"
 
 #include <math.h>
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CPU_EXACT_LIMIT = 16384, MAX_CACHED = 1024 };
+enum { MAX_CACHED = 1024 };
 
 struct gp_engine {
     struct dev_device *device;
@@ -61,7 +62,8 @@ struct gp_engine *gp_engine_open(const struct dev_options *options, struct error
         return NULL;
     }
     *engine = (struct gp_engine){.device = linalg_open(options, err), .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!engine->device || !gp_exact_solver.prepare(engine->device, &(struct gp_kernel){0}, 1, err)) {
+    if (!engine->device ||
+        !gp_solver_kinds[GP_SUBSET_SOLVER]->prepare(engine->device, &(struct gp_kernel){0}, 1, err)) {
         gp_engine_close(engine);
         return NULL;
     }
@@ -79,18 +81,8 @@ struct dev_device *gp_engine_device(const struct gp_engine *engine) {
     return engine->device;
 }
 
-/* Each takes 4 n^2 bytes. The tiles' padding, their inverses and the vectors add about 4,000 bytes a row, and
- * the pool rounds sizes up. */
-size_t gp_two_factor_limit(const struct gp_engine *engine) {
-    const struct dev_info *info = dev_describe(engine->device);
-    double room = 0.92 * (double)min_size(info->memory, 2 * info->max_buffer);
-    return (size_t)(sqrt(room / 8 + 250.0 * 250.0) - 250);
-}
-
-/* Learning holds two triangles. */
 size_t gp_engine_exact_limit(const struct gp_engine *engine) {
-    return min_size(gp_two_factor_limit(engine),
-                    dev_describe(engine->device)->is_gpu ? SIZE_MAX : CPU_EXACT_LIMIT);
+    return gp_exact_limit(engine->device);
 }
 
 struct gp_engine_counts gp_engine_count(struct gp_engine *engine) {
@@ -182,16 +174,8 @@ void gp_uncache(struct gp_model *model) {
     pthread_mutex_unlock(&engine->lock);
 }
 
-/* A model keeps its jitter. Only on a device that rounds differently can it need more. */
-struct gp_posterior *gp_pin(struct gp_call *call, struct gp_model *model) {
-    struct gp_posterior *posterior = gp_pin_cached(model);
-    if (posterior)
-        return posterior;
-    call->progress.stage = "rebuilding";
-    if (!(posterior = gp_settle(call, model, NULL, &(struct gp_evaluation){.jitter = model->jitter})))
-        return NULL;
-    pthread_mutex_lock(&call->engine->lock);
-    call->engine->counts.rebuilds++;
-    pthread_mutex_unlock(&call->engine->lock);
-    return gp_cache(call->engine, model, posterior);
+void gp_count_rebuild(struct gp_engine *engine) {
+    pthread_mutex_lock(&engine->lock);
+    engine->counts.rebuilds++;
+    pthread_mutex_unlock(&engine->lock);
 }

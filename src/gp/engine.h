@@ -38,3 +38,8 @@ struct gp_call {
 };
 
 struct gp_call gp_call_begin(struct gp_engine *engine, bool (*pause)(void *context), void *context);
+
+/* These bracket a public call. Leaving turns "no device memory now" into "never" when no other call holds
+ * any, and says whether the call succeeded. */
+void gp_enter(struct gp_call *call);
+bool gp_leave(struct gp_call *call);

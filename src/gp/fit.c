@@ -1,37 +1,16 @@
 /* Making models: from data, or from a model and more data. */
 #include "base/util.h"
-#include "gp/internal.h"
+#include "gp/condition.h"
 #include "gp/learn.h"
+#include "gp/solver/registry.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct gp_posterior *gp_settle(struct gp_call *call, const struct gp_model *model,
-                               const struct gp_posterior *older, struct gp_evaluation *evaluation) {
-    struct dev_run *run = &call->run;
-    struct gp_posterior *posterior = dev_ok(run)
-                                         ? gp_posterior_open(run, &model->spec, &model->data, model->method,
-                                                             model->neighbors, model->prediction_neighbors)
-                                         : NULL;
-    if (posterior) {
-        const struct gp_solver_kind *kind = posterior->solver->kind;
-        if (older && kind->inherit && older->solver->kind == kind)
-            kind->inherit(posterior->solver, older->solver);
-        evaluation->values = model->values;
-        evaluation->output_variance = model->output_variance;
-        evaluation->find_jitter = evaluation->keep_factor = true;
-        if (gp_posterior_evaluate(posterior, run, evaluation) && !evaluation->definite)
-            error_set(
-                &run->error, ERROR_UNCOMPUTABLE, "not_positive_definite", "kernel",
-                "the covariance matrix is not positive definite, even with a jitter of 1e-6 of the prior "
-                "variance. Raise noise_variance or leave it out to be learned, and check that the kernel's "
-                "parameters are in the units of the data");
-    }
-    if (dev_ok(run))
-        return posterior;
-    gp_posterior_close(posterior);
-    return NULL;
-}
+/* A factor's padding and vectors take about as much as this many more rows, and the pool rounds sizes up. */
+enum { FACTOR_OVERHEAD_ROWS = 250 };
+static const double USABLE_SHARE = 0.92;
 
 struct row_order {
     const struct gp_data *data;
@@ -91,30 +70,33 @@ static bool check_replicates(const struct gp_model *model, struct error *err) {
     return ok;
 }
 
-static void choose_method(const struct gp_engine *engine, struct gp_model *model) {
-    model->method = gp_method_for(engine, &model->spec, model->data.n);
-    if (model->method == GP_METHOD_VECCHIA) {
+/* Hours of learning on subsets should not end in finding that the whole never fits. */
+static bool check_room(const struct dev_device *device, const struct gp_model *model, bool learning,
+                       struct error *err) {
+    const struct gp_solver_kind *kind = gp_solver_kinds[model->solver];
+    struct gp_workload work = gp_workload_of(&model->spec, model->data.n);
+    double bytes = kind->device_bytes ? kind->device_bytes(&work, learning || model->spec.gradient) : 0;
+    size_t budget = dev_describe(device)->memory;
+    return bytes <= (double)budget ||
+           fail(err, ERROR_TOO_LARGE, "device_memory", "method",
+                "this %s fit of %zu rows needs %.0f MiB of device memory, and the limit is %zu MiB "
+                "(--device-memory); a new fit with \"method\": \"vecchia\" needs far less",
+                gp_method_names[kind->method], model->data.n, bytes / (1 << 20) + 1, budget >> 20);
+}
+
+static bool choose_solver(struct gp_call *call, struct gp_model *model, bool learning) {
+    struct gp_workload work = gp_workload_of(&model->spec, model->data.n);
+    struct gp_choice choice;
+    if (!gp_choose_solver(call->run.device, &work, &choice, &call->run.error))
+        return false;
+    model->solver = choice.solver;
+    model->method = gp_solver_kinds[choice.solver]->method;
+    snprintf(model->method_reason, sizeof model->method_reason, "%s", choice.reason);
+    if (gp_solver_kinds[choice.solver]->uses_neighbors) {
         model->neighbors = model->spec.neighbors ? model->spec.neighbors : GP_NEIGHBORS;
         model->prediction_neighbors = max_size(model->neighbors, GP_PREDICTION_NEIGHBORS);
     }
-    if (model->spec.method != GP_METHOD_AUTO)
-        snprintf(model->method_reason, sizeof model->method_reason, "the request asked for it");
-    else
-        snprintf(model->method_reason, sizeof model->method_reason,
-                 "%zu rows are %s this device's exact_limit of %zu", model->data.n,
-                 model->method == GP_METHOD_EXACT ? "within" : "more than", gp_engine_exact_limit(engine));
-}
-
-/* Hours of learning on subsets should not end in finding that the whole never fits. */
-static bool check_room(const struct gp_engine *engine, const struct gp_model *model, bool learning,
-                       struct error *err) {
-    double n = (double)model->data.n, bytes = 4 * n * n * (learning || model->spec.gradient ? 2 : 1);
-    size_t budget = dev_describe(gp_engine_device(engine))->memory;
-    return model->method != GP_METHOD_EXACT || bytes <= (double)budget ||
-           fail(err, ERROR_TOO_LARGE, "device_memory", "method",
-                "this exact fit of %zu rows needs %.0f MiB of device memory, and the limit is %zu MiB "
-                "(--device-memory); \"method\": \"vecchia\" needs far less",
-                model->data.n, bytes / (1 << 20) + 1, budget >> 20);
+    return check_room(call->run.device, model, learning, &call->run.error);
 }
 
 static bool record_trend(struct gp_model *model, const struct gp_posterior *posterior, struct dev_run *run) {
@@ -139,7 +121,7 @@ static bool finish(struct gp_call *call, struct gp_model *model, const struct gp
     if (model->spec.gradient)
         evaluation.gradient = model->gradient = dev_host_doubles(&call->run, count);
     call->progress.stage = "factoring";
-    struct gp_posterior *posterior = gp_settle(call, model, older, &evaluation);
+    struct gp_posterior *posterior = gp_condition(call, model, older, &evaluation);
     if (!posterior)
         return false;
     model->log_marginal_likelihood = evaluation.log_likelihood;
@@ -178,8 +160,7 @@ static bool fit_afresh(struct gp_call *call, struct gp_model *model, const doubl
     if (!gp_spec_complete(&model->spec, &model->data, err))
         return false;
     bool learning = gp_spec_learns(&model->spec);
-    choose_method(call->engine, model);
-    return check_room(call->engine, model, learning, err) && check_replicates(model, err) &&
+    return choose_solver(call, model, learning) && check_replicates(model, err) &&
            set_multipliers(model, model->spec.output_variance, &call->run) &&
            set_values(model, earlier, &call->run) && (!learning || gp_learn(call, model, earlier != NULL)) &&
            finish(call, model, NULL);
@@ -206,45 +187,23 @@ struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_da
     return NULL;
 }
 
-static double *join(struct dev_run *run, const double *old, size_t old_count, const double *more,
-                    size_t more_count) {
-    double *all = dev_host_room(run, old_count + more_count);
-    if (all) {
-        memcpy(all, old, old_count * sizeof *all);
-        memcpy(all + old_count, more, more_count * sizeof *all);
-    }
-    return all;
+/* Where two factors do not fit, the old one has to be free to go, and the new one starts afresh. */
+static bool may_inherit(const struct dev_device *device, const struct gp_model *model,
+                        const struct gp_model *old) {
+    const struct gp_solver_kind *kind = gp_solver_kinds[model->solver];
+    const struct dev_info *info = dev_describe(device);
+    struct gp_workload work = gp_workload_of(&model->spec, model->data.n + FACTOR_OVERHEAD_ROWS);
+    return kind->inherit && model->solver == gp_model_solver(old) &&
+           gp_kernel_same_origins(&model->spec.kernel, &old->spec.kernel) &&
+           (!kind->device_bytes || 2 * kind->device_bytes(&work, false) <=
+                                       USABLE_SHARE * (double)min_size(info->memory, 2 * info->max_buffer));
 }
 
-static bool join_data(struct dev_run *run, struct gp_data *all, const struct gp_data *old,
-                      const struct gp_data *more) {
-    if (more->n == 0)
-        return fail(&run->error, ERROR_INVALID, "empty", "x", "there is no complete row to append");
-    if (more->d != old->d || more->p != old->p)
-        return fail(&run->error, ERROR_INVALID, "wrong_length", more->d != old->d ? "x" : "y",
-                    "the model has %zu inputs and %zu outputs, but these rows have %zu and %zu", old->d,
-                    old->p, more->d, more->p);
-    if (!more->noise != !old->noise)
-        return fail(&run->error, ERROR_INVALID, old->noise ? "missing_field" : "conflicting_fields",
-                    "noise_variance", "the model has %s, so appended rows %s",
-                    old->noise ? "a noise_variance for each point" : "one noise_variance",
-                    old->noise ? "need one too" : "cannot have their own");
-    *all = (struct gp_data){.n = old->n + more->n, .d = old->d, .p = old->p};
-    all->x = join(run, old->x, old->n * old->d, more->x, more->n * old->d);
-    all->y = join(run, old->y, old->n * old->p, more->y, more->n * old->p);
-    all->noise = old->noise ? join(run, old->noise, old->n, more->noise, more->n) : NULL;
-    return dev_ok(run);
-}
-
-/* At the old model's parameters, method and jitter. */
+/* At the old model's parameters, origins and jitter, on the solver that a fit of all the rows would choose.
+ */
 static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model *old) {
     struct error *err = &call->run.error;
-    choose_method(call->engine, model);
-    if (model->method != old->method)
-        snprintf(model->method_reason, sizeof model->method_reason, "the model that was appended to used it");
-    model->method = old->method;
-    model->neighbors = old->neighbors;
-    model->prediction_neighbors = old->prediction_neighbors;
+    gp_kernel_hold_origins(&model->spec.kernel);
     model->jitter = old->jitter;
     model->evaluations = old->evaluations;
     model->converged = old->converged;
@@ -252,13 +211,15 @@ static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model
         if (strcmp(old->warnings.items[i].code, "jitter") != 0)
             model->warnings.items[model->warnings.count++] = old->warnings.items[i];
     }
-    if (!gp_spec_complete(&model->spec, &model->data, err) || !check_room(call->engine, model, false, err) ||
+    if (!gp_spec_complete(&model->spec, &model->data, err) || !choose_solver(call, model, false) ||
         !check_replicates(model, err) || !set_multipliers(model, old->output_variance, &call->run) ||
         !set_values(model, old->values, &call->run))
         return false;
-    /* Where two factors do not fit, the old one has to be free to go, and the new one starts afresh. */
-    bool inherits = model->method == GP_METHOD_EXACT && model->data.n <= gp_two_factor_limit(call->engine);
-    struct gp_posterior *older = inherits ? gp_pin_cached(old) : NULL;
+    if (model->solver == gp_model_solver(old)) {
+        model->neighbors = old->neighbors;
+        model->prediction_neighbors = old->prediction_neighbors;
+    }
+    struct gp_posterior *older = may_inherit(call->run.device, model, old) ? gp_pin_cached(old) : NULL;
     finish(call, model, older);
     if (older)
         gp_unpin(old);
@@ -270,7 +231,7 @@ struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const str
     struct gp_model *model = gp_model_new(&call->run.error);
     gp_enter(call);
     if (model && gp_spec_copy(&model->spec, &old->spec, &old->data, &call->run.error) &&
-        join_data(&call->run, &model->data, &old->data, more)) {
+        gp_data_join(&model->data, &old->data, more, &call->run.error)) {
         if (refit) {
             fit_afresh(call, model, old->values);
         } else {

@@ -1,7 +1,10 @@
-/* Leaving each row out, in closed form. With P = K^-1 - K^-1 H (H' K^-1 H)^-1 H' K^-1, which allows for
- * estimating the trend again, row i's error is (P y)[i] / P[i][i] and its variance 1 / P[i][i]. */
-#include "gp/internal.h"
+/* Leaving each row out, in closed form (Rasmussen and Williams, equation 5.12). With P = K^-1 - K^-1 H (H'
+ * K^-1 H)^-1 H' K^-1, which allows for estimating the trend again, row i's error is (P y)[i] / P[i][i] and
+ * its variance 1 / P[i][i]. */
+#include "gp/condition.h"
 #include "gp/predict.h"
+#include "gp/small.h"
+#include "gp/solver/registry.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -48,7 +51,7 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
 
 bool gp_leave_one_out(struct gp_call *call, struct gp_model *model, struct gp_loo *out) {
     *out = (struct gp_loo){0};
-    if (!gp_solver_for(model->method)->precision)
+    if (!gp_solver_kinds[gp_model_solver(model)]->precision)
         return fail(&call->run.error, ERROR_UNCOMPUTABLE, "unsupported", NULL,
                     "a %s model has no leave-one-out; hold some rows out, or fit with \"method\": \"exact\"",
                     gp_method_names[model->method]);

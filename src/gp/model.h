@@ -11,7 +11,8 @@ struct gp_model {
     struct gp_data data;
     double *values;   /* of the spec's parameters, as a flat vector */
     double *gradient; /* of the log marginal likelihood by the logarithm of each, when the spec asks for it */
-    enum gp_method method;                  /* exact or Vecchia */
+    enum gp_solver_type solver;             /* read it with gp_model_solver() */
+    enum gp_method method;                  /* the solver's */
     char method_reason[160];                /* why */
     size_t neighbors, prediction_neighbors; /* 0 when exact */
     double jitter;
@@ -28,6 +29,12 @@ struct gp_model *gp_model_new(struct error *err);
 bool gp_model_check(struct gp_model *model, struct error *err);
 void gp_model_free(struct gp_model *model);
 
+/* Whether what a fit adds to the spec and data is finite and in range. */
+bool gp_model_is_sound(const struct gp_model *model);
+
+/* A model that was stored without its solver has the first with its method. */
+enum gp_solver_type gp_model_solver(const struct gp_model *model);
+
 /* 0 when each row has its own. */
 double gp_model_noise(const struct gp_model *model);
 
@@ -38,6 +45,7 @@ bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, 
 /* Any thread. Rough device seconds, for telling short work from long; rebuilding is included. */
 double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data);
 double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance);
+double gp_append_seconds(struct gp_engine *engine, struct gp_model *model, size_t added, bool refit);
 
 /* Any thread. About the host memory that the engine keeps beside the factor of n rows shaped like `data`. */
 size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, enum gp_method method,
@@ -47,6 +55,7 @@ size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, en
  * both are still the caller's, fit for another try. */
 struct gp_model *gp_fit(struct gp_call *call, struct gp_spec *spec, struct gp_data *data);
 
-/* A new model with `more` after the old one's rows. `refit` learns again what was learned before. */
+/* A new model with `more` after the old one's rows. `refit` learns again what was learned before. The solver
+ * is chosen as for a fit of all the rows. */
 struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const struct gp_data *more,
                            bool refit);

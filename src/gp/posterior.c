@@ -1,62 +1,12 @@
+#include "gp/posterior.h"
+
 #include "base/util.h"
-#include "gp/internal.h"
+#include "gp/small.h"
+#include "gp/solver/registry.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-const struct gp_solver_kind *gp_solver_for(enum gp_method method) {
-    return method == GP_METHOD_VECCHIA ? &gp_vecchia_solver : &gp_exact_solver;
-}
-
-/* Makes the residuals of a constant output exactly 0. */
-static void drop_rounding(struct gp_posterior *posterior, size_t k) {
-    size_t q = posterior->trend.terms, width = posterior->system.width;
-    if (sqrt(gp_posterior_residual_variance(posterior, k)) < 1e-20 * fabs(posterior->ordinary[k * q])) {
-        for (size_t i = 0; i < posterior->system.data->n; i++)
-            posterior->columns[i * width + q + k] = 0;
-    }
-}
-
-/* Fits the trend by ordinary least squares and takes it out, so that what the solver sees is small. The
- * second pass fits what rounding left. */
-static bool remove_trend(struct gp_posterior *posterior, struct dev_run *run) {
-    size_t n = posterior->system.data->n, p = posterior->system.data->p, q = posterior->trend.terms,
-           width = q + p;
-    double *normal = posterior->trend_factor, *step = posterior->correction;
-    for (size_t i = 0; i < n && (q == 1 || dev_account(run, dev_host_flops(run, (double)(q * q)))); i++) {
-        const double *row = posterior->columns + i * width;
-        for (size_t a = 0; a < q; a++) {
-            for (size_t b = 0; b <= a; b++)
-                normal[a * q + b] += row[a] * row[b];
-        }
-    }
-    if (!dev_ok(run))
-        return false;
-    if (n < q || !small_cholesky(normal, q, 1e-11))
-        return fail(
-            &run->error, ERROR_UNCOMPUTABLE, "undetermined_mean", "mean",
-            "a %s mean has %zu terms, which is more than these %zu rows can determine%s; use a simpler mean",
-            gp_mean_names[posterior->trend.mean], q, n,
-            n < q ? "" : ", since some inputs follow from the others or take too few values");
-    for (size_t pass = 0; pass < 2 * p; pass++) {
-        size_t k = pass / 2;
-        memset(step, 0, q * sizeof *step);
-        for (const double *row = posterior->columns; row < posterior->columns + n * width; row += width) {
-            for (size_t a = 0; a < q; a++)
-                step[a] += row[a] * row[q + k];
-        }
-        small_solve(normal, q, step);
-        small_solve_transposed(normal, q, step);
-        for (double *row = posterior->columns; row < posterior->columns + n * width; row += width)
-            row[q + k] -= small_dot(row, step, q);
-        for (size_t a = 0; a < q; a++)
-            posterior->ordinary[k * q + a] += step[a];
-        if (pass % 2)
-            drop_rounding(posterior, k);
-    }
-    return true;
-}
 
 static bool make_columns(struct gp_posterior *posterior, struct dev_run *run) {
     const struct gp_data *data = posterior->system.data;
@@ -67,21 +17,23 @@ static bool make_columns(struct gp_posterior *posterior, struct dev_run *run) {
     posterior->correction = dev_host_doubles(run, data->p * q);
     posterior->trend_factor = dev_host_doubles(run, q * q);
     posterior->gram = dev_host_doubles(run, width * width);
-    if (!dev_ok(run))
-        return false;
-    double *columns = posterior->columns, level = q ? 0 : posterior->spec->known_mean;
-    for (size_t i = 0; q && i < data->n; i++)
-        gp_trend_basis(&posterior->trend, data->x + i * data->d, columns + i * width);
-    for (size_t i = 0; i < data->n; i++) {
-        for (size_t k = 0; k < data->p; k++)
-            columns[i * width + q + k] = data->y[i * data->p + k] - level;
-    }
-    return q == 0 || remove_trend(posterior, run);
+    return dev_ok(run) && gp_trend_columns(&posterior->trend, data, posterior->columns, posterior->ordinary,
+                                           run, &run->error);
+}
+
+bool gp_posterior_set_rows(struct gp_posterior *posterior, struct dev_run *run, const double *y,
+                           const double *noise) {
+    struct gp_data data = *posterior->system.data;
+    data.y = (double *)y;
+    posterior->system.noise = noise;
+    posterior->new_rows = true;
+    return gp_trend_columns(&posterior->trend, &data, posterior->columns, posterior->ordinary, run,
+                            &run->error);
 }
 
 struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec *spec,
-                                       const struct gp_data *data, enum gp_method method, size_t neighbors,
-                                       size_t prediction_neighbors) {
+                                       const struct gp_data *data, enum gp_solver_type solver,
+                                       size_t neighbors, size_t prediction_neighbors) {
     struct gp_posterior *posterior = calloc(1, sizeof *posterior);
     if (!posterior) {
         (void)fail_memory(&run->error);
@@ -91,11 +43,12 @@ struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec
     gp_covariance_lay_out(&posterior->covariance, &spec->kernel, data->d);
     posterior->system = (struct gp_system){
         .data = data,
+        .noise = data->noise,
         .covariance = &posterior->covariance,
         .neighbors = neighbors ? neighbors : GP_NEIGHBORS,
         .prediction_neighbors = prediction_neighbors ? prediction_neighbors : GP_PREDICTION_NEIGHBORS};
-    if (gp_trend_open(&posterior->trend, spec->mean, data, &run->error) && make_columns(posterior, run) &&
-        (posterior->solver = gp_solver_for(method)->open(run, &posterior->system)))
+    if (gp_trend_open(&posterior->trend, spec, data, &run->error) && make_columns(posterior, run) &&
+        (posterior->solver = gp_solver_kinds[solver]->open(run, &posterior->system)))
         return posterior;
     gp_posterior_close(posterior);
     return NULL;
@@ -116,12 +69,7 @@ void gp_posterior_close(struct gp_posterior *posterior) {
 }
 
 double gp_posterior_residual_variance(const struct gp_posterior *posterior, size_t output) {
-    const double *residuals = posterior->columns + posterior->trend.terms + output;
-    size_t n = posterior->system.data->n, width = posterior->system.width;
-    double sum = 0;
-    for (size_t i = 0; i < n; i++)
-        sum += residuals[i * width] * residuals[i * width];
-    return sum / (double)n;
+    return gp_trend_residual_variance(&posterior->trend, posterior->system.data, posterior->columns, output);
 }
 
 bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values) {
@@ -137,10 +85,14 @@ void gp_posterior_thin(struct gp_posterior *posterior, size_t rows) {
 static bool try_factor(struct gp_posterior *posterior, struct dev_run *run,
                        const struct gp_evaluation *evaluation, struct gp_factored *factored) {
     size_t q = posterior->trend.terms, width = posterior->system.width;
-    double nugget = evaluation->values[posterior->covariance.values] + evaluation->jitter;
+    struct gp_factoring factoring = {.values = evaluation->values,
+                                     .nugget = gp_spec_noise(posterior->spec, evaluation->values) +
+                                               evaluation->jitter,
+                                     .new_rows = posterior->new_rows};
     *factored = (struct gp_factored){.gram = posterior->gram};
-    if (!posterior->solver->kind->factor(posterior->solver, run, evaluation->values, nugget, factored))
+    if (!posterior->solver->kind->factor(posterior->solver, run, &factoring, factored))
         return false;
+    posterior->new_rows = false;
     for (size_t a = 0; a < q; a++)
         memcpy(posterior->trend_factor + a * q, posterior->gram + a * width, q * sizeof(double));
     for (size_t a = 0; a < width; a++)
@@ -216,14 +168,26 @@ static void add_up_likelihood(struct gp_posterior *posterior, struct gp_evaluati
     evaluation->definite = isfinite(evaluation->objective);
 }
 
+/* From the solver's, which ends with the derivative by the nugget. */
+static void take_gradient(const struct gp_posterior *posterior, const double *from,
+                          struct gp_evaluation *evaluation) {
+    const struct gp_spec *spec = posterior->spec;
+    size_t kernel = posterior->covariance.values;
+    for (size_t i = gp_spec_parameter_count(spec); i-- > 0;) {
+        bool noise = i == kernel && gp_likelihood_has_noise(gp_likelihood_kinds[spec->likelihood]);
+        evaluation->gradient[i] = i < kernel ? from[i] : noise ? from[i] * evaluation->values[i] : 0;
+        evaluation->definite &= isfinite(evaluation->gradient[i]) != 0;
+    }
+}
+
 /* At their best values the trend and the multipliers add nothing to the gradient. What is left is the
  * derivative of each output's misfit, a quadratic form in the Gram matrix, and of log|H' K^-1 H|, which to
  * first order is one too. */
 static bool differentiate(struct gp_posterior *posterior, struct dev_run *run,
                           struct gp_evaluation *evaluation) {
-    size_t p = posterior->system.data->p, q = posterior->trend.terms, noise = posterior->covariance.values;
+    size_t p = posterior->system.data->p, q = posterior->trend.terms, values = posterior->covariance.values;
     size_t rank = p + (evaluation->restricted ? q : 0);
-    double *mix = dev_host_doubles(run, (q + p) * rank + q);
+    double *mix = dev_host_doubles(run, (q + p) * rank + q + values + 1);
     if (!mix)
         return false;
     double *column = mix + (q + p) * rank, weight = 0;
@@ -240,12 +204,14 @@ static bool differentiate(struct gp_posterior *posterior, struct dev_run *run,
         for (size_t a = 0; a < q; a++)
             mix[a * rank + k] = scale * column[a];
     }
-    if (posterior->solver->kind->differentiate(posterior->solver, run, mix, rank, weight,
-                                               !evaluation->keep_factor, evaluation->gradient)) {
-        evaluation->gradient[noise] *= evaluation->values[noise];
-        for (size_t i = 0; i <= noise; i++)
-            evaluation->definite &= isfinite(evaluation->gradient[i]) != 0;
-    }
+    struct gp_derivatives wanted = {.mix = mix,
+                                    .rank = rank,
+                                    .weight = weight,
+                                    .last = !evaluation->keep_factor,
+                                    .gradient = column + q,
+                                    .by_noise = evaluation->by_noise};
+    if (posterior->solver->kind->differentiate(posterior->solver, run, &wanted))
+        take_gradient(posterior, wanted.gradient, evaluation);
     free(mix);
     return dev_ok(run);
 }

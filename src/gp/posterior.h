@@ -1,24 +1,47 @@
-/* A solver joined to a mean: generalised least squares, the likelihood and its gradient. Learning evaluates
- * one at many parameters; a model keeps one, at its own, to predict from. */
+/* A solver joined to a mean: generalised least squares, the likelihood and its gradient (Rasmussen and
+ * Williams, equations 2.41, 2.45 and 5.9). Learning evaluates one at many parameters; a model keeps one, at
+ * its own, to predict from. */
 #pragma once
 
 #include "gp/solver/solver.h"
+#include "gp/trend.h"
 
-struct gp_posterior;
+/* The solver's columns are the trend's basis H, then each output less its ordinary least-squares trend. */
+struct gp_posterior {
+    const struct gp_spec *spec;
+    struct gp_covariance covariance;
+    struct gp_trend trend;
+    struct gp_system system;
+    struct gp_solver *solver;
+    bool new_rows; /* since the last factorisation */
+    double *columns;
+    double *ordinary; /* p x terms: the coefficients that were taken out */
 
-/* `spec` (completed) and `data` must outlive it; the values in `spec` are not used. `method` is exact or
- * Vecchia, and 0 neighbours takes the default. Fails when the data cannot determine the mean's terms. */
+    /* As of the last evaluation: */
+    double *gram;
+    double *trend_factor; /* of H' K^-1 H: terms x terms */
+    double *correction;   /* p x terms: generalised least squares adds this to `ordinary` */
+};
+
+/* `spec` (completed) and `data` must outlive it; the values in `spec` are not used. `solver` is not
+ * GP_SOLVER_AUTO, and 0 neighbours takes the default. Fails when the data cannot determine the mean's terms.
+ */
 struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec *spec,
-                                       const struct gp_data *data, enum gp_method method, size_t neighbors,
-                                       size_t prediction_neighbors);
+                                       const struct gp_data *data, enum gp_solver_type solver,
+                                       size_t neighbors, size_t prediction_neighbors);
 /* Any thread; NULL is fine. */
 void gp_posterior_close(struct gp_posterior *posterior);
+
+/* Has later evaluations use these targets (n x p), which are copied, and this noise for each row (n, or
+ * NULL), which is not: it must outlive them, and a change to it needs another call. */
+bool gp_posterior_set_rows(struct gp_posterior *posterior, struct dev_run *run, const double *y,
+                           const double *noise);
 
 /* The mean square of an output about its known mean or its ordinary least-squares trend. */
 double gp_posterior_residual_variance(const struct gp_posterior *posterior, size_t output);
 
 struct gp_evaluation {
-    const double *values; /* the flat parameters, the noise last */
+    const double *values; /* the spec's flat parameters */
     bool restricted;      /* integrate an estimated mean out, rather than take its best value */
     bool profile_outputs; /* set each output's multiplier to its best value */
     bool find_jitter;     /* raise `jitter` to the least that works, up to 1e-6 of the prior variance */
@@ -27,6 +50,7 @@ struct gp_evaluation {
     double jitter;           /* in and out */
     double *output_variance; /* p: in, or out when profiled; NULL is all 1 */
     double *gradient;        /* out: of `objective` by the logarithm of each value; NULL is not wanted */
+    double *by_noise; /* out, with `gradient`: the same by each row's noise itself; NULL is not wanted */
 
     bool definite;         /* out; when false, which is not an error, the other results are not set */
     double log_likelihood; /* out: log N(y | m, K) at the known or estimated mean */

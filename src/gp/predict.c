@@ -1,10 +1,13 @@
-/* Universal kriging on top of a solver. With h the trend's basis at a point, w = k' K^-1 H, and C the factor
- * of H' K^-1 H, not knowing the trend adds u'u to the variance, for u = C^-1 (h - w). */
+/* Universal kriging on top of a solver (Rasmussen and Williams, equations 2.41 and 2.42). With h the trend's
+ * basis at a point, w = k' K^-1 H, and C the factor of H' K^-1 H, not knowing the trend adds u'u to the
+ * variance, for u = C^-1 (h - w). */
 #include "gp/predict.h"
 
 #include "base/random.h"
 #include "base/util.h"
-#include "gp/internal.h"
+#include "gp/condition.h"
+#include "gp/small.h"
+#include "gp/solver/registry.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +21,7 @@ struct batch {
     struct gp_prediction *out;
     size_t first;
     struct gp_kriging kriging;
-    double *doubt; /* u for each point, and for one more: its slope */
+    double *trend_error; /* u for each point, and for one more: its slope */
     struct random random;
 };
 
@@ -63,7 +66,7 @@ static double variance_of(const struct batch *batch, size_t i, size_t k) {
 static void finish_gradients(const struct batch *batch, size_t i) {
     const struct gp_kriging *kriging = &batch->kriging;
     size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
-    double *slope = batch->doubt + kriging->m * q;
+    double *slope = batch->trend_error + kriging->m * q;
     start_means(batch, batch->out->mean_gradient + (batch->first + i) * d * p,
                 kriging->weighted_gradient + i * d * (q + p), d, 0);
     for (size_t j = 0; j < d; j++) {
@@ -74,7 +77,7 @@ static void finish_gradients(const struct batch *batch, size_t i) {
         for (size_t k = 0; kriging->variance_gradient && k < p; k++)
             batch->out->variance_gradient[at + k] =
                 batch->model->output_variance[k] *
-                (kriging->variance_gradient[i * d + j] + 2 * small_dot(batch->doubt + i * q, slope, q));
+                (kriging->variance_gradient[i * d + j] + 2 * small_dot(batch->trend_error + i * q, slope, q));
     }
 }
 
@@ -86,8 +89,8 @@ static void finish_means(const struct batch *batch, struct dev_run *run) {
     double flops =
         dev_host_flops(run, (double)((q + 10) * (q + p) * (kriging->weighted_gradient ? 1 + d : 1)));
     for (size_t i = 0; (q || kriging->weighted_gradient) && i < kriging->m && dev_account(run, flops); i++) {
-        gp_trend_basis(&batch->posterior->trend, kriging->x + i * d, batch->doubt + i * q);
-        apply_trend(batch, batch->doubt + i * q, kriging->weighted + i * (q + p), means + i * p);
+        gp_trend_basis(&batch->posterior->trend, kriging->x + i * d, batch->trend_error + i * q);
+        apply_trend(batch, batch->trend_error + i * q, kriging->weighted + i * (q + p), means + i * p);
         if (kriging->weighted_gradient)
             finish_gradients(batch, i);
     }
@@ -102,7 +105,7 @@ static void finish_variances(const struct batch *batch) {
     for (size_t i = 0; i < m; i++)
         variance[i] = variance[i] <= 0 ? 0 : variance[i];
     for (size_t i = 0; q && i < m; i++)
-        variance[i] += small_dot(batch->doubt + i * q, batch->doubt + i * q, q);
+        variance[i] += small_dot(batch->trend_error + i * q, batch->trend_error + i * q, q);
     for (size_t k = 0; k < p; k++) {
         for (size_t i = 0; out->variance && i < m; i++)
             out->variance[(first + i) * p + k] = variance_of(batch, i, k);
@@ -116,7 +119,7 @@ static void finish_covariance(const struct batch *batch, struct dev_run *run) {
     for (size_t i = m; i-- > 0 && dev_account(run, dev_host_flops(run, (double)(2 * m * (q + p))));) {
         double *row = covariance + i * m, *spread = covariance + i * m * p;
         for (size_t j = 0; q && j < m; j++)
-            row[j] += small_dot(batch->doubt + i * q, batch->doubt + j * q, q);
+            row[j] += small_dot(batch->trend_error + i * q, batch->trend_error + j * q, q);
         for (size_t j = m; (p > 1 || batch->model->output_variance[0] != 1) && j-- > 0;) {
             double value = row[j];
             for (size_t k = 0; k < p; k++)
@@ -127,7 +130,7 @@ static void finish_covariance(const struct batch *batch, struct dev_run *run) {
     }
 }
 
-/* The solver's draws, the trend's doubt and the noise are independent of one another. */
+/* The solver's draws, the trend's error and the noise are independent of one another. */
 static void finish_samples(struct batch *batch, struct dev_run *run) {
     size_t m = batch->kriging.m, q = batch->posterior->trend.terms, p = batch->model->data.p;
     double *normals = dev_host_doubles(run, q + m);
@@ -137,7 +140,8 @@ static void finish_samples(struct batch *batch, struct dev_run *run) {
          draw++) {
         size_t k = draw % p;
         for (size_t i = 0; i < m; i++) {
-            double value = batch->kriging.drawn[draw * m + i] + small_dot(batch->doubt + i * q, normals, q);
+            double value =
+                batch->kriging.drawn[draw * m + i] + small_dot(batch->trend_error + i * q, normals, q);
             batch->out->samples[(draw / p * m + i) * p + k] = batch->out->mean[i * p + k] +
                                                               sqrt(batch->model->output_variance[k]) * value +
                                                               sqrt(noise_of(batch, i, k)) * normals[q + i];
@@ -164,7 +168,7 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     kriging->weighted_gradient = doubles_if(run, out->mean_gradient, m * d * width);
     kriging->variance_gradient = doubles_if(run, out->variance_gradient, m * d);
     kriging->drawn = doubles_if(run, out->samples, kriging->draws * m);
-    batch->doubt = dev_host_doubles(run, (m + 1) * batch->posterior->trend.terms);
+    batch->trend_error = dev_host_doubles(run, (m + 1) * batch->posterior->trend.terms);
     if (dev_ok(run) && solver->kind->krige(solver, run, kriging)) {
         finish_means(batch, run);
         if (kriging->variance) {
@@ -180,11 +184,11 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     free(kriging->weighted_gradient);
     free(kriging->variance_gradient);
     free(kriging->drawn);
-    free(batch->doubt);
+    free(batch->trend_error);
 }
 
 static bool check_query(const struct gp_model *model, const struct gp_query *query, struct error *err) {
-    if ((query->covariance || query->samples) && !gp_solver_for(model->method)->joint)
+    if ((query->covariance || query->samples) && !gp_solver_kinds[gp_model_solver(model)]->joint)
         return fail(err, ERROR_UNCOMPUTABLE, "unsupported", query->covariance ? "covariance" : "samples",
                     "a %s model predicts each point by itself, so it has no covariance or samples; fit with "
                     "\"method\": \"exact\"",

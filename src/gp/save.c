@@ -14,6 +14,13 @@ void gp_parameter_fields(struct codec *codec, const char *tag, struct gp_paramet
     codec_end(codec);
 }
 
+static void parameter_list(struct codec *codec, const char *tag, struct gp_parameter **list, size_t *count) {
+    CODEC_BEGIN_ARRAY(codec, tag, *list, *count, MAX_INPUTS);
+    for (size_t i = 0; i < *count; i++)
+        gp_parameter_fields(codec, NULL, &(*list)[i]);
+    codec_end(codec);
+}
+
 static void leaf_fields(struct codec *codec, struct gp_kernel *leaf) {
     codec_size(codec, "input_count", &leaf->input_count, MAX_INPUTS);
     codec_sizes(codec, "inputs", &leaf->inputs, leaf->input_count, MAX_INPUTS - 1);
@@ -23,10 +30,15 @@ static void leaf_fields(struct codec *codec, struct gp_kernel *leaf) {
     gp_parameter_fields(codec, "variance", &leaf->variance);
     gp_parameter_fields(codec, "shape", &leaf->shape);
     codec_flag(codec, "scale_list", &leaf->scale_list);
-    CODEC_BEGIN_ARRAY(codec, "scales", leaf->scales, leaf->scale_count, MAX_INPUTS);
-    for (size_t i = 0; i < leaf->scale_count; i++)
-        gp_parameter_fields(codec, NULL, &leaf->scales[i]);
-    codec_end(codec);
+    parameter_list(codec, "scales", &leaf->scales, &leaf->scale_count);
+    codec_flag(codec, "rotated", &leaf->rotated);
+    codec_flag(codec, "manhattan", &leaf->manhattan);
+    parameter_list(codec, "angles", &leaf->angles, &leaf->angle_count);
+    codec_flag(codec, "centered", &leaf->centered);
+    codec_flag(codec, "origin_given", &leaf->origin_given);
+    codec_size(codec, "origin_count", &leaf->origin_count, MAX_INPUTS);
+    codec_doubles(codec, "origins", &leaf->origins, leaf->origin_count);
+    codec_require(codec, leaf->origins || leaf->origin_count == 0);
 }
 
 /* The codec's own limit on depth bounds the recursion. */
@@ -54,6 +66,19 @@ static void mean_fields(struct codec *codec, struct gp_spec *spec) {
         names[mean] = mean == GP_MEAN_KNOWN ? "known" : gp_mean_names[mean];
     CODEC_ENUM(codec, "mean", spec->mean, names, GP_MEANS);
     codec_double(codec, "known_mean", &spec->known_mean);
+    codec_size(codec, "mean_input_count", &spec->mean_input_count, MAX_INPUTS);
+    codec_sizes(codec, "mean_inputs", &spec->mean_inputs, spec->mean_input_count, MAX_INPUTS - 1);
+    codec_require(codec, spec->mean_inputs || spec->mean_input_count == 0);
+}
+
+static void likelihood_fields(struct codec *codec, struct gp_spec *spec) {
+    const char *names[GP_LIKELIHOODS];
+    for (size_t type = 0; type < GP_LIKELIHOODS; type++)
+        names[type] = gp_likelihood_kinds[type]->name;
+    CODEC_ENUM(codec, "likelihood", spec->likelihood, names, GP_LIKELIHOODS);
+    gp_parameter_fields(codec, "noise", &spec->noise);
+    gp_parameter_fields(codec, "likelihood_shape_0", &spec->likelihood_shapes[0]);
+    gp_parameter_fields(codec, "likelihood_shape_1", &spec->likelihood_shapes[1]);
 }
 
 static void optimize_fields(struct codec *codec, struct gp_optimize *optimize) {
@@ -71,13 +96,14 @@ void gp_spec_fields(struct codec *codec, const char *tag, struct gp_spec *spec, 
     codec_begin(codec, "kernel");
     kernel_fields(codec, &spec->kernel);
     codec_end(codec);
-    gp_parameter_fields(codec, "noise", &spec->noise);
+    likelihood_fields(codec, spec);
     mean_fields(codec, spec);
     codec_doubles(codec, "output_variance", &spec->output_variance, p);
     codec_sizes(codec, "levels", &spec->levels, d, UINT32_MAX);
     codec_doubles(codec, "bounds", &spec->bounds, 2 * d);
     optimize_fields(codec, &spec->optimize);
     CODEC_ENUM(codec, "method", spec->method, gp_method_names, GP_METHODS);
+    CODEC_ENUM(codec, "solver", spec->solver, gp_solver_names, GP_SOLVERS);
     codec_size(codec, "neighbors", &spec->neighbors, SIZE_MAX);
     codec_flag(codec, "gradient", &spec->gradient);
     codec_end(codec);
@@ -90,6 +116,7 @@ static void result_fields(struct codec *codec, struct gp_model *model) {
     codec_doubles(codec, "gradient", &model->gradient, count);
     codec_require(codec, model->values && (model->gradient || !model->spec.gradient));
     CODEC_ENUM(codec, "method", model->method, gp_method_names, GP_METHODS);
+    CODEC_ENUM(codec, "solver", model->solver, gp_solver_names, GP_SOLVERS);
     codec_text(codec, "method_reason", model->method_reason, sizeof model->method_reason);
     codec_size(codec, "neighbors", &model->neighbors, SIZE_MAX);
     codec_size(codec, "prediction_neighbors", &model->prediction_neighbors, SIZE_MAX);

@@ -7,6 +7,7 @@
 
 const char *const gp_mean_names[GP_MEAN_KNOWN] = {"constant", "linear", "quadratic"};
 const char *const gp_method_names[GP_METHODS] = {"auto", "exact", "vecchia"};
+const char *const gp_solver_names[GP_SOLVERS] = {"auto", "dense", "vecchia", "state_space"};
 const char *const gp_objective_names[GP_OBJECTIVES] = {"map", "ml"};
 
 size_t gp_mean_terms(enum gp_mean mean, size_t d) {
@@ -75,6 +76,21 @@ static bool check_mean(const struct gp_spec *spec, size_t d, struct error *err) 
         return fail(err, ERROR_TOO_LARGE, "mean_too_large", "mean",
                     "a quadratic mean of %zu inputs has %zu terms, and the limit is %d; use \"linear\"", d,
                     terms, GP_MAX_TREND_TERMS);
+    if (spec->mean_input_count > 0 && terms <= 1)
+        return fail(err, ERROR_INVALID, "conflicting_fields", "mean.inputs",
+                    "only a linear or quadratic mean has inputs");
+    for (size_t i = 0; i < spec->mean_input_count; i++) {
+        size_t input = spec->mean_inputs[i];
+        if (input >= d)
+            return fail(err, ERROR_INVALID, "out_of_range", "mean.inputs",
+                        "mean.inputs[%zu] is %zu, but the inputs are numbered 0 to %zu", i, input, d - 1);
+        if (spec->levels && spec->levels[input])
+            return fail(
+                err, ERROR_INVALID, "conflicting_fields", "mean.inputs",
+                "mean.inputs[%zu] is a category, and a mean reads only numbers; give each level its own "
+                "offset with a linear kernel on that input",
+                i);
+    }
     return check_values(&spec->known_mean, 1, "mean", err);
 }
 
@@ -95,8 +111,10 @@ static bool check_lists(const struct gp_spec *spec, const struct gp_data *data, 
 
 static bool check_choices(const struct gp_spec *spec, struct error *err) {
     if ((size_t)spec->mean >= GP_MEANS || (size_t)spec->method >= GP_METHODS ||
+        (size_t)spec->solver >= GP_SOLVERS || (size_t)spec->likelihood >= GP_LIKELIHOODS ||
         (size_t)spec->optimize.objective >= GP_OBJECTIVES)
-        return fail(err, ERROR_INVALID, "out_of_range", NULL, "unknown mean, method or objective");
+        return fail(err, ERROR_INVALID, "out_of_range", NULL,
+                    "unknown mean, method, solver, likelihood or objective");
     if (!(spec->optimize.max_seconds >= 0))
         return fail(err, ERROR_INVALID, "out_of_range", "optimize.max_seconds",
                     "optimize.max_seconds must be positive");
@@ -108,23 +126,47 @@ static bool check_choices(const struct gp_spec *spec, struct error *err) {
            fail(err, ERROR_INVALID, "conflicting_fields", "neighbors", "the exact method takes no neighbors");
 }
 
+static bool check_likelihood(const struct gp_spec *spec, struct error *err) {
+    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[spec->likelihood];
+    size_t first = gp_kernel_parameter_count(&spec->kernel);
+    for (size_t i = 0; i < kind->parameter_count; i++) {
+        const struct gp_declaration *declared = kind->parameters[i];
+        if (!gp_parameter_check(gp_spec_parameter(spec, first + i), declared->name,
+                                kind->conjugate && declared->role == GP_ROLE_NOISE, err))
+            return false;
+    }
+    return true;
+}
+
 bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct error *err) {
     if (data->noise)
         spec->noise = (struct gp_parameter){.fixed = true};
+    spec->d = data->d;
+    spec->p = data->p;
+    struct gp_inputs inputs = {.n = data->n, .d = data->d, .x = data->x, .levels = spec->levels};
     return check_shape(data, err) && check_choices(spec, err) &&
-           gp_kernel_complete(&spec->kernel, data->d, err) &&
-           gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) &&
-           gp_parameter_check(&spec->noise, "noise_variance", true, err) && check_mean(spec, data->d, err) &&
-           check_lists(spec, data, err);
+           gp_kernel_complete(&spec->kernel, &inputs, err) &&
+           gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) && check_likelihood(spec, err) &&
+           check_mean(spec, data->d, err) && check_lists(spec, data, err);
 }
 
 size_t gp_spec_parameter_count(const struct gp_spec *spec) {
-    return gp_kernel_parameter_count(&spec->kernel) + 1;
+    return gp_kernel_parameter_count(&spec->kernel) + gp_likelihood_kinds[spec->likelihood]->parameter_count;
 }
 
 struct gp_parameter *gp_spec_parameter(const struct gp_spec *spec, size_t index) {
-    return index < gp_kernel_parameter_count(&spec->kernel) ? gp_kernel_parameter(&spec->kernel, index)
-                                                            : (struct gp_parameter *)&spec->noise;
+    size_t first = gp_kernel_parameter_count(&spec->kernel);
+    if (index < first)
+        return gp_kernel_parameter(&spec->kernel, index);
+    size_t first_shape = first + gp_likelihood_has_noise(gp_likelihood_kinds[spec->likelihood]);
+    return (struct gp_parameter *)(index < first_shape ? &spec->noise
+                                                       : &spec->likelihood_shapes[index - first_shape]);
+}
+
+double gp_spec_noise(const struct gp_spec *spec, const double *values) {
+    return gp_likelihood_has_noise(gp_likelihood_kinds[spec->likelihood])
+               ? values[gp_kernel_parameter_count(&spec->kernel)]
+               : 0;
 }
 
 void gp_spec_fix(struct gp_spec *spec, const double *values) {
@@ -162,10 +204,12 @@ bool gp_spec_copy(struct gp_spec *to, const struct gp_spec *from, const struct g
         to->bounds = duplicate(from->bounds, 2 * data->d * sizeof(double));
     if (from->levels)
         to->levels = duplicate(from->levels, data->d * sizeof(size_t));
+    if (from->mean_inputs)
+        to->mean_inputs = duplicate(from->mean_inputs, from->mean_input_count * sizeof(size_t));
     if (!gp_kernel_copy(&to->kernel, &from->kernel, err))
         return false;
     return (!to->output_variance == !from->output_variance && !to->bounds == !from->bounds &&
-            !to->levels == !from->levels) ||
+            !to->levels == !from->levels && !to->mean_inputs == !from->mean_inputs) ||
            fail_memory(err);
 }
 
@@ -174,13 +218,6 @@ void gp_spec_clear(struct gp_spec *spec) {
     free(spec->output_variance);
     free(spec->bounds);
     free(spec->levels);
+    free(spec->mean_inputs);
     *spec = (struct gp_spec){0};
-}
-
-void gp_data_clear(struct gp_data *data) {
-    free(data->x);
-    free(data->y);
-    free(data->noise);
-    free(data->rows);
-    *data = (struct gp_data){0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gp/kernel/kernel.h"
+#include "gp/likelihood/likelihood.h"
 
 #include <stdint.h>
 
@@ -18,10 +19,12 @@ struct gp_data {
 
 enum gp_mean { GP_MEAN_CONSTANT, GP_MEAN_LINEAR, GP_MEAN_QUADRATIC, GP_MEAN_KNOWN, GP_MEANS };
 enum gp_method { GP_METHOD_AUTO, GP_METHOD_EXACT, GP_METHOD_VECCHIA, GP_METHODS };
+enum gp_solver_type { GP_SOLVER_AUTO, GP_SOLVER_DENSE, GP_SOLVER_VECCHIA, GP_SOLVER_STATE_SPACE, GP_SOLVERS };
 enum gp_objective { GP_OBJECTIVE_MAP, GP_OBJECTIVE_ML, GP_OBJECTIVES };
 
 extern const char *const gp_mean_names[GP_MEAN_KNOWN];
 extern const char *const gp_method_names[GP_METHODS];
+extern const char *const gp_solver_names[GP_SOLVERS];
 extern const char *const gp_objective_names[GP_OBJECTIVES];
 
 struct gp_optimize {
@@ -35,17 +38,25 @@ struct gp_optimize {
 /* All zeros is the default of every field. */
 struct gp_spec {
     struct gp_kernel kernel;
-    struct gp_parameter noise; /* held at 0 when the data has its own */
+    enum gp_likelihood_type likelihood;
+    struct gp_parameter noise; /* of a likelihood that has one; held at 0 when the data has its own */
+    struct gp_parameter likelihood_shapes[GP_MAX_LIKELIHOOD_SHAPES]; /* its other parameters */
     enum gp_mean mean;
+    size_t mean_input_count; /* that a linear or quadratic mean reads; 0 is all that are numbers */
+    size_t *mean_inputs;
     double known_mean;
     double *output_variance; /* p multipliers to hold fixed, or NULL */
-    size_t
-        *levels; /* for each of the d inputs, how many levels it has if it is a category, else 0; or NULL */
+    /* For each of the d inputs, how many levels it has if it is a category, else 0; or NULL. The input holds
+     * a level's index, and an index past the count is a level that the fit has not seen. */
+    size_t *levels;
     double *bounds; /* d x {low, high}, or NULL */
     struct gp_optimize optimize;
     enum gp_method method;
+    enum gp_solver_type solver;
     size_t neighbors; /* 0 takes the defaults */
     bool gradient;
+
+    size_t d, p; /* of the data; set by completion, and not stored */
 };
 
 static inline size_t gp_row_number(const struct gp_data *data, size_t row) {
@@ -55,6 +66,21 @@ static inline size_t gp_row_number(const struct gp_data *data, size_t row) {
 /* Whether the numbers are what struct gp_data promises. The decoders see to that for a request. */
 bool gp_data_check(const struct gp_data *data, struct error *err);
 
+/* Sets `ranges` to d x {least, greatest}. */
+void gp_data_ranges(const struct gp_data *data, double *ranges);
+
+/* `old` and then `more`, whose rows are numbered on from the last of `old`. It refuses rows of another shape.
+ * Clear `all` whether or not this succeeds. */
+bool gp_data_join(struct gp_data *all, const struct gp_data *old, const struct gp_data *more,
+                  struct error *err);
+/* The rows at these `count` places, or with NULL the first `count`. They keep their numbers. Clear `to`
+ * whether or not this succeeds. */
+bool gp_data_select(struct gp_data *to, const struct gp_data *from, const size_t *rows, size_t count,
+                    struct error *err);
+
+/* A view of the rows from `first` on, which is not to be cleared. */
+struct gp_data gp_data_tail(const struct gp_data *data, size_t first);
+
 /* Checks a spec against its data and completes it. Doing it twice changes nothing. */
 bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct error *err);
 
@@ -62,9 +88,12 @@ bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct e
 bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t n, size_t d,
                         struct error *err);
 
-/* The flat vector of parameters: the kernel's, then the noise. */
+/* The flat vector of parameters: the kernel's, then the likelihood's. */
 size_t gp_spec_parameter_count(const struct gp_spec *spec);
 struct gp_parameter *gp_spec_parameter(const struct gp_spec *spec, size_t index);
+
+/* The noise variance among the flat `values`; 0 when the likelihood has none. */
+double gp_spec_noise(const struct gp_spec *spec, const double *values);
 
 /* Holds every parameter at its place in the flat `values`. */
 void gp_spec_fix(struct gp_spec *spec, const double *values);
@@ -73,7 +102,8 @@ void gp_spec_fix(struct gp_spec *spec, const double *values);
 bool gp_spec_learns(const struct gp_spec *spec);
 bool gp_spec_learns_outputs(const struct gp_spec *spec, const struct gp_data *data);
 
-/* Coefficients of an estimated mean for each output: 1; then x[0..d); then x[i] x[j] for i <= j. */
+/* Coefficients of an estimated mean for each output: 1; then x[0..d); then x[i] x[j] for i <= j. Those of
+ * inputs that the mean does not read are 0. */
 size_t gp_mean_terms(enum gp_mean mean, size_t d);
 
 /* `to` can be cleared whether or not the copy succeeds. */

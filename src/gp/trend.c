@@ -1,26 +1,34 @@
 #include "gp/trend.h"
 
+#include "base/util.h"
+#include "gp/small.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool gp_trend_open(struct gp_trend *trend, enum gp_mean mean, const struct gp_data *data, struct error *err) {
-    *trend = (struct gp_trend){.mean = mean, .d = data->d};
-    if (mean == GP_MEAN_LINEAR || mean == GP_MEAN_QUADRATIC) {
+static bool is_read(const struct gp_spec *spec, size_t input) {
+    bool listed = spec->mean_input_count == 0;
+    for (size_t i = 0; i < spec->mean_input_count; i++)
+        listed |= spec->mean_inputs[i] == input;
+    return listed && !(spec->levels && spec->levels[input]);
+}
+
+bool gp_trend_open(struct gp_trend *trend, const struct gp_spec *spec, const struct gp_data *data,
+                   struct error *err) {
+    *trend = (struct gp_trend){.mean = spec->mean, .known_mean = spec->known_mean, .d = data->d};
+    if (spec->mean == GP_MEAN_LINEAR || spec->mean == GP_MEAN_QUADRATIC) {
         if (!(trend->inputs = calloc(data->d, sizeof *trend->inputs)))
             return fail_memory(err);
         for (size_t j = 0; j < data->d; j++) {
-            double low = INFINITY, high = -INFINITY;
-            for (size_t i = 0; i < data->n; i++) {
-                low = fmin(low, data->x[i * data->d + j]);
-                high = fmax(high, data->x[i * data->d + j]);
-            }
-            if (high - low > 1e-150)
+            double range[2];
+            gp_column_range(data->x + j, data->n, data->d, range);
+            if (is_read(spec, j) && range[1] - range[0] > 1e-150)
                 trend->inputs[trend->varying++] =
-                    (struct gp_trend_input){j, (low + high) / 2, 2 / (high - low)};
+                    (struct gp_trend_input){j, (range[0] + range[1]) / 2, 2 / (range[1] - range[0])};
         }
     }
-    trend->terms = gp_mean_terms(mean, trend->varying);
+    trend->terms = gp_mean_terms(spec->mean, trend->varying);
     return true;
 }
 
@@ -82,4 +90,81 @@ void gp_trend_to_plain(const struct gp_trend *trend, const double *coefficients,
         plain[(1 + v.index) * stride] -= c * u.centre;
         plain[0] += c * u.centre * v.centre;
     }
+}
+
+double gp_trend_residual_variance(const struct gp_trend *trend, const struct gp_data *data,
+                                  const double *columns, size_t output) {
+    const double *residuals = columns + trend->terms + output;
+    size_t width = trend->terms + data->p;
+    double sum = 0;
+    for (size_t i = 0; i < data->n; i++)
+        sum += residuals[i * width] * residuals[i * width];
+    return sum / (double)data->n;
+}
+
+/* Sets `normal` to the Cholesky factor of H'H. */
+static bool factor_normal_equations(const struct gp_trend *trend, const struct gp_data *data,
+                                    const double *columns, double *normal, struct dev_run *run,
+                                    struct error *err) {
+    size_t n = data->n, q = trend->terms;
+    for (size_t i = 0; i < n; i++) {
+        const double *row = columns + i * (q + data->p);
+        if (run && q > 1 && !dev_account(run, dev_host_flops(run, (double)(q * q))))
+            return false;
+        for (size_t a = 0; a < q; a++) {
+            for (size_t b = 0; b <= a; b++)
+                normal[a * q + b] += row[a] * row[b];
+        }
+    }
+    return (n >= q && small_cholesky(normal, q, 1e-11)) ||
+           fail(err, ERROR_UNCOMPUTABLE, "undetermined_mean", "mean",
+                "a %s mean has %zu terms, which is more than these %zu rows can determine%s; use a simpler "
+                "mean",
+                gp_mean_names[trend->mean], q, n,
+                n < q ? "" : ", since some inputs follow from the others or take too few values");
+}
+
+/* Takes output k's trend out, and adds its coefficients to `fitted`. The second pass fits what rounding left,
+ * and then the residuals of a constant output are made exactly 0. `normal` has room for q more after it. */
+static void remove_trend(const struct gp_trend *trend, const struct gp_data *data, double *columns, size_t k,
+                         double *normal, double *fitted) {
+    size_t q = trend->terms, width = q + data->p;
+    double *step = normal + q * q, *end = columns + data->n * width;
+    for (int pass = 0; pass < 2; pass++) {
+        memset(step, 0, q * sizeof *step);
+        for (const double *row = columns; row < end; row += width) {
+            for (size_t a = 0; a < q; a++)
+                step[a] += row[a] * row[q + k];
+        }
+        small_solve(normal, q, step);
+        small_solve_transposed(normal, q, step);
+        for (double *row = columns; row < end; row += width)
+            row[q + k] -= small_dot(row, step, q);
+        for (size_t a = 0; a < q; a++)
+            fitted[a] += step[a];
+    }
+    if (sqrt(gp_trend_residual_variance(trend, data, columns, k)) < 1e-20 * fabs(fitted[0])) {
+        for (double *row = columns; row < end; row += width)
+            row[q + k] = 0;
+    }
+}
+
+bool gp_trend_columns(const struct gp_trend *trend, const struct gp_data *data, double *columns,
+                      double *ordinary, struct dev_run *run, struct error *err) {
+    size_t q = trend->terms, width = q + data->p;
+    double level = q ? 0 : trend->known_mean;
+    for (size_t i = 0; i < data->n; i++) {
+        gp_trend_basis(trend, data->x + i * data->d, columns + i * width);
+        for (size_t k = 0; k < data->p; k++)
+            columns[i * width + q + k] = data->y[i * data->p + k] - level;
+    }
+    if (q == 0)
+        return true;
+    double *normal = new_doubles(q * q + q);
+    bool ok = normal ? factor_normal_equations(trend, data, columns, normal, run, err) : fail_memory(err);
+    memset(ordinary, 0, data->p * q * sizeof *ordinary);
+    for (size_t k = 0; ok && k < data->p; k++)
+        remove_trend(trend, data, columns, k, normal, ordinary + k * q);
+    free(normal);
+    return ok;
 }

@@ -1,23 +1,68 @@
 #include "model/gp_describe.h"
 
+#include "gp/kernel/angles.h"
+
 #include <math.h>
+
+static json_t *counts_to_json(const size_t *counts, size_t count) {
+    json_t *out = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_push(&out, json_count(counts[i]));
+    return out;
+}
+
+/* In degrees. An axis has no sense, so the one angle of a plane is brought between -90 and 90. */
+static json_t *rotation_to_json(const double *angles, size_t count, bool settings) {
+    double shown[GP_MAX_ROTATED_INPUTS];
+    for (size_t i = 0; i < count; i++)
+        shown[i] = settings ? remainder(log(angles[i]) * 180 / M_PI, count == 1 ? 180 : 360)
+                            : angles[i] * M_PI / 180;
+    return count == 1 ? json_finite(shown[0]) : json_doubles(shown, count);
+}
+
+static json_t *correlation_to_json(const double *angles, size_t count) {
+    double matrix[GP_MAX_CORRELATED_LEVELS * GP_MAX_CORRELATED_LEVELS];
+    size_t side = gp_angle_side(count);
+    json_t *rows = json_array();
+    gp_correlation(angles, side, matrix);
+    for (size_t i = 0; i < side; i++)
+        json_push(&rows, json_doubles(matrix + i * side, side));
+    return rows;
+}
+
+static void put_settings(json_t **out, const struct gp_kernel *leaf) {
+    if (leaf->input_count > 0)
+        json_put(out, "inputs", counts_to_json(leaf->inputs, leaf->input_count));
+    if (leaf->geographic || leaf->rotated || leaf->manhattan)
+        json_put(out, "distance",
+                 json_string(leaf->geographic ? "geographic"
+                             : leaf->rotated  ? "rotated"
+                                              : "manhattan"));
+    if (leaf->centered)
+        json_put(out, "centered", json_true());
+    if (leaf->origin_count > 0)
+        json_put(out, "origin",
+                 leaf->origin_count == 1 ? json_finite(leaf->origins[0])
+                                         : json_doubles(leaf->origins, leaf->origin_count));
+}
 
 static json_t *leaf_to_json(const struct gp_kernel *leaf, const double *values, bool settings) {
     const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
+    const double *angles = values + gp_leaf_parameter_count(leaf) - leaf->angle_count;
     json_t *out = json_pack("{ss so}", "type", kind->name, "variance", json_finite(values[0]));
     if (leaf->scale_count > 0)
         json_put(&out, "length_scale",
                  leaf->scale_list ? json_doubles(values + 1, leaf->scale_count) : json_finite(values[1]));
     if (kind->shape)
         json_put(&out, kind->shape, json_finite(values[1 + leaf->scale_count]));
-    if (leaf->input_count > 0 && settings) {
-        json_t *inputs = json_array();
-        for (size_t i = 0; i < leaf->input_count; i++)
-            json_push(&inputs, json_count(leaf->inputs[i]));
-        json_put(&out, "inputs", inputs);
-    }
-    if (leaf->geographic && settings)
-        json_put(&out, "distance", json_string("geographic"));
+    if (leaf->rotated)
+        json_put(&out, "angle", rotation_to_json(angles, leaf->angle_count, settings));
+    else if (leaf->angle_count > 0)
+        json_put(&out, "correlation",
+                 settings ? correlation_to_json(angles, leaf->angle_count)
+                          : json_doubles(angles, leaf->angle_count));
+    if (settings)
+        put_settings(&out, leaf);
     return out;
 }
 
@@ -32,12 +77,25 @@ json_t *kernel_to_json(const struct gp_kernel *kernel, const double *values, boo
     return json_pack("{ss so}", "type", gp_kernel_kinds[kernel->type].name, "terms", terms);
 }
 
+static json_t *mean_to_json(const struct gp_spec *spec) {
+    if (spec->mean == GP_MEAN_KNOWN)
+        return json_finite(spec->known_mean);
+    if (spec->mean_input_count == 0)
+        return json_string(gp_mean_names[spec->mean]);
+    return json_pack("{ss so}", "type", gp_mean_names[spec->mean], "inputs",
+                     counts_to_json(spec->mean_inputs, spec->mean_input_count));
+}
+
+void gp_spec_describe(json_t **out, const struct gp_spec *spec, const double *values) {
+    json_put(out, "kernel", kernel_to_json(&spec->kernel, values, true));
+    json_put(out, "noise_variance", json_finite(gp_spec_noise(spec, values)));
+    json_put(out, "mean", mean_to_json(spec));
+}
+
 static void put_mean(json_t **out, const struct gp_model *gp, const struct columns *columns) {
-    if (gp->spec.mean == GP_MEAN_KNOWN) {
-        json_put(out, "mean", json_finite(gp->spec.known_mean));
+    json_put(out, "mean", mean_to_json(&gp->spec));
+    if (gp->spec.mean == GP_MEAN_KNOWN)
         return;
-    }
-    json_put(out, "mean", json_string(gp_mean_names[gp->spec.mean]));
     json_t *terms = json_array();
     for (size_t i = 0; gp->mean_coefficients && i < gp_mean_terms(gp->spec.mean, gp->data.d); i++) {
         const double *term = gp->mean_coefficients + i * gp->data.p;
@@ -75,6 +133,7 @@ static void put_likelihood(json_t **out, const struct gp_model *gp) {
 
 void gp_describe(json_t **out, const struct gp_model *gp, const struct columns *columns) {
     json_put(out, "method", json_string(gp_method_names[gp->method]));
+    json_put(out, "solver", json_string(gp_solver_names[gp_model_solver(gp)]));
     json_put(out, "method_reason", json_text(gp->method_reason));
     if (gp->neighbors) {
         json_put(out, "neighbors", json_count(gp->neighbors));

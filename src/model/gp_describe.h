@@ -9,5 +9,8 @@
  * `settings` such as `inputs`. NULL is out of memory. */
 json_t *kernel_to_json(const struct gp_kernel *kernel, const double *values, bool settings);
 
+/* Adds `kernel`, `noise_variance` and `mean` at these flat `values`, in the form that a fit takes. */
+void gp_spec_describe(json_t **out, const struct gp_spec *spec, const double *values);
+
 /* Adds the fields of a description that belong to a GP: its method, parameters and likelihood. */
 void gp_describe(json_t **out, const struct gp_model *gp, const struct columns *columns);

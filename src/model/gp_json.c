@@ -1,8 +1,10 @@
 #include "model/gp_json.h"
 
+#include "gp/kernel/angles.h"
 #include "table/choose.h"
 #include "table/json/tree.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MAX_RESTARTS = 1000, MAX_EVALUATIONS = 1000000000 };
@@ -73,27 +75,137 @@ static bool read_scales(const struct field_input *in, void *place) {
     return true;
 }
 
-static bool read_inputs(const struct field_input *in, void *place) {
-    struct gp_kernel *leaf = place;
-    if (!(leaf->inputs = list_room(in, sizeof *leaf->inputs)))
+static bool read_input_list(const struct field_input *in, size_t **list, size_t *count) {
+    if (!(*list = list_room(in, sizeof **list)))
         return false;
-    leaf->input_count = json_array_size(in->value);
+    *count = json_array_size(in->value);
     struct column_names inputs = {(const char *const *)in->columns->inputs, in->columns->d, "input"};
-    for (size_t i = 0; i < leaf->input_count; i++) {
+    for (size_t i = 0; i < *count; i++) {
         if (!column_find(&inputs, json_array_get(in->value, i), phrase("%s[%zu]", in->path, i).text,
-                         &leaf->inputs[i], in->err))
+                         &(*list)[i], in->err))
             return false;
     }
     return true;
 }
 
-static const char *const distance_names[] = {"euclidean", "geographic"};
+static bool read_inputs(const struct field_input *in, void *place) {
+    struct gp_kernel *leaf = place;
+    return read_input_list(in, &leaf->inputs, &leaf->input_count);
+}
+
+enum distance { EUCLIDEAN, GEOGRAPHIC, ROTATED, MANHATTAN };
+static const char *const distance_names[] = {"euclidean", "geographic", "rotated", "manhattan"};
 
 static bool read_distance(const struct field_input *in, void *place) {
-    size_t distance = 0;
+    struct gp_kernel *leaf = place;
+    size_t distance = EUCLIDEAN;
     bool ok = read_choice(in->value, in->path, distance_names, COUNT_OF(distance_names), &distance, in->err);
-    ((struct gp_kernel *)place)->geographic = distance == 1;
+    leaf->geographic = distance == GEOGRAPHIC;
+    leaf->rotated = distance == ROTATED;
+    leaf->manhattan = distance == MANHATTAN;
     return ok;
+}
+
+/* One value stands for a list of one. Returns zeroed room for the items, and sets `count`. */
+static void *one_or_list_room(const struct field_input *in, size_t item_size, size_t *count) {
+    bool list = json_is_array(in->value);
+    void *room = list ? list_room(in, item_size) : calloc(1, item_size);
+    if (!room && !list)
+        (void)fail_memory(in->err);
+    *count = !room ? 0 : list ? json_array_size(in->value) : 1;
+    return room;
+}
+
+static struct field_input one_or_item(const struct field_input *in, size_t i, struct phrase *path) {
+    return json_is_array(in->value) ? field_item(in, i, path) : *in;
+}
+
+static bool read_number(const struct field_input *in, double *number) {
+    *number = json_number_value(in->value);
+    return json_is_number(in->value) || fail_type(in->value, in->path, "a number", in->err);
+}
+
+static bool read_origins(const struct field_input *in, void *place) {
+    struct gp_kernel *leaf = place;
+    bool ok = (leaf->origins = one_or_list_room(in, sizeof *leaf->origins, &leaf->origin_count)) != NULL;
+    leaf->origin_given = true;
+    for (size_t i = 0; ok && i < leaf->origin_count; i++) {
+        struct phrase path;
+        struct field_input item = one_or_item(in, i, &path);
+        ok = read_number(&item, &leaf->origins[i]);
+    }
+    return ok;
+}
+
+/* Degrees, as the exp(radians) that a parameter holds. */
+static bool read_degrees(const struct field_input *in, void *place) {
+    double degrees;
+    if (!read_number(in, &degrees))
+        return false;
+    *(double *)place = exp(degrees * M_PI / 180);
+    return fabs(degrees) <= 360 ||
+           fail(in->err, ERROR_INVALID, "out_of_range", in->path,
+                "%s is %g, but angles run from -360 to 360 degrees", in->path, degrees);
+}
+
+static const struct field angle_rows[] = {
+    {.name = "start", .read = read_degrees, FIELD_AT(struct gp_parameter, start), .schema = SCHEMA_NUMBER},
+    {.name = "min", .read = read_degrees, FIELD_AT(struct gp_parameter, min), .schema = SCHEMA_NUMBER},
+    {.name = "max", .read = read_degrees, FIELD_AT(struct gp_parameter, max), .schema = SCHEMA_NUMBER},
+};
+
+static const struct field_set angle_fields = {FIELD_ROWS(angle_rows)};
+
+static bool read_angles(const struct field_input *in, void *place) {
+    struct gp_kernel *leaf = place;
+    if (!leaf->rotated)
+        return fail(in->err, ERROR_INVALID, "conflicting_fields", in->path,
+                    "%s goes with \"distance\": \"rotated\"", in->path);
+    bool ok = (leaf->angles = one_or_list_room(in, sizeof *leaf->angles, &leaf->angle_count)) != NULL;
+    for (size_t i = 0; ok && i < leaf->angle_count; i++) {
+        struct phrase path;
+        struct field_input item = one_or_item(in, i, &path);
+        leaf->angles[i].fixed = item.value && !json_is_object(item.value);
+        ok = leaf->angles[i].fixed ? read_degrees(&item, &leaf->angles[i].value)
+                                   : !item.value || field_object_read(&angle_fields, &item, &leaf->angles[i]);
+    }
+    return ok;
+}
+
+/* Whether it is square and symmetric, with 1 on its diagonal. */
+static bool take_correlations(const json_t *rows, size_t side, double *matrix) {
+    bool ok = side > 0 && side <= GP_MAX_CORRELATED_LEVELS;
+    for (size_t at = 0; ok && at < side * side; at++) {
+        size_t i = at / side, j = at % side;
+        const json_t *row = json_array_get(rows, i), *cell = json_array_get(row, j);
+        matrix[at] = json_number_value(cell);
+        ok = json_array_size(row) == side && json_is_number(cell) &&
+             (j > i || fabs(matrix[at] - (j == i ? 1 : matrix[j * side + i])) < 1e-9);
+    }
+    return ok;
+}
+
+static bool read_correlation(const struct field_input *in, void *place) {
+    struct gp_kernel *leaf = place;
+    double matrix[GP_MAX_CORRELATED_LEVELS * GP_MAX_CORRELATED_LEVELS], angles[COUNT_OF(matrix) / 2];
+    size_t side = json_array_size(in->value);
+    if (gp_leaf_metric(leaf) != GP_LEVEL_TABLE)
+        return fail(in->err, ERROR_INVALID, "conflicting_fields", in->path,
+                    "%s goes with a categorical kernel", in->path);
+    if (!take_correlations(in->value, side, matrix) || !gp_correlation_angles(matrix, side, angles))
+        return fail(
+            in->err, ERROR_INVALID, "out_of_range", in->path,
+            "%s must be a correlation matrix with a row for each level, %d at most: symmetric, positive "
+            "semidefinite, and with 1 on its diagonal. Leave it out to be learned",
+            in->path, GP_MAX_CORRELATED_LEVELS);
+    free(leaf->angles);
+    leaf->angle_count = 0;
+    if (!(leaf->angles = calloc(gp_angle_count(side) + 1, sizeof *leaf->angles)))
+        return fail_memory(in->err);
+    for (; leaf->angle_count < gp_angle_count(side); leaf->angle_count++)
+        leaf->angles[leaf->angle_count] =
+            (struct gp_parameter){.fixed = true, .value = angles[leaf->angle_count]};
+    return true;
 }
 
 /* A leaf also has its type, and the parameter that its kind names. */
@@ -112,6 +224,22 @@ static const struct field leaf_rows[] = {
      .read = read_inputs,
      .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
     {.name = "distance", FIELD_CHOICES(distance_names), .read = read_distance},
+    {.name = "angle",
+     .meaning = "Of a rotated kernel's axes, in degrees: one for two inputs, three for three.",
+     .read = read_angles,
+     .schema = SCHEMA_ONE_OR_LIST("{'type':['number','object']}")},
+    {.name = "correlation",
+     .meaning = "Between the levels that a categorical kernel reads.",
+     .read = read_correlation,
+     .schema = SCHEMA_LIST(SCHEMA_LIST(SCHEMA_NUMBER))},
+    {.name = "centered",
+     .meaning = "Puts a linear kernel's origin at the middle of the data.",
+     .type = FIELD_FLAG,
+     FIELD_AT(struct gp_kernel, centered)},
+    {.name = "origin",
+     .meaning = "Where a linear, random_walk or trend kernel is 0.",
+     .read = read_origins,
+     .schema = SCHEMA_ONE_OR_LIST(SCHEMA_NUMBER)},
 };
 
 static const struct field_set leaf_fields = {FIELD_ROWS(leaf_rows)};
@@ -186,9 +314,29 @@ static bool read_noise(const struct field_input *in, void *noise) {
     return json_is_array(in->value) || json_is_string(in->value) || gp_read_parameter(in, noise);
 }
 
+static bool read_mean_inputs(const struct field_input *in, void *place) {
+    struct gp_spec *spec = place;
+    return read_input_list(in, &spec->mean_inputs, &spec->mean_input_count);
+}
+
+static const struct field trend_rows[] = {
+    {.name = "type", .required = true, FIELD_CHOICES(gp_mean_names), FIELD_AT(struct gp_spec, mean)},
+    {.name = "inputs",
+     .meaning = "The inputs that it reads.",
+     .read = read_mean_inputs,
+     .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
+};
+
+static const struct field_set trend_fields = {FIELD_ROWS(trend_rows)};
+
 static bool read_mean(const struct field_input *in, void *place) {
     struct gp_spec *spec = place;
     size_t mean = GP_MEAN_KNOWN;
+    if (json_is_object(in->value))
+        return field_object_read(&trend_fields, in, spec) &&
+               (json_is_string(json_object_get(in->value, "type")) ||
+                fail(in->err, ERROR_INVALID, "missing_field", in->path, "%s needs a type, such as \"linear\"",
+                     in->path));
     if (!json_is_number(in->value) && !json_is_string(in->value))
         return fail_type(in->value, in->path, "a number, \"constant\", \"linear\" or \"quadratic\"", in->err);
     if (json_is_string(in->value) &&
@@ -236,6 +384,7 @@ static const struct field model_rows[] = {
      .read = read_mean,
      .choices = gp_mean_names,
      .choice_count = GP_MEAN_KNOWN,
+     .members = &trend_fields,
      .schema = SCHEMA_NUMBER},
     {.name = "output_variance",
      .meaning = "A fixed multiplier of kernel and noise for each output.",
@@ -282,6 +431,7 @@ static const struct field fit_rows[] = {
      .members = &optimize_fields,
      AT(optimize)},
     {.name = "method", FIELD_CHOICES(gp_method_names), AT(method)},
+    {.name = "solver", .meaning = "Forces one.", FIELD_CHOICES(gp_solver_names), AT(solver)},
     {.name = "neighbors", .meaning = "For Vecchia.", .type = FIELD_COUNT, AT(neighbors), .least = 1},
     {.name = "gradient", .meaning = "Adds the likelihood's gradient.", .type = FIELD_FLAG, AT(gradient)},
 };
@@ -312,7 +462,11 @@ static const struct field description_rows[] = {
      .meaning = "One variance, one for each row, or the name of their column.",
      .schema = SCHEMA_EITHER(SCHEMA_ONE_OR_LIST(SCHEMA_NUMBER), SCHEMA_TEXT)},
     {.name = "output_variance", .schema = SCHEMA_LIST(SCHEMA_NUMBER)},
-    {.name = "mean", .choices = gp_mean_names, .choice_count = GP_MEAN_KNOWN, .schema = SCHEMA_NUMBER},
+    {.name = "mean",
+     .choices = gp_mean_names,
+     .choice_count = GP_MEAN_KNOWN,
+     .members = &trend_fields,
+     .schema = SCHEMA_NUMBER},
     {.name = "mean_coefficients", .schema = SCHEMA_NAMED("Numbers")},
     {.name = "jitter", .meaning = "What was added to the diagonal to factor it.", .type = FIELD_NUMBER},
     {.name = "log_marginal_likelihood", .schema = SCHEMA_NUMBER_OR_NULL},

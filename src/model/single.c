@@ -68,16 +68,12 @@ static bool prepare(struct gp_engine *engine, const struct model *model, size_t 
     return gp_prepare(engine, &single_gp(model)->spec, model->rows.data.n + added, err);
 }
 
-/* Extending a factor by a row costs about as much as a variance. Vecchia starts afresh. */
 static struct model_cost append_cost(struct gp_engine *engine, struct model *old,
                                      const struct model_append *append) {
     struct gp_model *gp = single_gp(old);
     size_t added = append->rows->data.n;
-    struct model_cost cost = {gp_predict_seconds(engine, gp, added, true),
-                              working_bytes(&gp->spec, &gp->data, gp->data.n + added)};
-    if (append->refit || gp->method == GP_METHOD_VECCHIA)
-        cost.seconds += gp_fit_seconds(engine, &gp->spec, &gp->data);
-    return cost;
+    return (struct model_cost){gp_append_seconds(engine, gp, added, append->refit),
+                               working_bytes(&gp->spec, &gp->data, gp->data.n + added)};
 }
 
 static struct estimator *append(struct gp_call *call, struct model *old, const struct model_append *more) {

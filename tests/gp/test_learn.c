@@ -1,12 +1,14 @@
 /* The parts of learning that need no device. tests/api has the whole. */
 #include "base/random.h"
-#include "gp/learn/curvature.h"
+#include "gp/learn/minimise.h"
+#include "gp/learn/space.h"
 #include "gp/learn/subset.h"
 #include "support/sample.h"
 #include "support/suite.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static struct gp_data data_of(const struct sample *sample) {
     return (struct gp_data){.n = sample->n, .d = sample->d, .p = sample->p, .x = sample->x, .y = sample->y};
@@ -26,7 +28,7 @@ START_TEST(the_prior_has_the_gradient_of_its_value) {
     ck_assert(gp_kernel_copy(&spec.kernel,
                              &(struct gp_kernel){.type = GP_SUM, .term_count = 2, .terms = terms}, &err));
     ck_assert(gp_spec_complete(&spec, &data, &err));
-    ck_assert(learn_space_build(&space, &spec, &data, (struct learn_spread){1, 1}, &err));
+    ck_assert(learn_space_build(&space, &spec, &data, (struct learn_spread){1, 1}, false, &err));
     ck_assert_uint_eq(space.count, AXES);
     double u[AXES], gradient[AXES] = {0};
     struct random random = {2};
@@ -47,22 +49,45 @@ START_TEST(the_prior_has_the_gradient_of_its_value) {
 }
 END_TEST
 
-START_TEST(an_update_maps_the_change_to_the_step) {
-    double inverse[] = {2, 1, 0, 1, 3, 1, 0, 1, 1}, step[] = {1, -2, 0.5}, change[] = {0.2, -0.1, 0.3},
-           product[3];
-    learn_curvature_update(inverse, 3, step, change, product);
-    learn_curvature_apply(inverse, 3, change, product);
-    for (size_t i = 0; i < 3; i++)
-        assert_close(product[i], step[i], 1e-12);
+static double rosenbrock(const double *x, size_t k, double *gradient) {
+    double value = 0;
+    memset(gradient, 0, k * sizeof *gradient);
+    for (size_t i = 0; i + 1 < k; i++) {
+        double off = x[i + 1] - x[i] * x[i];
+        value += 100 * off * off + pow(1 - x[i], 2);
+        gradient[i] += -400 * off * x[i] - 2 * (1 - x[i]);
+        gradient[i + 1] += 200 * off;
+    }
+    return value;
+}
+
+/* Freely; with x[0] at most 0.5, where x[1] is then 0.25; and with no value where x[1] is above 1.1. */
+START_TEST(the_minimiser_follows_a_curved_valley) {
+    double memory[16], gradient[2], high[] = {0.5, 9};
+    struct minimiser minimiser;
+    struct minimiser_problem problem = {.k = 2, .high = _i == 1 ? high : NULL, .tolerance = 1e-12};
+    minimiser_start(&minimiser, &problem, (double[]){-1.2, 1}, NULL, memory);
+    for (const double *x; (x = minimiser_ask(&minimiser));)
+        minimiser_tell(&minimiser, _i == 2 && x[1] > 1.1 ? NAN : rosenbrock(x, 2, gradient), gradient);
+    ck_assert(minimiser.converged);
+    ck_assert_uint_le(minimiser.evaluations, 80);
+    assert_close(minimiser.x[0], _i == 1 ? 0.5 : 1, 1e-5);
+    assert_close(minimiser.x[1], _i == 1 ? 0.25 : 1, 1e-5);
 }
 END_TEST
 
-/* The Hessian is {{1, -1}, {-1, 2}}. */
-START_TEST(holding_a_coordinate_leaves_the_curvature_of_the_rest) {
-    double inverse[] = {2, 1, 1, 1};
-    learn_curvature_detach(inverse, 2, 0);
-    assert_close(inverse[3], 0.5, 1e-15);
-    ck_assert(inverse[1] == 0 && inverse[2] == 0);
+/* The Hessian is {{1, -1}, {-1, 2}} and the minimum is at 0. Held at x[0] = 0.2, it is at x[1] = 0.1. */
+START_TEST(the_true_curvature_gives_the_minimum_in_one_step) {
+    double memory[16], low[] = {0.2, -9}, inverse[] = {2, 1, 1, 1};
+    struct minimiser minimiser;
+    struct minimiser_problem problem = {.k = 2, .low = _i ? low : NULL, .tolerance = 1e-9};
+    minimiser_start(&minimiser, &problem, (double[]){0.2, -0.5}, inverse, memory);
+    for (const double *x; (x = minimiser_ask(&minimiser));)
+        minimiser_tell(&minimiser, x[0] * x[0] / 2 - x[0] * x[1] + x[1] * x[1],
+                       (double[]){x[0] - x[1], 2 * x[1] - x[0]});
+    ck_assert(minimiser.converged && minimiser.evaluations == 2);
+    ck_assert_double_eq_tol(minimiser.x[1], _i ? 0.1 : 0, 1e-15);
+    assert_close(minimiser.inverse[3], _i ? 0.5 : 1, 1e-12);
 }
 END_TEST
 
@@ -93,7 +118,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_prior_has_the_gradient_of_its_value);
-    tcase_add_test(tests, an_update_maps_the_change_to_the_step);
-    tcase_add_test(tests, holding_a_coordinate_leaves_the_curvature_of_the_rest);
+    tcase_add_loop_test(tests, the_minimiser_follows_a_curved_valley, 0, 3);
+    tcase_add_loop_test(tests, the_true_curvature_gives_the_minimum_in_one_step, 0, 2);
     tcase_add_test(tests, a_subset_has_its_size_and_keeps_close_pairs);
 }

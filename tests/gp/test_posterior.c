@@ -41,7 +41,7 @@ static struct gp_kernel both(enum gp_kernel_type type, struct gp_kernel a, struc
 
 /* Each type by itself, then a nest of them. */
 static struct gp_kernel kernel_number(int number) {
-    if (number < GP_SUM)
+    if (number <= GP_LINEAR)
         return leaf(number, number == GP_LINEAR ? 0 : number % 2 ? 1 : D);
     struct gp_kernel globe = on_inputs(leaf(GP_MATERN32, 1), 2, 0);
     globe.geographic = true;

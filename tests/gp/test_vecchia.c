@@ -178,7 +178,7 @@ START_TEST(the_gradient_matches_differences) {
     struct gp_spec spec = spec_for(problem, &data);
     struct gp_call call = test_call();
     struct gp_posterior *posterior =
-        gp_posterior_open(&call.run, &spec, &data, GP_METHOD_VECCHIA, 4 * (size_t)_i, 0);
+        gp_posterior_open(&call.run, &spec, &data, GP_SOLVER_VECCHIA, 4 * (size_t)_i, 0);
     gp_posterior_thin(posterior, _i % 2 ? 60 : 0);
     size_t count = gp_spec_parameter_count(&spec);
     double values[MAX_PARAMETERS], gradient[MAX_PARAMETERS], differences[MAX_PARAMETERS];

@@ -169,7 +169,7 @@ static struct vecchia_space space_for(struct gp_kernel *kernel, const double *va
     struct error err;
     struct gp_covariance covariance;
     struct vecchia_space space;
-    ck_assert(gp_kernel_complete(kernel, 2, &err));
+    ck_assert(gp_kernel_complete(kernel, &(struct gp_inputs){.d = 2}, &err));
     gp_covariance_lay_out(&covariance, kernel, 2);
     ck_assert(vecchia_space_choose(&space, &covariance, values, bounds));
     gp_kernel_clear(kernel);

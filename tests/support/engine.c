@@ -52,7 +52,7 @@ struct gp_model *test_fit(struct gp_call *call, size_t n, uint64_t seed, double 
 }
 
 struct gp_model *test_fit_rows(struct gp_call *call, struct gp_data data, double noise) {
-    struct gp_spec spec = {.method = GP_METHOD_EXACT};
+    struct gp_spec spec = {.solver = GP_SOLVER_DENSE};
     ck_assert(gp_spec_complete(&spec, &data, &call->run.error));
     for (size_t i = 0; i < gp_spec_parameter_count(&spec); i++)
         *gp_spec_parameter(&spec, i) = (struct gp_parameter){.fixed = true, .value = 0.3};

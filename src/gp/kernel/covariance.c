@@ -1,10 +1,10 @@
 #include "gp/kernel/covariance.h"
 
 #include "base/util.h"
+#include "gp/kernel/angles.h"
 
 #include <math.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +13,7 @@ static const double EARTH_RADIUS_KM = 6371.0088, RADIANS = M_PI / 180;
 enum { VARIANCE_SLOT, SHAPE_SLOT, SCALE_SLOTS };
 
 static bool reads_all(const struct gp_kernel *leaf) {
-    return leaf->input_count == 0 && !leaf->geographic;
+    return leaf->input_count == 0 && !leaf->geographic && leaf->origin_count == 0;
 }
 
 void gp_covariance_lay_out(struct gp_covariance *covariance, const struct gp_kernel *kernel, size_t d) {
@@ -27,11 +27,17 @@ void gp_covariance_lay_out(struct gp_covariance *covariance, const struct gp_ker
     for (size_t l = 0; l < covariance->leaf_count; l++) {
         const struct gp_kernel *leaf = leaves[l];
         size_t features = leaf->geographic ? 3 : gp_leaf_width(leaf, d);
-        covariance->leaves[l] = (struct gp_leaf_layout){leaf, reads_all(leaf) ? 0 : covariance->features,
-                                                        features, covariance->values, covariance->slots};
+        size_t side = leaf->angle_count ? gp_angle_side(leaf->angle_count) : 0;
+        covariance->leaves[l] =
+            (struct gp_leaf_layout){.leaf = leaf,
+                                    .first_feature = reads_all(leaf) ? 0 : covariance->features,
+                                    .features = features,
+                                    .first_value = covariance->values,
+                                    .first_slot = covariance->slots,
+                                    .side = side};
         covariance->features += reads_all(leaf) ? 0 : features;
         covariance->values += gp_leaf_parameter_count(leaf);
-        covariance->slots += SCALE_SLOTS + features;
+        covariance->slots += SCALE_SLOTS + features + side * side;
     }
 }
 
@@ -50,6 +56,15 @@ static struct place place_of(const struct gp_kernel *leaf, const double *x) {
                            {-RADIANS * height * c, -RADIANS * height * s, RADIANS * ring}}};
 }
 
+double gp_covariance_origin(const struct gp_covariance *covariance, const struct gp_kernel *leaf, size_t i) {
+    if (leaf->origin_count == 0)
+        return 0;
+    if (!covariance->ranges)
+        return gp_leaf_reads_category(leaf, i) ? 0 : leaf->origins[i];
+    const double *range = covariance->ranges + 2 * gp_leaf_input(leaf, i);
+    return gp_leaf_origin(leaf, i, range[0], range[1]);
+}
+
 void gp_covariance_features(const struct gp_covariance *covariance, const double *x, double *features,
                             size_t stride) {
     for (size_t f = 0; f < covariance->shared; f++)
@@ -61,9 +76,10 @@ void gp_covariance_features(const struct gp_covariance *covariance, const double
             struct place place = place_of(layout->leaf, x);
             for (size_t f = 0; f < 3; f++)
                 own[f * stride] = place.at[f];
-        } else {
-            for (size_t f = 0; f < layout->leaf->input_count; f++)
-                own[f * stride] = x[layout->leaf->inputs[f]];
+        } else if (!reads_all(layout->leaf)) {
+            for (size_t f = 0; f < layout->features; f++)
+                own[f * stride] =
+                    x[gp_leaf_input(layout->leaf, f)] - gp_covariance_origin(covariance, layout->leaf, f);
         }
     }
 }
@@ -79,9 +95,9 @@ void gp_covariance_fold_features(const struct gp_covariance *covariance, const d
             struct place place = place_of(leaf, x);
             for (size_t i = 0; i < 6; i++)
                 by_input[gp_leaf_input(leaf, i / 3) * stride] += own[i % 3] * place.by[i / 3][i % 3];
-        } else {
-            for (size_t f = 0; f < leaf->input_count; f++)
-                by_input[leaf->inputs[f] * stride] += own[f];
+        } else if (!reads_all(leaf)) {
+            for (size_t f = 0; f < covariance->leaves[l].features; f++)
+                by_input[gp_leaf_input(leaf, f) * stride] += own[f];
         }
     }
 }
@@ -95,35 +111,43 @@ static size_t shape_index(const struct gp_leaf_layout *layout) {
     return layout->first_value + 1 + layout->leaf->scale_count;
 }
 
-static size_t packed_count(const struct gp_covariance *covariance) {
+static size_t angle_index(const struct gp_leaf_layout *layout) {
+    return layout->first_value + gp_leaf_parameter_count(layout->leaf) - layout->leaf->angle_count;
+}
+
+size_t gp_covariance_packed_count(const struct gp_covariance *covariance) {
     return covariance->leaf_count + covariance->slots;
 }
 
-static void pack(const struct gp_covariance *covariance, const double *values, double *packed) {
+void gp_covariance_pack(const struct gp_covariance *covariance, const double *values, double *packed) {
     for (size_t l = 0; l < covariance->leaf_count; l++) {
         const struct gp_leaf_layout *layout = &covariance->leaves[l];
         uint16_t header[4] = {(uint16_t)layout->first_feature, (uint16_t)layout->features,
-                              (uint16_t)layout->first_slot};
+                              (uint16_t)layout->first_slot, (uint16_t)layout->side};
         memcpy(&packed[l], header, sizeof header);
         double *slots = packed + covariance->leaf_count + layout->first_slot;
         slots[VARIANCE_SLOT] = values[layout->first_value];
         slots[SHAPE_SLOT] = gp_kernel_kinds[layout->leaf->type].shape ? values[shape_index(layout)] : 1;
         for (size_t f = 0; f < layout->features; f++)
-            slots[SCALE_SLOTS + f] = layout->leaf->scale_count ? 1 / values[scale_index(layout, f)] : 1;
+            slots[SCALE_SLOTS + f] = (gp_leaf_reads_category(layout->leaf, f) ? -1 : 1) /
+                                     gp_leaf_scale(layout->leaf, values + layout->first_value, f);
+        if (layout->side > 0)
+            (layout->leaf->rotated ? gp_rotation : gp_correlation)(values + angle_index(layout), layout->side,
+                                                                   slots + SCALE_SLOTS + layout->features);
     }
 }
 
 struct dev_buffer *gp_covariance_buffer(const struct gp_covariance *covariance, struct dev_run *run) {
-    return dev_alloc(run, packed_count(covariance) * sizeof(double));
+    return dev_alloc(run, gp_covariance_packed_count(covariance) * sizeof(double));
 }
 
 void gp_covariance_send(const struct gp_covariance *covariance, struct dev_run *run, struct dev_buffer *to,
                         const double *values) {
-    double *packed = dev_host_doubles(run, packed_count(covariance));
+    double *packed = dev_host_doubles(run, gp_covariance_packed_count(covariance));
     if (!packed)
         return;
-    pack(covariance, values, packed);
-    dev_write(run, to, 0, packed, packed_count(covariance) * sizeof *packed);
+    gp_covariance_pack(covariance, values, packed);
+    dev_write(run, to, 0, packed, gp_covariance_packed_count(covariance) * sizeof *packed);
     free(packed);
 }
 
@@ -140,45 +164,60 @@ void gp_covariance_fold_slots(const struct gp_covariance *covariance, const doub
     }
 }
 
-/* k(x, x), and its derivative by one input. */
-struct dual {
-    double value, slope;
-};
-
-static struct dual prior_of(const struct gp_kernel *kernel, const double **values, const double *x, size_t d,
-                            size_t input) {
-    if (gp_kernel_is_leaf(kernel)) {
-        double variance = **values;
-        *values += gp_leaf_parameter_count(kernel);
-        if (gp_kernel_kinds[kernel->type].metric != GP_DOT)
-            return (struct dual){variance, 0};
-        struct dual dot = {0, 0};
-        for (size_t i = 0; i < gp_leaf_width(kernel, d); i++) {
-            size_t j = gp_leaf_input(kernel, i);
-            dot = (struct dual){dot.value + variance * x[j] * x[j],
-                                j == input ? 2 * variance * x[j] : dot.slope};
-        }
-        return dot;
+void gp_covariance_fold_angles(const struct gp_covariance *covariance, const double *values,
+                               const double *slots, double *gradient) {
+    for (size_t l = 0; l < covariance->leaf_count; l++) {
+        const struct gp_leaf_layout *layout = &covariance->leaves[l];
+        if (layout->side > 0)
+            (layout->leaf->rotated ? gp_rotation_fold : gp_correlation_fold)(
+                values + angle_index(layout), layout->side,
+                slots + layout->first_slot + SCALE_SLOTS + layout->features, gradient + angle_index(layout));
     }
-    struct dual all = {kernel->type == GP_PRODUCT, 0};
+}
+
+/* k(x, x) of a leaf with these flat `values` of its own, and its derivative by one input. */
+static struct gp_dual leaf_prior(const struct gp_covariance *covariance, const struct gp_kernel *leaf,
+                                 const double *values, const double *x, size_t input) {
+    if (!gp_kernel_kinds[leaf->type].diagonal)
+        return (struct gp_dual){values[0], 0};
+    struct gp_dual sum = {0, 0};
+    for (size_t i = 0; i < gp_leaf_width(leaf, covariance->d); i++) {
+        size_t j = gp_leaf_input(leaf, i);
+        struct gp_dual term =
+            gp_leaf_diagonal(leaf, i, values[0], x[j] - gp_covariance_origin(covariance, leaf, i),
+                             gp_leaf_scale(leaf, values, i));
+        sum = (struct gp_dual){sum.value + term.value, j == input ? term.slope : sum.slope};
+    }
+    return sum;
+}
+
+/* The same of a tree; it moves `values` past the tree's. */
+static struct gp_dual prior_of(const struct gp_covariance *covariance, const struct gp_kernel *kernel,
+                               const double **values, const double *x, size_t input) {
+    if (gp_kernel_is_leaf(kernel)) {
+        struct gp_dual prior = leaf_prior(covariance, kernel, *values, x, input);
+        *values += gp_leaf_parameter_count(kernel);
+        return prior;
+    }
+    struct gp_dual all = {kernel->type == GP_PRODUCT, 0};
     for (size_t i = 0; i < kernel->term_count; i++) {
-        struct dual term = prior_of(&kernel->terms[i], values, x, d, input);
+        struct gp_dual term = prior_of(covariance, &kernel->terms[i], values, x, input);
         all = kernel->type == GP_PRODUCT
-                  ? (struct dual){all.value * term.value, all.value * term.slope + all.slope * term.value}
-                  : (struct dual){all.value + term.value, all.slope + term.slope};
+                  ? (struct gp_dual){all.value * term.value, all.value * term.slope + all.slope * term.value}
+                  : (struct gp_dual){all.value + term.value, all.slope + term.slope};
     }
     return all;
 }
 
 double gp_covariance_prior(const struct gp_covariance *covariance, const double *values, const double *x) {
-    return prior_of(covariance->kernel, &values, x, covariance->d, 0).value;
+    return prior_of(covariance, covariance->kernel, &values, x, 0).value;
 }
 
 void gp_covariance_priors(const struct gp_covariance *covariance, const double *values, const double *x,
                           size_t count, double *priors) {
     bool stationary = true;
     for (size_t l = 0; l < covariance->leaf_count; l++)
-        stationary &= gp_kernel_kinds[covariance->leaves[l].leaf->type].metric != GP_DOT;
+        stationary &= !gp_kernel_kinds[covariance->leaves[l].leaf->type].diagonal;
     double prior = 0;
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || !stationary)
@@ -189,58 +228,5 @@ void gp_covariance_priors(const struct gp_covariance *covariance, const double *
 
 double gp_covariance_prior_slope(const struct gp_covariance *covariance, const double *values,
                                  const double *x, size_t input) {
-    return prior_of(covariance->kernel, &values, x, covariance->d, input).slope;
-}
-
-static size_t leaves_under(const struct gp_kernel *kernel) {
-    const struct gp_kernel *leaves[GP_MAX_LEAVES];
-    return gp_kernel_leaves(kernel, leaves);
-}
-
-/* The tree as an expression in v0, v1, ..., whose first leaf is number `first`. */
-static void print_tree(FILE *out, const struct gp_kernel *kernel, size_t first) {
-    if (gp_kernel_is_leaf(kernel))
-        fprintf(out, "v%zu", first);
-    for (size_t i = 0; i < kernel->term_count; first += leaves_under(&kernel->terms[i++])) {
-        fputs(i == 0 ? "(" : kernel->type == GP_SUM ? " + " : " * ", out);
-        print_tree(out, &kernel->terms[i], first);
-        fputs(i + 1 == kernel->term_count ? ")" : "", out);
-    }
-}
-
-/* What multiplies the given leaf in the tree: the other terms of each product above it. */
-static void print_cofactors(FILE *out, const struct gp_kernel *kernel, size_t first, size_t leaf) {
-    for (size_t i = 0; i < kernel->term_count; first += leaves_under(&kernel->terms[i++])) {
-        if (leaf >= first && leaf < first + leaves_under(&kernel->terms[i])) {
-            print_cofactors(out, &kernel->terms[i], first, leaf);
-        } else if (kernel->type == GP_PRODUCT) {
-            fputs(" * ", out);
-            print_tree(out, &kernel->terms[i], first);
-        }
-    }
-}
-
-char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err) {
-    const struct gp_kernel *leaves[GP_MAX_LEAVES];
-    size_t count = gp_kernel_leaves(kernel, leaves), size;
-    char *source = NULL;
-    FILE *out = open_memstream(&source, &size);
-    if (out) {
-        fprintf(out, "#define LEAF_COUNT %zu\n#define TREE ", count);
-        print_tree(out, kernel, 0);
-        fputs("\n#define LEAVES(X)", out);
-        for (size_t l = 0; l < count; l++) {
-            const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaves[l]->type];
-            fprintf(out, " X(%zu, %s, %d, %d, 1", l, kind->name, kind->metric, kind->shape != NULL);
-            print_cofactors(out, kernel, 0, l);
-            fputs(")", out);
-        }
-        fputs("\nCOVARIANCE_FUNCTIONS\n", out);
-        bool failed = ferror(out);
-        if (fclose(out) == 0 && !failed && source)
-            return source;
-    }
-    free(source);
-    (void)fail_memory(err);
-    return NULL;
+    return prior_of(covariance, covariance->kernel, &values, x, input).slope;
 }

@@ -3,188 +3,7 @@
 #include "base/util.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-const struct gp_kernel_kind gp_kernel_kinds[GP_KERNEL_TYPES] = {
-    [GP_MATERN32] = {"matern32", NULL, GP_SQUARED_GAP, true},
-    [GP_MATERN12] = {"matern12", NULL, GP_SQUARED_GAP, true},
-    [GP_MATERN52] = {"matern52", NULL, GP_SQUARED_GAP, true},
-    [GP_RBF] = {"rbf", NULL, GP_SQUARED_GAP, true},
-    [GP_RATIONAL_QUADRATIC] = {"rational_quadratic", "alpha", GP_SQUARED_GAP, false},
-    [GP_PERIODIC] = {"periodic", "period", GP_SQUARED_SINE, false},
-    [GP_LINEAR] = {"linear", NULL, GP_DOT, false},
-    [GP_SUM] = {.name = "sum"},
-    [GP_PRODUCT] = {.name = "product"},
-};
-
-/* Past these, squares and products of a few parameters leave the range of a double. */
-static const double SMALLEST = 1e-200, LARGEST = 1e200;
-
-struct field {
-    char name[160];
-};
-
-static struct field field_of(const char *path, const char *name) {
-    struct field field;
-    snprintf(field.name, sizeof field.name, "%.130s.%.24s", path, name);
-    return field;
-}
-
-static struct field field_at(const char *path, const char *name, size_t index) {
-    struct field field;
-    snprintf(field.name, sizeof field.name, "%.120s.%.16s[%zu]", path, name, index);
-    return field;
-}
-
-static bool in_range(double value) {
-    return value >= SMALLEST && value <= LARGEST;
-}
-
-bool gp_parameter_check(const struct gp_parameter *parameter, const char *field, bool may_be_zero,
-                        struct error *err) {
-    if (parameter->fixed) {
-        return in_range(parameter->value) || (may_be_zero && parameter->value == 0) ||
-               fail(err, ERROR_INVALID, "out_of_range", field,
-                    "%s is %g; it must be %spositive, from %g to %g", field, parameter->value,
-                    may_be_zero ? "0 or " : "", SMALLEST, LARGEST);
-    }
-    const double steering[] = {parameter->min, parameter->start, parameter->max};
-    double below = 0;
-    for (size_t i = 0; i < COUNT_OF(steering); i++) {
-        if (steering[i] != 0 && (!in_range(steering[i]) || steering[i] < below))
-            return fail(err, ERROR_INVALID, "out_of_range", field,
-                        "%s needs min <= start <= max, each positive, from %g to %g", field, SMALLEST,
-                        LARGEST);
-        below = fmax(below, steering[i]);
-    }
-    return true;
-}
-
-static bool check_inputs(const struct gp_kernel *leaf, size_t d, const char *path, struct error *err) {
-    bool seen[MAX_INPUTS] = {false};
-    for (size_t i = 0; i < leaf->input_count; i++) {
-        size_t input = leaf->inputs[i];
-        if (input < d && !seen[input]) {
-            seen[input] = true;
-            continue;
-        }
-        struct field field = field_at(path, "inputs", i);
-        return input < d ? fail(err, ERROR_INVALID, "duplicate_input", field.name, "%s repeats input %zu",
-                                field.name, input)
-                         : fail(err, ERROR_INVALID, "out_of_range", field.name,
-                                "%s is %zu, but the inputs are numbered 0 to %zu", field.name, input, d - 1);
-    }
-    if (!leaf->geographic)
-        return true;
-    struct field field = field_of(path, "distance");
-    if (!gp_kernel_kinds[leaf->type].spherical)
-        return fail(err, ERROR_INVALID, "invalid_kernel", field.name,
-                    "geographic distance is for Matern and rbf kernels, not %s",
-                    gp_kernel_kinds[leaf->type].name);
-    return gp_leaf_width(leaf, d) == 2 || fail(err, ERROR_INVALID, "invalid_kernel", field.name,
-                                               "geographic distance reads two inputs, longitude and "
-                                               "latitude, not %zu; choose them with %s.inputs",
-                                               gp_leaf_width(leaf, d), path);
-}
-
-static bool complete_scales(struct gp_kernel *leaf, size_t d, const char *path, struct error *err) {
-    struct field field = field_of(path, "length_scale");
-    if (gp_kernel_kinds[leaf->type].metric == GP_DOT)
-        return leaf->scale_count == 0 ||
-               fail(err, ERROR_INVALID, "invalid_kernel", field.name, "a linear kernel has no length_scale");
-    size_t listed = leaf->geographic ? 1 : gp_leaf_width(leaf, d);
-    if (leaf->scale_count == 0 && !leaf->scale_list) {
-        free(leaf->scales);
-        if (!(leaf->scales = calloc(listed, sizeof *leaf->scales)))
-            return fail_memory(err);
-        leaf->scale_count = listed;
-        leaf->scale_list = !leaf->geographic;
-    }
-    if (leaf->scale_count != (leaf->scale_list ? listed : 1))
-        return fail(err, ERROR_INVALID, "wrong_length", field.name, "%s has %zu values, but needs %zu: %s",
-                    field.name, leaf->scale_count, listed,
-                    leaf->geographic ? "one distance in km" : "one for each input, or one number for all");
-    for (size_t i = 0; i < leaf->scale_count; i++) {
-        if (!gp_parameter_check(&leaf->scales[i], field.name, false, err)) /* Again, to name its place. */
-            return leaf->scale_list &&
-                   gp_parameter_check(&leaf->scales[i], field_at(path, "length_scale", i).name, false, err);
-    }
-    return true;
-}
-
-static bool complete_leaf(struct gp_kernel *leaf, size_t d, const char *path, struct error *err) {
-    if (!check_inputs(leaf, d, path, err) || !complete_scales(leaf, d, path, err) ||
-        !gp_parameter_check(&leaf->variance, field_of(path, "variance").name, false, err))
-        return false;
-    const char *shape = gp_kernel_kinds[leaf->type].shape;
-    if (!shape)
-        return true;
-    struct field field = field_of(path, shape);
-    if (leaf->type == GP_PERIODIC && !leaf->shape.fixed && leaf->shape.start == 0)
-        return fail(err, ERROR_INVALID, "missing_field", field.name,
-                    "%s needs a value, or a start to learn from: {\"start\": 365.25}", field.name);
-    return gp_parameter_check(&leaf->shape, field.name, false, err);
-}
-
-/* Holds the tree's first variance at 1 if it was left out. A sum keeps its other terms free, since their
- * ratios still matter. */
-static void hold_size(struct gp_kernel *kernel) {
-    if (!gp_kernel_is_leaf(kernel))
-        hold_size(&kernel->terms[0]);
-    else if (!kernel->variance_given && !kernel->variance.fixed)
-        kernel->variance = (struct gp_parameter){.fixed = true, .value = 1};
-}
-
-static bool has_steered_size(const struct gp_kernel *kernel) {
-    return gp_kernel_is_leaf(kernel) ? kernel->variance_given && !kernel->variance.fixed
-                                     : has_steered_size(&kernel->terms[0]);
-}
-
-/* Only the product of the terms' variances can be learned: the first one's, or one that the user steers. */
-static void complete_product(struct gp_kernel *product) {
-    for (size_t i = 1; i < product->term_count; i++) {
-        hold_size(&product->terms[i]);
-        if (has_steered_size(&product->terms[i]))
-            hold_size(&product->terms[0]);
-    }
-}
-
-struct census {
-    size_t d, leaves, features;
-};
-
-static bool complete(struct gp_kernel *kernel, const char *path, size_t depth, struct census *census,
-                     struct error *err) {
-    if ((size_t)kernel->type >= GP_KERNEL_TYPES)
-        return fail(err, ERROR_INVALID, "invalid_kernel", path, "%s has an unknown type", path);
-    if (gp_kernel_is_leaf(kernel)) {
-        census->leaves++;
-        census->features += gp_leaf_width(kernel, census->d);
-    }
-    if (depth > GP_MAX_DEPTH || census->leaves > GP_MAX_LEAVES || census->features > GP_MAX_FEATURES)
-        return fail(
-            err, ERROR_TOO_LARGE, "kernel_too_large", path,
-            "a kernel may have %d leaves that read %d inputs in all, nested %d deep; no setting raises "
-            "these limits",
-            GP_MAX_LEAVES, GP_MAX_FEATURES, GP_MAX_DEPTH);
-    if (gp_kernel_is_leaf(kernel))
-        return complete_leaf(kernel, census->d, path, err);
-    if (kernel->term_count == 0)
-        return fail(err, ERROR_INVALID, "invalid_kernel", field_of(path, "terms").name,
-                    "%s.terms needs at least one kernel", path);
-    for (size_t i = 0; i < kernel->term_count; i++) {
-        if (!complete(&kernel->terms[i], field_at(path, "terms", i).name, depth + 1, census, err))
-            return false;
-    }
-    if (kernel->type == GP_PRODUCT)
-        complete_product(kernel);
-    return true;
-}
-
-bool gp_kernel_complete(struct gp_kernel *kernel, size_t d, struct error *err) {
-    return complete(kernel, "kernel", 1, &(struct census){.d = d}, err);
-}
 
 bool gp_kernel_copy(struct gp_kernel *to, const struct gp_kernel *from, struct error *err) {
     *to = *from;
@@ -192,7 +11,11 @@ bool gp_kernel_copy(struct gp_kernel *to, const struct gp_kernel *from, struct e
     to->terms = calloc(max_size(from->term_count, 1), sizeof *to->terms);
     to->inputs = duplicate(from->inputs, from->input_count * sizeof *from->inputs);
     to->scales = duplicate(from->scales, from->scale_count * sizeof *from->scales);
-    if (!to->terms || !to->inputs || !to->scales)
+    to->angles = duplicate(from->angles, from->angle_count * sizeof *from->angles);
+    to->origins = duplicate(from->origins, from->origin_count * sizeof *from->origins);
+    to->levels = from->levels ? duplicate(from->levels, from->level_count * sizeof *from->levels) : NULL;
+    if (!to->terms || !to->inputs || !to->scales || !to->angles || !to->origins ||
+        !to->levels != !from->levels)
         return fail_memory(err);
     while (to->term_count < from->term_count) {
         size_t i = to->term_count++;
@@ -208,6 +31,9 @@ void gp_kernel_clear(struct gp_kernel *kernel) {
     free(kernel->terms);
     free(kernel->inputs);
     free(kernel->scales);
+    free(kernel->angles);
+    free(kernel->origins);
+    free(kernel->levels);
     *kernel = (struct gp_kernel){0};
 }
 
@@ -227,7 +53,7 @@ size_t gp_kernel_leaves(const struct gp_kernel *kernel, const struct gp_kernel *
 }
 
 size_t gp_leaf_parameter_count(const struct gp_kernel *leaf) {
-    return 1 + leaf->scale_count + (gp_kernel_kinds[leaf->type].shape != NULL);
+    return 1 + leaf->scale_count + (gp_kernel_kinds[leaf->type].shape != NULL) + leaf->angle_count;
 }
 
 size_t gp_kernel_parameter_count(const struct gp_kernel *kernel) {
@@ -238,15 +64,70 @@ size_t gp_kernel_parameter_count(const struct gp_kernel *kernel) {
     return count;
 }
 
+struct gp_parameter *gp_leaf_parameter(const struct gp_kernel *leaf, size_t index) {
+    size_t first_angle = gp_leaf_parameter_count(leaf) - leaf->angle_count;
+    const struct gp_parameter *parameter = index == 0                   ? &leaf->variance
+                                           : index <= leaf->scale_count ? &leaf->scales[index - 1]
+                                           : index < first_angle        ? &leaf->shape
+                                                                        : &leaf->angles[index - first_angle];
+    return (struct gp_parameter *)parameter;
+}
+
 struct gp_parameter *gp_kernel_parameter(const struct gp_kernel *kernel, size_t index) {
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     size_t count = gp_kernel_leaves(kernel, leaves);
     for (size_t i = 0; i < count; index -= gp_leaf_parameter_count(leaves[i++])) {
-        struct gp_kernel *leaf = (struct gp_kernel *)leaves[i];
-        if (index < gp_leaf_parameter_count(leaf))
-            return index == 0                  ? &leaf->variance
-                   : index > leaf->scale_count ? &leaf->shape
-                                               : &leaf->scales[index - 1];
+        if (index < gp_leaf_parameter_count(leaves[i]))
+            return gp_leaf_parameter(leaves[i], index);
     }
     abort(); /* The index is past the count. */
+}
+
+const struct gp_declaration *gp_leaf_declaration(const struct gp_kernel *leaf, size_t index) {
+    const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
+    size_t first_angle = gp_leaf_parameter_count(leaf) - leaf->angle_count;
+    return index == 0                   ? kind->variance
+           : index <= leaf->scale_count ? kind->scale
+           : index < first_angle        ? kind->shape_declaration
+                                        : kind->angle;
+}
+
+struct gp_dual gp_leaf_diagonal(const struct gp_kernel *leaf, size_t i, double variance, double z,
+                                double length_scale) {
+    bool category = gp_leaf_reads_category(leaf, i); /* Its level is an indicator, which is 1. */
+    struct gp_dual term = gp_kernel_kinds[leaf->type].diagonal(variance, category ? 1 : z, length_scale);
+    return (struct gp_dual){term.value, category ? 0 : term.slope};
+}
+
+double gp_leaf_origin(const struct gp_kernel *leaf, size_t i, double low, double high) {
+    if (leaf->origin_count == 0 || gp_leaf_reads_category(leaf, i))
+        return 0;
+    if (gp_kernel_kinds[leaf->type].origin == GP_ORIGIN_LEAST)
+        return leaf->origin_given ? fmin(leaf->origins[i], low) : low;
+    return leaf->origin_given ? leaf->origins[i] : (low + high) / 2;
+}
+
+void gp_kernel_hold_origins(struct gp_kernel *kernel) {
+    kernel->origin_given = kernel->origin_count > 0;
+    for (size_t i = 0; i < kernel->term_count; i++)
+        gp_kernel_hold_origins(&kernel->terms[i]);
+}
+
+bool gp_kernel_same_origins(const struct gp_kernel *a, const struct gp_kernel *b) {
+    bool same = true;
+    for (size_t i = 0; i < a->origin_count; i++)
+        same &= a->origins[i] == b->origins[i];
+    for (size_t i = 0; i < a->term_count; i++)
+        same &= gp_kernel_same_origins(&a->terms[i], &b->terms[i]);
+    return same;
+}
+
+void gp_column_range(const double *values, size_t n, size_t stride, double range[2]) {
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < n; i++) {
+        low = values[i * stride] < low ? values[i * stride] : low;
+        high = values[i * stride] > high ? values[i * stride] : high;
+    }
+    range[0] = low;
+    range[1] = high;
 }

@@ -1,4 +1,4 @@
-/* Local minimisation within the bounds. For the device's holder. */
+/* The minimiser, run on learning's objective. For the device's holder. */
 #pragma once
 
 #include "gp/learn/objective.h"

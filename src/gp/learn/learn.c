@@ -38,7 +38,6 @@ struct search {
     struct learn_stage stage;
     struct learn_space space;
     struct learn_objective objective;
-    bool explained; /* y by its mean alone */
     size_t count;
     struct learn_candidate pool[KEPT + 1]; /* best first */
     struct landmark given;                 /* the present values, or the user's complete start */
@@ -50,18 +49,10 @@ struct search {
 static bool lay_out_space(struct search *search) {
     const struct gp_spec *spec = &search->model->spec;
     const struct gp_data *data = &search->model->data;
+    struct dev_run *run = &search->call->run;
     struct learn_spread spread = learn_measure_spread(spec, data);
-    if (spread.signal > 0 && gp_mean_terms(spec->mean, data->d) > 1)
-        spread.signal = spread.noise = learn_trend_spread(&search->ladder, &search->call->run, spread.signal);
-    search->explained = !(spread.signal > 0);
-    if (search->explained)
-        spread.signal = learn_fallback_spread(spec, data);
-    if (!(spread.noise > 0))
-        spread.noise = spread.signal;
-    if (gp_spec_learns_outputs(spec, data))
-        spread = (struct learn_spread){1, 1};
-    return dev_ok(&search->call->run) &&
-           learn_space_build(&search->space, spec, data, spread, &search->call->run.error);
+    return learn_measure_about_trend(&spread, spec, data, run, &run->error) &&
+           learn_space_build(&search->space, spec, data, spread, false, &run->error);
 }
 
 /* Remembers where the leader is. */
@@ -165,8 +156,11 @@ static void explore(struct search *search, bool warm) {
 /* Whether `u` takes for signal much that the leader takes for noise. Such a minimum has short length scales,
  * which thinning puts at a disadvantage, so it may yet win on more rows. */
 static bool sees_more(const struct search *search, const double *u) {
-    size_t last = search->space.count - 1;
-    return search->space.axes[last].role != LEARN_NOISE || u[last] < search->pool[0].u[last] - log(2);
+    for (size_t a = search->space.count; a-- > 0;) {
+        if (search->space.axes[a].role == GP_ROLE_NOISE)
+            return u[a] < search->pool[0].u[a] - log(2);
+    }
+    return true;
 }
 
 /* Moves the minima from `rows` rows to the present stage. Those out of the contest cost a value at most. */
@@ -191,22 +185,26 @@ static void carry(struct search *search, size_t rows) {
     }
 }
 
-/* How far the length scales have moved relative to one another; only that changes the neighbours. */
+/* How far the length scales have turned, or moved relative to one another; only that changes the neighbours.
+ */
 static double distortion(const struct learn_space *space, const double *from, const double *to) {
-    double least = INFINITY, most = -INFINITY;
+    double least = INFINITY, most = -INFINITY, turn = 0;
     for (size_t a = 0; a < space->count; a++) {
-        if (space->axes[a].role == LEARN_SCALE) {
+        if (space->axes[a].role == GP_ROLE_SCALE) {
             least = fmin(least, to[a] - from[a]);
             most = fmax(most, to[a] - from[a]);
+        } else if (space->axes[a].role == GP_ROLE_ANGLE && space->leaves[space->axes[a].leaf].rotated) {
+            turn += fabs(to[a] - from[a]);
         }
     }
-    return most - least;
+    return most - least + 2 * turn;
 }
 
 /* Has Vecchia choose neighbours for the leader, unless those it has are good enough. Says whether it did. */
 static bool adapt(struct search *search) {
     const double *u = search->pool[0].u;
-    if (search->stage.method == GP_METHOD_EXACT || search->count == 0 || learn_stopped(&search->objective) ||
+    if (!search->stage.posterior->solver->kind->adapt || search->count == 0 ||
+        learn_stopped(&search->objective) ||
         (search->adapted.known && distortion(&search->space, search->adapted.u, u) < STALE))
         return false;
     mark(search, &search->adapted);
@@ -282,7 +280,7 @@ bool gp_learn(struct gp_call *call, struct gp_model *model, bool warm) {
             climb(&search, warm);
         model->converged = search.space.count == 0 ||
                            (!search.objective.exhausted && search.count > 0 && search.pool[0].converged);
-        ok = dev_ok(&call->run) && learn_report(model, &search.objective, search.explained);
+        ok = dev_ok(&call->run) && learn_report(model, &search.objective);
     }
     free(search.memory);
     learn_objective_clear(&search.objective);

@@ -1,11 +1,15 @@
 /* The sizes of the data, to which priors, bounds and starts are scaled. Any thread. */
 #pragma once
 
+#include "cl/run.h"
 #include "gp/spec.h"
 
 struct learn_column {
     double low, range;
     double mean, variance;
+    /* Of an input: its range, unless that is nearly all voids, as it is round a stray value or between far
+     * clusters. It is then the range of the cluster with the most rows. */
+    double occupied;
 };
 
 /* One column of `values`, which has n rows of `width`. */
@@ -28,6 +32,11 @@ struct learn_spread {
 
 /* For a constant or known mean. Each is 0 when y does not vary in its way. */
 struct learn_spread learn_measure_spread(const struct gp_spec *spec, const struct gp_data *data);
+
+/* Narrows that to the spread about the least-squares trend, if the mean has one; 0 when that leaves only
+ * rounding. Fails when the rows cannot determine the trend. `run` is for pausing, and may be NULL. */
+bool learn_measure_about_trend(struct learn_spread *spread, const struct gp_spec *spec,
+                               const struct gp_data *data, struct dev_run *run, struct error *err);
 
 /* What stands in for a spread of 0. */
 double learn_fallback_spread(const struct gp_spec *spec, const struct gp_data *data);

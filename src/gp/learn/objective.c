@@ -6,20 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With no noise, the least jitter that works jumps from one step to the next, and the likelihood with it.
- * This much of the spread is nearly always enough, and keeps the objective smooth. */
-static const double STEADY_JITTER = 1e-10;
-
-/* The most noise that the least noisy row can have. */
-static double noise_ceiling(const struct gp_spec *spec, const struct gp_data *data) {
-    if (data->noise)
-        return learn_measure_column(data->noise, data->n, 1).low;
-    return spec->noise.fixed ? spec->noise.value : spec->noise.max > 0 ? spec->noise.max : INFINITY;
-}
-
 bool learn_objective_init(struct learn_objective *objective, struct gp_call *call, const struct gp_spec *spec,
                           const struct gp_data *data, const struct learn_space *space) {
-    bool noiseless = noise_ceiling(spec, data) < 1e-14 * space->spread.noise;
     double seconds = spec->optimize.max_seconds;
     *objective = (struct learn_objective){
         .call = call,
@@ -27,8 +15,7 @@ bool learn_objective_init(struct learn_objective *objective, struct gp_call *cal
         .space = space,
         .outputs = data->p,
         .profiled = gp_spec_learns_outputs(spec, data),
-        .find_jitter = spec->noise.fixed || noiseless,
-        .jitter = noiseless ? STEADY_JITTER * space->spread.noise : 0,
+        .find_jitter = space->find_jitter,
         .deadline = seconds > 0 ? clock_seconds() + seconds : INFINITY,
         .best_value = INFINITY,
         .best = new_doubles(space->count + 2 * space->value_count + 2 * data->p),
@@ -86,7 +73,7 @@ double learn_evaluate(struct learn_objective *objective, const double *u, double
                                        .restricted = map,
                                        .profile_outputs = objective->profiled,
                                        .find_jitter = objective->find_jitter,
-                                       .jitter = objective->jitter,
+                                       .jitter = space->jitter,
                                        .output_variance = objective->multipliers,
                                        .gradient = gradient ? objective->by_value : NULL};
     bool evaluated = gp_posterior_evaluate(objective->posterior, &objective->call->run, &evaluation);

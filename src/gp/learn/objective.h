@@ -12,7 +12,6 @@ struct learn_objective {
     size_t outputs;
     bool profiled;    /* the outputs' multipliers are learned */
     bool find_jitter; /* rather than reject a matrix that does not factor */
-    double jitter;    /* the least to use */
     double deadline;
 
     struct gp_posterior *posterior; /* of the stage */

@@ -35,24 +35,25 @@ static void name_parameter(const struct gp_kernel *kernel, size_t index, char *n
             index -= gp_kernel_parameter_count(&kernel->terms[term++]);
         snprintf(name + used, size - used, ".terms[%zu]", term);
         name_parameter(&kernel->terms[term], index, name, size);
-    } else if (index == 0 || index > kernel->scale_count) {
-        snprintf(name + used, size - used, ".%s", index ? gp_kernel_kinds[kernel->type].shape : "variance");
-    } else if (kernel->scale_list) {
-        snprintf(name + used, size - used, ".length_scale[%zu]", index - 1);
-    } else {
-        snprintf(name + used, size - used, ".length_scale");
+        return;
     }
+    const struct gp_declaration *declared = gp_leaf_declaration(kernel, index);
+    if (declared->role == GP_ROLE_SCALE && kernel->scale_list)
+        snprintf(name + used, size - used, ".%s[%zu]", declared->name, index - 1);
+    else
+        snprintf(name + used, size - used, ".%s", declared->name);
 }
 
 static void warn_of_bounds(struct gp_model *model, const struct learn_space *space, const double *u) {
     struct names names = {0};
     for (size_t a = 0; a < space->count; a++) {
         const struct learn_axis *axis = &space->axes[a];
-        if (axis->low == axis->high || (u[a] > axis->low && u[a] < axis->high))
+        if (axis->low == axis->high || axis->role == GP_ROLE_ANGLE || (u[a] > axis->low && u[a] < axis->high))
             continue;
         char name[160], entry[176];
-        snprintf(name, sizeof name, "%s", axis->role == LEARN_NOISE ? "noise_variance" : "kernel");
-        if (axis->role != LEARN_NOISE)
+        bool of_kernel = axis->index < gp_kernel_parameter_count(&model->spec.kernel);
+        snprintf(name, sizeof name, "%s", of_kernel ? "kernel" : axis->name);
+        if (of_kernel)
             name_parameter(&model->spec.kernel, axis->index, name, sizeof name);
         snprintf(entry, sizeof entry, "%s (%s)", name, u[a] <= axis->low ? "min" : "max");
         add_name(&names, entry);
@@ -78,12 +79,12 @@ static void warn_of_constant_inputs(struct gp_model *model) {
                      names.text);
 }
 
-static void warn(struct gp_model *model, const struct learn_objective *objective, bool explained) {
+static void warn(struct gp_model *model, const struct learn_objective *objective) {
     if (model->data.n <= FEW_POINTS)
         warnings_add(&model->warnings, "few_points",
                      "the parameters were learned from only %zu point%s, so they and the variances are rough",
                      model->data.n, model->data.n == 1 ? "" : "s");
-    if (!explained)
+    if (!objective->space->explained)
         warn_of_bounds(model, objective->space, objective->best);
     else if (model->data.n > 1)
         warnings_add(&model->warnings, "constant_target",
@@ -104,7 +105,7 @@ static double within_steering(const struct gp_parameter *parameter, double value
     return value < parameter->min * (1 + 1e-12) ? parameter->min : value;
 }
 
-bool learn_report(struct gp_model *model, struct learn_objective *objective, bool explained) {
+bool learn_report(struct gp_model *model, struct learn_objective *objective) {
     free(model->output_variance);
     model->output_variance = duplicate(objective->best_multipliers, model->data.p * sizeof(double));
     if (!model->output_variance)
@@ -116,6 +117,6 @@ bool learn_report(struct gp_model *model, struct learn_objective *objective, boo
             model->values[i] = within_steering(parameter, objective->values[i]);
     }
     model->evaluations = objective->evaluations;
-    warn(model, objective, explained);
+    warn(model, objective);
     return true;
 }

@@ -4,5 +4,5 @@
 #include "gp/learn/objective.h"
 #include "gp/model.h"
 
-/* `explained` says that the mean alone accounts for y. The model's `converged` is already set. */
-bool learn_report(struct gp_model *model, struct learn_objective *objective, bool explained);
+/* The model's `converged` is already set. */
+bool learn_report(struct gp_model *model, struct learn_objective *objective);

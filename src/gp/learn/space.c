@@ -10,24 +10,19 @@ static const double IGNORED = 1e100;
 /* Centres stay where their bounds are still valid parameters. */
 static const double SMALLEST_CENTRE = 1e-185, LARGEST_CENTRE = 1e190;
 
+/* With no noise, the least jitter that works jumps from one step to the next, and the likelihood with it.
+ * This much of the spread is nearly always enough, and keeps the objective smooth. */
+static const double STEADY_JITTER = 1e-10;
+
 struct builder {
     struct learn_space *space;
     const struct gp_spec *spec;
     const struct gp_data *data;
     const struct learn_column *columns;
+    bool whole_ranges;
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     double variances[GP_MAX_LEAVES]; /* the centre of each leaf's variance */
 };
-
-/* Bounds as multiples of the centre, and the prior's standard deviations. */
-struct shape {
-    double low, high, below, above;
-};
-
-static const struct shape LONE_VARIANCE = {1e-4, 1e4, 1, 3}, TERM_VARIANCE = {1e-8, 1e4, 4, 3},
-                          LONE_SCALE = {1e-7, 4e3, 1, 1}, TERM_SCALE = {1e-7, 4e3, 2.5, 2.5},
-                          PHASE_SCALE = {1e-2, 1e3, 1, 1}, ALPHA = {1e-3, 1e4, 1.5, 1.5},
-                          PERIOD = {0.1, 10, 0.5, 0.5}, NOISE = {1e-8 / 0.02, 10 / 0.02, 3, 3};
 
 double learn_axis_clamp(const struct learn_axis *axis, double u) {
     return fmin(fmax(u, axis->low), axis->high);
@@ -38,7 +33,7 @@ static void steer(struct learn_axis *axis, const struct gp_parameter *parameter)
     const double given[] = {parameter->min, parameter->start, parameter->max}, room = log(100);
     const double origin = log(axis->centre);
     for (size_t i = 0; i < COUNT_OF(given); i++) {
-        if (given[i] > 0 && axis->role != LEARN_PERIOD) {
+        if (given[i] > 0 && axis->role != GP_ROLE_PERIOD) {
             axis->low = fmin(axis->low, log(fmax(given[i], 1e-197)) - origin - room);
             axis->high = fmax(axis->high, log(fmin(given[i], 1e197)) - origin + room);
         }
@@ -51,8 +46,8 @@ static void steer(struct learn_axis *axis, const struct gp_parameter *parameter)
     axis->start = learn_axis_clamp(axis, axis->started ? log(parameter->start) - origin : 0);
 }
 
-static void add(struct builder *builder, const struct gp_parameter *parameter, enum learn_role role,
-                size_t leaf, double centre, struct shape shape) {
+static void add(struct builder *builder, const struct gp_parameter *parameter,
+                const struct gp_declaration *declared, size_t leaf, double centre, struct gp_prior prior) {
     struct learn_space *space = builder->space;
     size_t index = space->value_count++;
     centre = fmin(fmax(centre, SMALLEST_CENTRE), LARGEST_CENTRE);
@@ -60,14 +55,15 @@ static void add(struct builder *builder, const struct gp_parameter *parameter, e
     if (parameter->fixed)
         return;
     struct learn_axis *axis = &space->axes[space->count++];
-    *axis = (struct learn_axis){.role = role,
+    *axis = (struct learn_axis){.role = declared->role,
+                                .name = declared->name,
                                 .index = index,
                                 .leaf = leaf,
                                 .centre = centre,
-                                .low = log(shape.low),
-                                .high = log(shape.high),
-                                .below = shape.below,
-                                .above = shape.above};
+                                .low = log(prior.low),
+                                .high = log(prior.high),
+                                .below = prior.below,
+                                .above = prior.above};
     steer(axis, parameter);
 }
 
@@ -85,15 +81,57 @@ static size_t leaf_index(const struct builder *builder, const struct gp_kernel *
     return l;
 }
 
+/* The size of the region that a leaf's inputs cover, with their voids or without. */
+struct region {
+    double diameter, dimensions;
+    bool whole;
+};
+
+static double range_of(const struct builder *builder, const struct gp_kernel *leaf, size_t i, bool whole) {
+    const struct learn_column *column = &builder->columns[gp_leaf_input(leaf, i)];
+    if (gp_leaf_reads_category(leaf, i)) /* A mismatch then counts as much as a typical gap in a number. */
+        return column->range > 0 ? 2 : 0;
+    return whole || gp_kernel_kinds[leaf->type].diagonal ? column->range : column->occupied;
+}
+
+static struct region region_of(const struct builder *builder, const struct gp_kernel *leaf, bool whole) {
+    struct region region = {.whole = whole};
+    for (size_t i = 0; i < gp_leaf_width(leaf, builder->data->d); i++) {
+        double range = range_of(builder, leaf, i, whole);
+        region.diameter = hypot(region.diameter, range);
+        region.dimensions += range > 0;
+    }
+    region.dimensions = fmax(region.dimensions, 1);
+    if (leaf->geographic)
+        region.diameter = learn_measure_kilometres(leaf, builder->data, builder->columns);
+    return region;
+}
+
+/* Of the leaf's i-th length scale; 0 when the data say nothing about it. */
+static double scale_centre(const struct builder *builder, const struct gp_kernel *leaf, size_t i,
+                           struct region region) {
+    double root = sqrt(region.dimensions), unitless = gp_kernel_kinds[leaf->type].scale->centre;
+    bool own = leaf->scale_list && !leaf->geographic && !leaf->rotated;
+    double extent = own ? range_of(builder, leaf, i, region.whole) * root : region.diameter;
+    return extent > 0 && unitless > 0 ? unitless * root : extent / 4 * (leaf->manhattan ? root : 1);
+}
+
 /* A leaf's typical k(x, x) at variance 1. An estimated mean absorbs a linear term's offset. */
 static double magnitude(const struct builder *builder, const struct gp_kernel *leaf, bool multiplied) {
-    if (leaf->type != GP_LINEAR)
+    if (!gp_kernel_kinds[leaf->type].diagonal)
         return 1;
-    bool centred = !multiplied && builder->spec->mean != GP_MEAN_KNOWN;
+    bool absorbed = gp_leaf_metric(leaf) == GP_DOT && !multiplied && builder->spec->mean != GP_MEAN_KNOWN;
+    struct region region = region_of(builder, leaf, true);
     double sum = 0;
     for (size_t i = 0; i < gp_leaf_width(leaf, builder->data->d); i++) {
         const struct learn_column *column = &builder->columns[gp_leaf_input(leaf, i)];
-        sum += column->variance + (centred ? 0 : column->mean * column->mean);
+        const struct gp_parameter *scale =
+            leaf->scale_count ? &leaf->scales[leaf->scale_count > 1 ? i : 0] : NULL;
+        double offset =
+            absorbed ? 0 : column->mean - gp_leaf_origin(leaf, i, column->low, column->low + column->range);
+        double length = !scale ? 1 : scale->fixed ? scale->value : scale_centre(builder, leaf, i, region);
+        if (length > 0)
+            sum += gp_leaf_diagonal(leaf, i, 1, sqrt(column->variance + offset * offset), length).value;
     }
     return sum > 0 ? sum : 1;
 }
@@ -117,7 +155,7 @@ static double share_product(struct builder *builder, const struct gp_kernel *pro
     place.multiplied = true;
     for (size_t i = product->term_count; i-- > 0;) {
         carrier = first_leaf(&product->terms[i])->variance.fixed ? carrier : i;
-        place.seasonal |= product->terms[i].type == GP_PERIODIC;
+        place.seasonal |= gp_kernel_kinds[product->terms[i].type].metric == GP_SQUARED_SINE;
     }
     double others = 1;
     for (size_t i = 0; i < product->term_count; i++) {
@@ -150,21 +188,31 @@ static double share_out(struct builder *builder, const struct gp_kernel *kernel,
     return kernel->variance.fixed ? kernel->variance.value * unit : size;
 }
 
-static void add_scales(struct builder *builder, size_t l, double diameter) {
+static struct gp_prior prior_of(const struct gp_declaration *declared, const struct learn_leaf *leaf) {
+    return leaf->summed && declared->in_a_sum ? *declared->in_a_sum : declared->prior;
+}
+
+/* The upper bound is that of the whole region, voids and all. */
+static void add_scales(struct builder *builder, size_t l, struct region region) {
     const struct gp_kernel *leaf = builder->leaves[l];
+    const struct gp_declaration *declared = gp_kernel_kinds[leaf->type].scale;
     struct learn_space *space = builder->space;
     struct learn_leaf *summary = &space->leaves[l];
-    struct shape shape = leaf->type == GP_PERIODIC ? PHASE_SCALE : summary->summed ? TERM_SCALE : LONE_SCALE;
-    double root = sqrt(summary->dimensions);
+    struct region whole = region_of(builder, leaf, true);
     summary->first_scale = space->count;
     for (size_t i = 0; i < leaf->scale_count; i++) {
-        bool own = leaf->scale_list && !leaf->geographic;
-        double extent = own ? builder->columns[gp_leaf_input(leaf, i)].range * root : diameter;
-        if (extent == 0 && !leaf->scales[i].fixed)
+        double centre = scale_centre(builder, leaf, i, region),
+               widest = scale_centre(builder, leaf, i, whole);
+        struct gp_prior prior = prior_of(declared, summary);
+        if (centre == 0 && !leaf->scales[i].fixed) {
             ignore(space, &leaf->scales[i]);
-        else
-            add(builder, &leaf->scales[i], LEARN_SCALE, l, leaf->type == GP_PERIODIC ? root : extent / 4,
-                shape);
+            continue;
+        }
+        if (widest > 2 * centre && !leaf->scales[i].fixed) {
+            prior.high *= widest / centre;
+            space->closed_up = true;
+        }
+        add(builder, &leaf->scales[i], declared, l, centre, prior);
     }
     summary->scales = space->count - summary->first_scale;
     summary->ranked &= summary->scales > 0;
@@ -172,47 +220,95 @@ static void add_scales(struct builder *builder, size_t l, double diameter) {
 
 static void add_leaf(struct builder *builder, size_t l) {
     const struct gp_kernel *leaf = builder->leaves[l];
+    const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
     struct learn_leaf *summary = &builder->space->leaves[l];
-    double diameter = 0;
-    for (size_t i = 0; i < gp_leaf_width(leaf, builder->data->d); i++) {
-        double range = builder->columns[gp_leaf_input(leaf, i)].range;
-        diameter = hypot(diameter, range);
-        summary->dimensions += range > 0;
-    }
-    summary->dimensions = fmax(summary->dimensions, 1);
-    if (leaf->geographic)
-        diameter = learn_measure_kilometres(leaf, builder->data, builder->columns);
-    add(builder, &leaf->variance, LEARN_VARIANCE, l, builder->variances[l],
-        summary->summed || leaf->type == GP_LINEAR ? TERM_VARIANCE : LONE_VARIANCE);
-    add_scales(builder, l, diameter);
-    if (leaf->type == GP_PERIODIC) {
+    struct region region = region_of(builder, leaf, builder->whole_ranges);
+    summary->dimensions = region.dimensions;
+    summary->rotated = leaf->rotated;
+    add(builder, &leaf->variance, kind->variance, l, builder->variances[l],
+        prior_of(kind->variance, summary));
+    add_scales(builder, l, region);
+    const struct gp_declaration *shape = kind->shape_declaration;
+    if (shape && shape->role == GP_ROLE_PERIOD) {
         double period = leaf->shape.fixed ? leaf->shape.value : leaf->shape.start;
-        summary->cycles = fmin(fmax(diameter / period, 1), 1e9);
-        add(builder, &leaf->shape, LEARN_PERIOD, l, period, PERIOD);
-    } else if (gp_kernel_kinds[leaf->type].shape) {
-        add(builder, &leaf->shape, LEARN_ALPHA, l, 1, ALPHA);
+        summary->cycles = fmin(fmax(region.diameter / period, 1), 1e9);
+        add(builder, &leaf->shape, shape, l, period, prior_of(shape, summary));
+    } else if (shape) {
+        add(builder, &leaf->shape, shape, l, shape->centre, prior_of(shape, summary));
+    }
+    summary->first_angle = builder->space->count;
+    for (size_t i = 0; i < leaf->angle_count; i++)
+        add(builder, &leaf->angles[i], kind->angle, l, kind->angle->centre, kind->angle->prior);
+    summary->angles = builder->space->count - summary->first_angle;
+}
+
+/* With a known mean that is far off, a noise may have to be as large as the signal. */
+static void add_likelihood(struct builder *builder) {
+    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[builder->spec->likelihood];
+    struct learn_spread spread = builder->space->spread;
+    for (size_t i = 0; i < kind->parameter_count; i++) {
+        const struct gp_declaration *declared = kind->parameters[i];
+        struct gp_prior prior = declared->prior;
+        bool noise = declared->role == GP_ROLE_NOISE;
+        prior.high *= noise ? spread.signal / spread.noise : 1;
+        add(builder, gp_spec_parameter(builder->spec, builder->space->value_count), declared, 0,
+            declared->centre * (noise ? spread.noise : 1), prior);
     }
 }
 
+/* The most noise that the least noisy row can have. */
+static double noise_ceiling(const struct gp_spec *spec, const struct gp_data *data) {
+    if (data->noise)
+        return learn_measure_column(data->noise, data->n, 1).low;
+    return spec->noise.fixed ? spec->noise.value : spec->noise.max > 0 ? spec->noise.max : INFINITY;
+}
+
+static void set_spread(struct learn_space *space, const struct gp_spec *spec, const struct gp_data *data,
+                       struct learn_spread spread) {
+    space->explained = !(spread.signal > 0);
+    if (space->explained)
+        spread.signal = learn_fallback_spread(spec, data);
+    if (!(spread.noise > 0))
+        spread.noise = spread.signal;
+    space->spread = gp_spec_learns_outputs(spec, data) ? (struct learn_spread){1, 1} : spread;
+    bool noiseless = noise_ceiling(spec, data) < 1e-14 * space->spread.noise;
+    space->find_jitter = spec->noise.fixed || noiseless;
+    space->jitter = noiseless ? STEADY_JITTER * space->spread.noise : 0;
+}
+
 bool learn_space_build(struct learn_space *space, const struct gp_spec *spec, const struct gp_data *data,
-                       struct learn_spread spread, struct error *err) {
+                       struct learn_spread spread, bool whole_ranges, struct error *err) {
     size_t count = gp_spec_parameter_count(spec);
-    *space = (struct learn_space){
-        .axes = calloc(count, sizeof *space->axes), .values = new_doubles(count), .spread = spread};
+    *space =
+        (struct learn_space){.axes = calloc(count, sizeof *space->axes), .values = new_doubles(3 * count)};
     struct learn_column *columns = learn_measure_inputs(data, spec->bounds);
     bool ok = (space->axes && space->values && columns) || fail_memory(err);
     if (ok) {
-        struct builder builder = {.space = space, .spec = spec, .data = data, .columns = columns};
+        struct builder builder = {
+            .space = space, .spec = spec, .data = data, .columns = columns, .whole_ranges = whole_ranges};
+        set_spread(space, spec, data, spread);
         space->leaf_count = gp_kernel_leaves(&spec->kernel, builder.leaves);
-        share_out(&builder, &spec->kernel, spread.signal, (struct place){0});
+        share_out(&builder, &spec->kernel, space->spread.signal, (struct place){0});
         for (size_t l = 0; l < space->leaf_count; l++)
             add_leaf(&builder, l);
-        struct shape noise = NOISE;
-        noise.high *= spread.signal / spread.noise;
-        add(&builder, &spec->noise, LEARN_NOISE, 0, 0.02 * spread.noise, noise);
+        add_likelihood(&builder);
+        space->low = space->values + count;
+        space->high = space->low + count;
+        for (size_t a = 0; a < space->count; a++) {
+            space->low[a] = space->axes[a].low;
+            space->high[a] = space->axes[a].high;
+        }
     }
     free(columns);
     return ok;
+}
+
+bool learn_space_open(struct learn_space *space, const struct gp_spec *spec, const struct gp_data *data,
+                      struct error *err) {
+    struct learn_spread spread = learn_measure_spread(spec, data);
+    *space = (struct learn_space){0};
+    return learn_measure_about_trend(&spread, spec, data, NULL, err) &&
+           learn_space_build(space, spec, data, spread, false, err);
 }
 
 void learn_space_clear(struct learn_space *space) {
@@ -252,7 +348,7 @@ double learn_space_penalty(const struct learn_space *space, const double *u, dou
     for (size_t a = 0; a < space->count; a++) {
         const struct learn_axis *axis = &space->axes[a];
         const struct learn_leaf *leaf = &space->leaves[axis->leaf];
-        if (axis->role != LEARN_SCALE) {
+        if (axis->role != GP_ROLE_SCALE) {
             double deviation = u[a] < 0 ? axis->below : axis->above;
             penalty += u[a] * u[a] / (2 * deviation * deviation);
             if (gradient)

@@ -4,12 +4,11 @@
 
 #include "gp/learn/measure.h"
 
-enum learn_role { LEARN_VARIANCE, LEARN_SCALE, LEARN_ALPHA, LEARN_PERIOD, LEARN_NOISE };
-
 struct learn_axis {
-    enum learn_role role;
-    size_t index; /* in the flat parameters */
-    size_t leaf;
+    enum gp_role role;
+    size_t index;     /* in the flat parameters */
+    size_t leaf;      /* 0 for a likelihood's parameter */
+    const char *name; /* as declared */
     double centre;
     double low, high;
     double below, above; /* the prior's standard deviation on each side of 0 */
@@ -18,26 +17,37 @@ struct learn_axis {
 };
 
 struct learn_leaf {
-    size_t first_scale, scales; /* its run of LEARN_SCALE axes */
-    bool summed;                /* lies under a sum */
-    bool ranked;                /* has length scales in the inputs' units, and no periodic factor */
-    double dimensions;          /* inputs that vary */
-    double cycles;              /* of a periodic leaf across the data */
+    size_t first_scale, scales; /* its run of GP_ROLE_SCALE axes */
+    size_t first_angle, angles; /* and of GP_ROLE_ANGLE axes */
+    bool rotated;
+    bool summed;       /* lies under a sum */
+    bool ranked;       /* has length scales in the inputs' units, and no periodic factor */
+    double dimensions; /* inputs that vary */
+    double cycles;     /* of a periodic leaf across the data */
 };
 
 struct learn_space {
     size_t count;
     struct learn_axis *axes;
+    double *low, *high; /* the axes' bounds again, as the minimiser takes them */
     size_t value_count;
     double *values; /* the flat parameters, with the free ones at their centres */
     size_t leaf_count;
     struct learn_leaf leaves[GP_MAX_LEAVES];
     struct learn_spread spread; /* that the centres are scaled to */
+    bool explained;             /* the mean alone gives y exactly */
+    double jitter;              /* the least for an evaluation to use */
+    bool find_jitter;           /* rather than reject a matrix that does not factor */
+    bool closed_up; /* the length scales are centred as if some input had no voids (see measure.h) */
 };
 
-/* Clear the space whether or not this succeeds. */
+/* For a completed spec and its data. Clear the space whether or not these succeed. */
+bool learn_space_open(struct learn_space *space, const struct gp_spec *spec, const struct gp_data *data,
+                      struct error *err);
+/* The same with the `spread` of y about its mean, which may be 0, already measured. With `whole_ranges`,
+ * voids count towards the inputs' ranges. */
 bool learn_space_build(struct learn_space *space, const struct gp_spec *spec, const struct gp_data *data,
-                       struct learn_spread spread, struct error *err);
+                       struct learn_spread spread, bool whole_ranges, struct error *err);
 void learn_space_clear(struct learn_space *space);
 
 /* The flat parameters at `u`. */

@@ -1,4 +1,4 @@
-/* The ladder of ever larger subsets that ends at the model's own data and method. For the device's holder. */
+/* The ladder of ever larger subsets that ends at the model's own data and solver. For the device's holder. */
 #pragma once
 
 #include "gp/learn/subset.h"
@@ -13,7 +13,7 @@ struct learn_ladder {
     size_t count;
     struct learn_rung {
         size_t rows;
-        enum gp_method method;
+        enum gp_solver_type solver;
     } rungs[LEARN_MAX_STAGES]; /* largest first */
 };
 
@@ -21,11 +21,11 @@ struct learn_ladder {
 bool learn_ladder_plan(struct learn_ladder *ladder, const struct gp_model *model, struct error *err);
 void learn_ladder_clear(struct learn_ladder *ladder);
 
-/* Starts as all zeros. An exact stage has a subset of the rows. A Vecchia stage has them all, and evaluates a
- * sample of their conditionals. */
+/* Starts as all zeros. A stage has a subset of the rows; or, on a solver that can thin them, it has them all
+ * and evaluates a sample of their conditionals. */
 struct learn_stage {
     struct gp_data subset; /* empty when the stage has all the rows */
-    enum gp_method method;
+    bool thinned;          /* it has all the rows, on a solver that can sample them */
     size_t rows;
     double weight; /* how many rows each one that is evaluated stands for */
     struct gp_posterior *posterior;
@@ -38,7 +38,3 @@ bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladd
 /* Likewise to a close-up: a few patches at the data's full density, which the ladder may not have. */
 bool learn_stage_close_up(struct learn_stage *stage, const struct learn_ladder *ladder, struct dev_run *run);
 void learn_stage_close(struct learn_stage *stage);
-
-/* The variance of y about its least-squares trend, on the lowest rung that determines one, given `spread`,
- * its variance about a constant. 0 when the trend leaves only rounding. */
-double learn_trend_spread(const struct learn_ladder *ladder, struct dev_run *run, double spread);

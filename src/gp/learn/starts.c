@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { DEEPEST_LEVEL = 10, SHUFFLED_STARTS = 8, PERIOD_STEPS = 20 };
+enum { DEEPEST_LEVEL = 10, SHUFFLED_STARTS = 8, PERIOD_STEPS = 20, DIRECTIONS = 6 };
 
 /* A leaf at level i has length scales of 4^-i times its inputs' extent. */
 struct design {
@@ -64,11 +64,11 @@ static void lay_out(const struct learn_space *space, const struct design *design
         const struct learn_axis *axis = &space->axes[a];
         const struct learn_leaf *leaf = &space->leaves[axis->leaf];
         double level = leaf->ranked ? design->levels[axis->leaf] : 0, wanted = 0;
-        if (axis->role == LEARN_NOISE)
+        if (axis->role == GP_ROLE_NOISE)
             wanted = log(design->noise * space->spread.noise / axis->centre);
-        else if (axis->role == LEARN_SCALE && leaf->cycles == 0)
+        else if (axis->role == GP_ROLE_SCALE && leaf->cycles == 0)
             wanted = (1 - level) * log(4);
-        else if (axis->role == LEARN_VARIANCE && leaf->summed)
+        else if (axis->role == GP_ROLE_VARIANCE && leaf->summed)
             wanted = leaf->ranked ? (top - level) * log(6) : -1;
         u[a] = axis->started && !design->independent ? axis->start : learn_axis_clamp(axis, wanted);
     }
@@ -85,22 +85,48 @@ static void try_trial(struct screen *screen) {
     }
 }
 
-/* Every depth of a ladder of levels on which the leaves stand apart, in order or reversed. Clustered
- * points are closer than their number suggests, so it goes on past `deepest` while that pays. */
-static void screen_ladders(struct screen *screen, double noise, bool reversed, double deepest) {
+size_t learn_ladder_start_count(const struct learn_space *space, size_t n) {
+    return (size_t)deepest_level(space, n) + (ranked_leaves(space) <= 1);
+}
+
+/* The leaves stand apart on a ladder of levels, which grows deeper with i. The third family reverses them. */
+void learn_ladder_start(const struct learn_space *space, size_t family, size_t i, double *u) {
+    size_t ranked = ranked_leaves(space), depth = i + (ranked > 1);
+    struct design design = {.noise = family == 1 ? 0.3 : 0.001};
+    for (size_t l = 0, rank = 0; l < space->leaf_count; rank += space->leaves[l++].ranked) {
+        double place = ranked > 1 ? (double)rank / (double)(ranked - 1) : 1;
+        design.levels[l] = (double)depth * (family == 2 ? 1 - place : place);
+    }
+    lay_out(space, &design, u);
+}
+
+/* Clustered points are closer than their number suggests, so it goes on past the list while that pays. */
+static void screen_ladders(struct screen *screen, size_t family, size_t n) {
     const struct learn_space *space = screen->objective->space;
-    size_t ranked = ranked_leaves(space);
+    size_t count = learn_ladder_start_count(space, n), most = DEEPEST_LEVEL + (ranked_leaves(space) <= 1);
     bool improving = false;
-    for (int depth = ranked > 1; depth <= deepest || (improving && depth <= DEEPEST_LEVEL); depth++) {
+    for (size_t i = 0; i < count || (improving && i < most); i++) {
         double before = screen->value;
-        struct design design = {.noise = noise};
-        for (size_t l = 0, rank = 0; l < space->leaf_count; rank += space->leaves[l++].ranked) {
-            double place = ranked > 1 ? (double)rank / (double)(ranked - 1) : 1;
-            design.levels[l] = depth * (reversed ? 1 - place : place);
-        }
-        lay_out(space, &design, screen->trial);
+        learn_ladder_start(space, family, i, screen->trial);
         try_trial(screen);
         improving = screen->value < before - 1;
+    }
+}
+
+/* With equal length scales an angle has no effect, and a ridge at 45 degrees gives them no reason to differ.
+ * So the first axis is stretched, and turned through half a circle. */
+static void screen_rotation(struct screen *screen, const struct learn_leaf *leaf) {
+    const struct learn_space *space = screen->objective->space;
+    const struct learn_axis *scale = &space->axes[leaf->first_scale];
+    double stretched = leaf->scales ? learn_axis_clamp(scale, screen->best[leaf->first_scale] + log(3)) : 0;
+    for (size_t a = leaf->first_angle; a < leaf->first_angle + leaf->angles; a++) {
+        for (int i = 0; i < DIRECTIONS && !space->axes[a].started; i++) {
+            memcpy(screen->trial, screen->best, space->count * sizeof(double));
+            if (leaf->scales && !scale->started)
+                screen->trial[leaf->first_scale] = stretched;
+            screen->trial[a] = learn_axis_clamp(&space->axes[a], M_PI * ((i + 0.5) / DIRECTIONS - 0.5));
+            try_trial(screen);
+        }
     }
 }
 
@@ -132,7 +158,7 @@ static void screen_period(struct screen *screen, size_t a) {
 
 static void scatter(const struct learn_space *space, struct random *random, double *u) {
     for (size_t a = 0; a < space->count; a++) {
-        double deviation = space->axes[a].role == LEARN_PERIOD ? 0.1 : 1;
+        double deviation = space->axes[a].role == GP_ROLE_PERIOD ? 0.1 : 1;
         u[a] = learn_axis_clamp(&space->axes[a], u[a] + deviation * random_normal(random));
     }
 }
@@ -147,13 +173,17 @@ bool learn_start(struct learn_objective *objective, size_t family, size_t n, dou
     if (restart || family > 2)
         screen_shuffled(&screen, &random, restart, deepest);
     else
-        screen_ladders(&screen, family == 1 ? 0.3 : 0.001, family == 2, deepest);
+        screen_ladders(&screen, family, n);
     if (!isfinite(screen.value))
         return false;
+    for (size_t l = 0; l < space->leaf_count; l++) {
+        if (space->leaves[l].rotated)
+            screen_rotation(&screen, &space->leaves[l]);
+    }
     if (restart)
         scatter(space, &random, u);
     for (size_t a = 0; a < space->count; a++) {
-        if (space->axes[a].role != LEARN_PERIOD)
+        if (space->axes[a].role != GP_ROLE_PERIOD)
             continue;
         if (restart || family < 2)
             screen_period(&screen, a);

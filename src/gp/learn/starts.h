@@ -5,6 +5,11 @@
 
 #include "gp/learn/objective.h"
 
+/* Any thread. The first two families, one with little noise and one with much, as a list that a caller can
+ * screen by itself: how many points each has for n rows, and point i of one. */
+size_t learn_ladder_start_count(const struct learn_space *space, size_t n);
+void learn_ladder_start(const struct learn_space *space, size_t family, size_t i, double *u);
+
 /* The default families, then one for each restart. */
 size_t learn_start_families(const struct learn_objective *objective);
 

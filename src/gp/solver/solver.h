@@ -1,7 +1,8 @@
 /* What an inference method must do. With K the covariance of the training rows, noise and jitter included,
  * and Y a few columns (the mean's basis, then the targets), a solver answers questions about K^-1 and Y.
  * Means, output multipliers and likelihoods are built on those answers, once, in posterior.c and predict.c.
- */
+ *
+ * A new solver is a struct gp_solver_kind and a row in registry.c. */
 #pragma once
 
 #include "base/random.h"
@@ -11,17 +12,35 @@
 
 /* Outlives the solver opened on it. */
 struct gp_system {
-    const struct gp_data *data; /* for x and the per-point noise */
+    const struct gp_data *data; /* for n, d and x alone */
     const struct gp_covariance *covariance;
+    const double *noise; /* each row's own variance: n, or NULL */
     size_t width;
     const double *columns; /* Y: n x width */
     size_t neighbors, prediction_neighbors;
+};
+
+/* K is the kernel's matrix at `values`, plus the system's `noise` and `nugget` on the diagonal. */
+struct gp_factoring {
+    const double *values; /* the kernel's flat parameters */
+    double nugget;
+    bool new_rows; /* the system's `noise` and `columns` have changed since open() or the last factor() */
 };
 
 struct gp_factored {
     bool definite; /* false when K is not positive definite to rounding, which is not an error */
     double log_determinant;
     double *gram; /* Y' K^-1 Y: width x width, the caller's array */
+};
+
+/* The derivatives of -(weight log|K| + trace(C' gram C)) / 2. The arrays are the caller's. */
+struct gp_derivatives {
+    const double *mix; /* C, taken as fixed: width x rank */
+    size_t rank;
+    double weight;
+    bool last;        /* the factor may be spoiled: the next call is factor() or close() */
+    double *gradient; /* out: by the logarithm of each kernel parameter, then by the nugget itself */
+    double *by_noise; /* out: by each row's noise, n; NULL is not wanted */
 };
 
 /* For m points with cross-covariance k. The arrays are the caller's; NULL ones are not wanted. */
@@ -45,25 +64,51 @@ static inline bool gp_draw_normals(struct random *random, struct dev_run *run, d
     return dev_account(run, dev_host_flops(run, 35.0 * (double)count));
 }
 
+/* A piece of work, to be priced before any solver is opened. */
+struct gp_workload {
+    const struct gp_spec *spec; /* completed */
+    size_t n, d;
+    size_t width;                /* of Y */
+    size_t prediction_neighbors; /* of a fitted model; otherwise 0 */
+};
+
 struct gp_solver;
 
 struct gp_solver_kind {
-    bool joint; /* gives covariances and draws */
+    const char *name; /* as in gp_solver_names */
+    enum gp_method method;
+    bool joint;          /* gives covariances and draws */
+    bool uses_neighbors; /* takes `neighbors` */
+    bool learns_whole;   /* is so cheap that learning needs no subsets */
 
-    /* Any thread: builds the programs that open() will ask for. */
+    /* These run on any thread. */
+
+    /* Whether it can do the work at all. If not, `why` is the answer to a request that names it. NULL takes
+     * everything. */
+    bool (*applies)(const struct gp_workload *work, struct error *why);
+    /* The most rows for which it is chosen unasked. NULL is no limit. */
+    size_t (*row_limit)(const struct dev_device *device);
+    /* Rough seconds for one factor(), and for krige() after it. Of the exact solvers that apply, the one
+     * with the quickest factor() is chosen; so that the choice does not depend on a measurement, that figure
+     * is gp_device_seconds() of a count of flops. */
+    double (*factor_seconds)(const struct dev_device *device, const struct gp_workload *work);
+    double (*krige_seconds)(const struct dev_device *device, const struct gp_workload *work, size_t points,
+                            bool variance);
+    /* Host memory that an open solver keeps, Y included; and the device memory of a factor, with or without
+     * a gradient's workspace. The second may be NULL where it is no more than the data's. */
+    size_t (*host_bytes)(const struct gp_workload *work);
+    double (*device_bytes)(const struct gp_workload *work, bool gradient);
+    /* Builds the programs that open() will ask for. */
     bool (*prepare)(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err);
-    struct gp_solver *(*open)(struct dev_run *run, const struct gp_system *system);
-    /* Any thread. */
     void (*close)(struct gp_solver *solver);
 
-    /* Sets the kernel's flat parameters to `values`, with `nugget` more on the diagonal, and factors. */
-    bool (*factor)(struct gp_solver *solver, struct dev_run *run, const double *values, double nugget,
+    /* These are for the device's holder. */
+
+    struct gp_solver *(*open)(struct dev_run *run, const struct gp_system *system);
+    bool (*factor)(struct gp_solver *solver, struct dev_run *run, const struct gp_factoring *in,
                    struct gp_factored *out);
-    /* After factor(): the derivatives of -(weight log|K| + trace(C' gram C)) / 2, for C = `mix`, a fixed
-     * width x rank matrix: by the logarithm of each kernel parameter, then by the nugget itself. With
-     * `last` it may spoil the factor, and the next call is factor() or close(). */
-    bool (*differentiate)(struct gp_solver *solver, struct dev_run *run, const double *mix, size_t rank,
-                          double weight, bool last, double *gradient);
+    /* After factor(). */
+    bool (*differentiate)(struct gp_solver *solver, struct dev_run *run, const struct gp_derivatives *wanted);
     /* After factor(). While it pauses, other calls may krige with the same solver. */
     bool (*krige)(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging);
 
@@ -85,7 +130,14 @@ struct gp_solver {
     const struct gp_solver_kind *kind;
 };
 
-extern const struct gp_solver_kind gp_exact_solver, gp_vecchia_solver;
+/* Seconds for `flops` at the device's nominal rate, and the flops of one covariance. */
+static inline double gp_device_seconds(const struct dev_device *device, double flops) {
+    return flops / dev_describe(device)->flops;
+}
+
+static inline double gp_element_flops(const struct gp_spec *spec) {
+    return 250 + 15.0 * (double)gp_spec_parameter_count(spec);
+}
 
 /* The defaults, for learning and for predictions; docs/vecchia.md has the measurements behind them. */
 enum { GP_NEIGHBORS = 52, GP_PREDICTION_NEIGHBORS = 512 };

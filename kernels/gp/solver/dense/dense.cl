@@ -23,11 +23,9 @@ fill(__global double *restrict matrix, int4 shape, long from, long to, __global 
     }
 }
 
-// Doubles between the sums of two CPU threads, whose caches fetch lines in pairs. exact.c has the same value.
-#define CPU_SPACING 24
-
 // Adds up W * dK / 2 over blocks [from, to), for W = B B' - weight K^-1: into the covariance's slots, and
-// into `nugget_slot` for the diagonal. `low_rank` is B, stored like points with `rank` features.
+// into `nugget_slot` for the diagonal. `low_rank` is B, stored like points with `rank` features. The sums of
+// two CPU threads lie CPU_SPACING doubles apart.
 KERNEL(ITEMS)
 contract(__global const double *restrict inverse, int4 shape, long from, long to,
          __global const double *restrict points, int features, PACKED,

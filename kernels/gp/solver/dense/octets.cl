@@ -1,4 +1,4 @@
-// How the exact method calls covariance.cl: on octets, eight points against one.
+// How the dense solver calls covariance.cl: on octets, eight points against one.
 // Points are stored eight at a time, as [point / 8][feature][point % 8].
 
 typedef double8 real;

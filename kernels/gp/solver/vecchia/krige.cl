@@ -8,10 +8,10 @@ factor_sets(__global const double *rows, __global const double *packed, int feat
             long room, __global int *done) {
     system_t system = {rows, packed, features, width, nugget};
     int group = get_group_id(0);
-    __global const int *head = sets + (long)group * (size + 2);
-    int count = size && !done[group] ? head[1] : 0, sides = count ? width : 0;
+    __global const int *head = sets + (long)group * (size + SET_HEAD);
+    int count = size && !done[group] ? head[SET_ROWS] : 0, sides = count ? width : 0;
     set_t set = lay_out_set(system, spaces + group * room, whole_strips(size), count);
-    gather(system, set, head + 2, 0, sides, sides);
+    gather(system, set, head + SET_HEAD, 0, sides, sides);
     factor(system, set, sides, boost);
     for (int side = 0; side < sides; side += 8)
         substitute(set, panel_row(set, set.size + side + CREW_ROW), true, true);
@@ -63,7 +63,8 @@ krige(__global const double *packed, int features, int width, __global const int
           parts = cross + 8 * columns;
     for (int strip = get_group_id(0); 8 * strip < count; strip += get_num_groups(0)) {
         int owner = owners[strip];
-        set_t set = lay_out_set(system, spaces + owner * room, columns, sets[(long)owner * (size + 2) + 1]);
+        set_t set = lay_out_set(system, spaces + owner * room, columns,
+                                sets[(long)owner * (size + SET_HEAD) + SET_ROWS]);
         const_row_t point = ROW(points, features, 8 * strip + CREW_ROW);
         row_t answer = ROW(answers, width + 1 + gradient_sides * features, 8 * strip + CREW_ROW);
         row_t part = parts + 8 * HAND * (width + 1);

@@ -1,5 +1,5 @@
-// Sums over the conditionals of a plan (src/gp/vecchia/plan.h). Group g takes sets g, g + groups, and so on,
-// and adds to totals of its own, so the order of every sum is fixed.
+// Sums over the conditionals of a plan (src/gp/solver/vecchia/plan.h). Group g takes sets g, g + groups, and
+// so on, and adds to totals of its own, so the order of every sum is fixed.
 
 // Adds log|K| and then the lower triangle of Y' K^-1 Y, for the targets given the neighbours.
 INLINE void add_values(set_t set, int neighbors, int width, double weight, __global double *totals) {
@@ -93,9 +93,23 @@ INLINE void write_precision(set_t set, int neighbors, int width, __global double
     }
 }
 
+// Writes for each row of the set its share of the derivative by its own noise: half the diagonal of W.
+INLINE void write_by_noise(set_t set, int neighbors, int sides, double weight, double determinant_weight,
+                           __global double *shares) {
+    for (int k = ITEM; k < set.count; k += TEAM) {
+        double sum = 0;
+        for (int term = 0; term < 2 * sides + set.count - neighbors; term++) {
+            double value = panel_row(set, set.size + term)[8 * k];
+            sum += (term < sides ? 1 : term < 2 * sides ? -1 : -determinant_weight) * value * value;
+        }
+        shares[k] = weight * sum / 2;
+    }
+}
+
 // Sets first_set to end_set, of `size` rows at most. What it computes depends on what it is given:
 //   no `depth`            adds the values to `totals`, 1 + width^2 for each group
 //   `depth` and `slots`   adds the derivatives for Y `mix` to `totals`, slots + 1 for each group
+//   `depth` and `mix`     writes the derivatives by the rows' noise to `totals`, size for each set
 //   `depth` alone         writes the precision to `totals`, size x (width + 1) for each set
 // `depth` is twice `sides` plus the most targets, rounded up to a multiple of 4.
 KERNEL(TEAM)
@@ -111,10 +125,10 @@ conditionals(__global const double *rows, __global const double *packed, int fea
     zero_cells(sums, sum_count);
     SYNC();
     for (int index = first_set + group; index < end_set; index += get_num_groups(0)) {
-        __global const int *head = sets + (long)index * (size + 2);
-        int neighbors = head[0];
-        set_t set = lay_out_set(system, right + columns * depth, columns, head[1]);
-        gather(system, set, head + 2, mix, sides, height);
+        __global const int *head = sets + (long)index * (size + SET_HEAD);
+        int neighbors = head[SET_NEIGHBORS];
+        set_t set = lay_out_set(system, right + columns * depth, columns, head[SET_ROWS]);
+        gather(system, set, head + SET_HEAD, mix, sides, height);
         factor(system, set, sides, 0);
         if (!depth)
             add_values(set, neighbors, width, weights[index], totals + (long)group * (1 + width * width));
@@ -123,6 +137,9 @@ conditionals(__global const double *rows, __global const double *packed, int fea
         transpose_terms(set, sides, slots ? depth : 0, weights[index], determinant_weight, left, right);
         if (slots)
             add_derivatives(system, set, depth, left, right, sums, slots);
+        else if (depth && mix)
+            write_by_noise(set, neighbors, sides, weights[index], determinant_weight,
+                           totals + (long)(index - first_set) * size);
         else if (depth)
             write_precision(set, neighbors, width, totals + (long)(index - first_set) * size * (width + 1));
         SYNC();

@@ -1,4 +1,6 @@
-// The Cholesky factor L of one set of training rows, and solves with it.
+// The Cholesky factor L of one set of training rows, and solves with it. The host defines CORNER, and the
+// places in a set's list of SET_NEIGHBORS and SET_ROWS, which come before the SET_HEAD at which its rows
+// start.
 
 // Each training row is its features, its own noise, then `width` values of Y.
 typedef struct {
@@ -25,7 +27,7 @@ INLINE set_t lay_out_set(system_t system, __global double *space, int columns, i
     set_t set = {.count = count, .size = whole_strips(count), .columns = columns, .points = space};
     set.inverses = set.points + columns * (system.features + 1);
     set.corner = set.inverses + columns;
-    set.panel = set.corner + 72;
+    set.panel = set.corner + CORNER;
     return set;
 }
 

@@ -6,8 +6,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* The most in one launch of slopes. A chunk's size sets the order of sums, so these are not measured. */
+static const double GPU_SLOPE_FLOPS = 1.5e12, CPU_SLOPE_FLOPS = 2e9;
+
 struct chunk {
-    struct exact *exact;
+    struct dense *dense;
     const struct gp_kriging *kriging;
     size_t first, count;
     double *priors;
@@ -16,14 +19,14 @@ struct chunk {
 };
 
 static const double *point_of(const struct chunk *chunk, size_t i) {
-    return chunk->kriging->x + (chunk->first + i) * chunk->exact->system->data->d;
+    return chunk->kriging->x + (chunk->first + i) * chunk->dense->system->data->d;
 }
 
 /* `totals` is [strip][set][feature][8]; `by_feature` is room for one point's features. */
 static void fold_slopes(const struct chunk *chunk, const double *totals, size_t sets, double *by_feature) {
-    const struct gp_covariance *covariance = chunk->exact->system->covariance;
+    const struct gp_covariance *covariance = chunk->dense->system->covariance;
     const struct gp_kriging *kriging = chunk->kriging;
-    size_t d = covariance->d, width = chunk->exact->system->width;
+    size_t d = covariance->d, width = chunk->dense->system->width;
     for (size_t i = 0; i < chunk->count; i++) {
         for (size_t set = 0; set < sets; set++) {
             const double *octets = totals + (i / DEV_OCTET * sets + set) * covariance->features * DEV_OCTET;
@@ -37,7 +40,7 @@ static void fold_slopes(const struct chunk *chunk, const double *totals, size_t 
                 gp_covariance_fold_features(covariance, point_of(chunk, i), by_feature, out, 1);
                 for (size_t j = 0; j < d; j++)
                     out[j] =
-                        gp_covariance_prior_slope(covariance, chunk->exact->values, point_of(chunk, i), j) -
+                        gp_covariance_prior_slope(covariance, chunk->dense->values, point_of(chunk, i), j) -
                         2 * out[j];
             }
         }
@@ -45,38 +48,38 @@ static void fold_slopes(const struct chunk *chunk, const double *totals, size_t 
 }
 
 /* Bytes of the sums that the kernel `slopes` makes for each point. */
-static size_t slope_bytes(const struct exact *exact, const struct dev_device *device) {
-    return (exact->system->width + 1) * exact->system->covariance->features * dev_group_items(device) *
+static size_t slope_bytes(const struct dense *dense, const struct dev_device *device) {
+    return (dense->system->width + 1) * dense->system->covariance->features * dev_group_items(device) *
            sizeof(double);
 }
 
 static void add_gradients(struct chunk *chunk, struct dev_run *run) {
-    struct exact *exact = chunk->exact;
+    struct dense *dense = chunk->dense;
     bool of_variance = chunk->kriging->variance_gradient != NULL;
-    size_t features = exact->system->covariance->features, sets = exact->system->width + of_variance;
+    size_t features = dense->system->covariance->features, sets = dense->system->width + of_variance;
     size_t tasks = divide_up(chunk->count, DEV_OCTET) * sets;
     if (of_variance)
-        dev_solve_transposed(run, &exact->factor, &chunk->rows);
-    const struct dev_matrix *solved = exact_solved(exact, run);
+        dev_solve_transposed(run, &dense->factor, &chunk->rows);
+    const struct dev_matrix *solved = dense_solved(dense, run);
     struct dev_buffer *sums =
-        dev_alloc(run, round_up(chunk->count, DEV_OCTET) * slope_bytes(exact, run->device));
-    dev_launch(run, exact->program, "slopes", dev_groups_for(run->device, tasks),
+        dev_alloc(run, round_up(chunk->count, DEV_OCTET) * slope_bytes(dense, run->device));
+    dev_launch(run, dense->program, "slopes", dev_groups_for(run->device, tasks),
                dev_shape_argument(&chunk->rows), DEV_LONG(tasks), DEV_BUFFER(chunk->points),
-               DEV_BUFFER(exact->points), DEV_INT(features), DEV_BUFFER(exact->packed),
-               DEV_BUFFER(solved->buffer), DEV_INT(exact->system->width),
+               DEV_BUFFER(dense->points), DEV_INT(features), DEV_BUFFER(dense->packed),
+               DEV_BUFFER(solved->buffer), DEV_INT(dense->system->width),
                DEV_BUFFER(of_variance ? chunk->rows.buffer : NULL), DEV_BUFFER(sums));
     double *totals = dev_host_doubles(run, (tasks * DEV_OCTET + 1) * features);
     if (dev_total(run, totals, sums, tasks * features, dev_group_items(run->device)) && totals)
         fold_slopes(chunk, totals, sets, totals + tasks * DEV_OCTET * features);
     free(totals);
     dev_free(sums);
-    dev_account(run, 2 * exact_element_flops(exact->system->covariance) *
+    dev_account(run, 2 * dense_element_flops(dense->system->covariance) *
                          (double)(tasks * DEV_OCTET * chunk->rows.columns));
 }
 
 static void fill_covariance(const struct chunk *chunk, struct dev_run *run, struct dev_matrix *covariance,
                             double jitter) {
-    exact_fill(chunk->exact, run, covariance, chunk->points, chunk->points, jitter, NULL, 0);
+    dense_fill(chunk->dense, run, covariance, chunk->points, chunk->points, jitter, NULL, 0);
     dev_subtract_product(run, covariance, &chunk->rows, &chunk->rows);
 }
 
@@ -92,7 +95,7 @@ static void factor_covariance(const struct chunk *chunk, struct dev_run *run, st
         dev_cholesky(run, factor);
         sound = dev_read(run, pivots, factor->pivots, 0, chunk->count * sizeof(double));
         for (size_t i = 0; i < chunk->count; i++)
-            sound &= exact_pivot_is_sound(pivots[i], prior);
+            sound &= dense_pivot_is_sound(pivots[i], prior);
     }
     free(pivots);
     if (!sound && dev_ok(run))
@@ -131,24 +134,24 @@ static bool needs_solve(const struct gp_kriging *kriging) {
 }
 
 static void krige_chunk(struct chunk *chunk, struct dev_run *run) {
-    struct exact *exact = chunk->exact;
+    struct dense *dense = chunk->dense;
     const struct gp_kriging *kriging = chunk->kriging;
-    const struct dev_tiling *tiling = exact->factor.lower.tiling;
+    const struct dev_tiling *tiling = dense->factor.lower.tiling;
     enum dev_shape shape = is_joint(kriging)            ? DEV_FULL
                            : kriging->weighted_gradient ? DEV_STRIPS
                                                         : dev_shape_for(tiling, chunk->count);
     double *variance = kriging->variance ? kriging->variance + chunk->first : NULL;
-    const struct dev_matrix *weights = needs_solve(kriging) ? &exact->whitened : exact_solved(exact, run);
-    chunk->points = exact_upload_points(exact, run, point_of(chunk, 0), chunk->count);
-    chunk->rows = dev_matrix_new(run, tiling, shape, chunk->count, exact->system->data->n);
-    exact_fill(exact, run, &chunk->rows, chunk->points, exact->points, 0, NULL, 0);
+    const struct dev_matrix *weights = needs_solve(kriging) ? &dense->whitened : dense_solved(dense, run);
+    chunk->points = dense_upload_points(dense, run, point_of(chunk, 0), chunk->count);
+    chunk->rows = dev_matrix_new(run, tiling, shape, chunk->count, dense->system->data->n);
+    dense_fill(dense, run, &chunk->rows, chunk->points, dense->points, 0, NULL, 0);
     if (needs_solve(kriging))
-        dev_solve(run, &exact->factor, &chunk->rows);
+        dev_solve(run, &dense->factor, &chunk->rows);
     /* The host's share, while the device is busy. */
     for (size_t draw = 0; draw < kriging->draws && dev_ok(run); draw++)
         gp_draw_normals(kriging->random, run, kriging->drawn + draw * chunk->count, chunk->count);
     if ((chunk->priors = dev_host_doubles(run, chunk->count)))
-        gp_covariance_priors(exact->system->covariance, exact->values, point_of(chunk, 0), chunk->count,
+        gp_covariance_priors(dense->system->covariance, dense->values, point_of(chunk, 0), chunk->count,
                              chunk->priors);
     dev_project(run, &chunk->rows, weights, kriging->weighted + chunk->first * weights->rows, variance);
     for (size_t i = 0; variance && chunk->priors && i < chunk->count; i++)
@@ -164,40 +167,40 @@ static void krige_chunk(struct chunk *chunk, struct dev_run *run) {
 
 /* Enough points to keep the device busy, within a share of its memory; on a CPU, few enough to stay in cache.
  */
-static size_t chunk_size(const struct exact *exact, const struct dev_device *device,
+static size_t chunk_size(const struct dense *dense, const struct dev_device *device,
                          const struct gp_kriging *kriging) {
     const struct dev_info *info = dev_describe(device);
-    size_t edge = dev_tile_edge(exact->factor.lower.tiling), n = round_up(exact->system->data->n, edge);
-    size_t bytes = (n + exact->system->width + 2 * exact->system->covariance->features) * sizeof(double) +
-                   (kriging->weighted_gradient ? slope_bytes(exact, device) : 0);
+    size_t edge = dev_tile_edge(dense->factor.lower.tiling), n = round_up(dense->system->data->n, edge);
+    size_t bytes = (n + dense->system->width + 2 * dense->system->covariance->features) * sizeof(double) +
+                   (kriging->weighted_gradient ? slope_bytes(dense, device) : 0);
     size_t wanted =
         info->is_gpu ? ((size_t)2 << 30) / bytes : round_up((8 << 20) / bytes + 1, 4 * edge * info->units);
     size_t count = min_size(min_size(wanted, 1 << 17), info->memory / 8 / bytes);
     if (kriging->weighted_gradient) { /* The slopes of a chunk are one launch. */
         double flops =
-            2 * exact_element_flops(exact->system->covariance) * (double)(n * (exact->system->width + 1));
-        count = min_size(count, (size_t)(dev_step_flops(device) / flops));
+            2 * dense_element_flops(dense->system->covariance) * (double)(n * (dense->system->width + 1));
+        count = min_size(count, (size_t)((info->is_gpu ? GPU_SLOPE_FLOPS : CPU_SLOPE_FLOPS) / flops));
     }
     return count >= edge ? count / edge * edge : max_size(count / DEV_OCTET, 1) * DEV_OCTET;
 }
 
-bool exact_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging) {
-    struct exact *exact = (struct exact *)solver;
+bool dense_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging) {
+    struct dense *dense = (struct dense *)solver;
     struct gp_kriging pointwise = *kriging;
-    exact_begin_reading(exact, run);
+    dense_begin_reading(dense, run);
     if (is_joint(kriging)) {
-        krige_chunk(&(struct chunk){.exact = exact, .kriging = kriging, .count = kriging->m}, run);
+        krige_chunk(&(struct chunk){.dense = dense, .kriging = kriging, .count = kriging->m}, run);
         if (!kriging->weighted_gradient)
-            return exact_end_reading(exact, run);
+            return dense_end_reading(dense, run);
         pointwise.covariance = NULL;
         pointwise.draws = 0;
     }
-    size_t size = chunk_size(exact, run->device, &pointwise);
+    size_t size = chunk_size(dense, run->device, &pointwise);
     for (size_t first = 0; first < kriging->m && dev_ok(run); first += size)
-        krige_chunk(&(struct chunk){.exact = exact,
+        krige_chunk(&(struct chunk){.dense = dense,
                                     .kriging = &pointwise,
                                     .first = first,
                                     .count = min_size(size, kriging->m - first)},
                     run);
-    return exact_end_reading(exact, run);
+    return dense_end_reading(dense, run);
 }

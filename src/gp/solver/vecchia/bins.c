@@ -5,8 +5,8 @@
  * e = p f(a) + q f(b) - f(c) as zero and drops the difference of the two, which has noise v(a) + v(b). They
  * are merged when the variance of e / (p q), the part of that difference which no slope explains, is a small
  * share of this noise. Replicates always pass, and rows without noise never do. */
+#include "cl/workers.h"
 #include "gp/solver/vecchia/state.h"
-#include "gp/solver/vecchia/workers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,7 +90,7 @@ static void decide_pending(struct binning *binning, struct dev_run *run) {
         return;
     for (size_t i = 0; i < pairs; i++)
         decide(binning, binning->firsts[i], binning->variances[i]);
-    vecchia_account(run, 6e-9 * (double)(numbers + pairs * vecchia->stride));
+    dev_account_seconds(run, 6e-9 * (double)(numbers + pairs * vecchia->stride));
 }
 
 /* Drops the absorbed bins. What has grown is worth trying again with both its neighbours. */
@@ -123,7 +123,7 @@ static bool merge_round(struct binning *binning, struct dev_run *run) {
             decide_pending(binning, run);
     }
     decide_pending(binning, run);
-    return tried && vecchia_spread(run, 1, 5e-9 * (double)binning->count, close_gaps, binning);
+    return tried && dev_spread(run, 1, 5e-9 * (double)binning->count, close_gaps, binning);
 }
 
 static bool merge_bins(struct binning *binning, struct dev_run *run) {
@@ -139,7 +139,7 @@ static bool merge_bins(struct binning *binning, struct dev_run *run) {
         return fail_memory(&run->error);
     binning->device_triples = dev_alloc(run, binning->capacity * columns * sizeof(double));
     binning->device_variances = dev_alloc(run, binning->capacity * sizeof(double));
-    bool going = vecchia_spread(run, binning->count, 5e-9 * (double)vecchia->stride, copy_rows, binning);
+    bool going = dev_spread(run, binning->count, 5e-9 * (double)vecchia->stride, copy_rows, binning);
     for (int round = 0; going && round < MAX_ROUNDS; round++)
         going = merge_round(binning, run) && binning->count > 2 * vecchia->system->prediction_neighbors;
     return dev_ok(run);
@@ -157,7 +157,7 @@ bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run) {
     size_t n = system->data->n;
     struct binning binning = {.vecchia = vecchia, .features = system->covariance->features, .count = n};
     struct vecchia_rows rows = {0};
-    bool noisy = system->data->noise || vecchia->nugget > 0;
+    bool noisy = system->noise || vecchia->nugget > 0;
     if (noisy && n > system->prediction_neighbors && merge_bins(&binning, run) && binning.count < n)
         index_bins(&binning, run, &rows);
     /* Another prediction may have done all this while this one paused. */

@@ -3,8 +3,8 @@
  * A cell is a few adjacent sites, and a point belongs to the cell of its nearest site. The points of a cell
  * share the set found round its middle, and so one factorisation. A point that lies far off the middle, in a
  * gap or among many inputs, gets a set of its own. Neither depends on what other points are asked for. */
+#include "cl/workers.h"
 #include "gp/solver/vecchia/state.h"
-#include "gp/solver/vecchia/workers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -173,7 +173,7 @@ static size_t serve(struct serving *serving, struct dev_run *run, uint64_t *poin
             if (serving->alone || taken == count || points[taken] >> 32 != points[taken - 1] >> 32)
                 cells->starts[++cells->count] = taken;
         }
-        if (!vecchia_spread(run, cells->count, seconds, find_sets, serving))
+        if (!dev_spread(run, cells->count, seconds, find_sets, serving))
             break;
         if (!serving->alone)
             stray_count += move_strays(cells, strays + stray_count);
@@ -211,7 +211,7 @@ bool vecchia_krige(struct gp_solver *solver, struct dev_run *run, const struct g
     for (; ok && serving.first < kriging->m; serving.first += batch) {
         size_t count = min_size(batch, kriging->m - serving.first);
         uint64_t *spare = serving.points + count;
-        if (!vecchia_spread(run, count, 3e-7 * (double)tree->dimensions, find_cells, &serving))
+        if (!dev_spread(run, count, 3e-7 * (double)tree->dimensions, find_cells, &serving))
             break;
         sort_by_cell(serving.points, count, tree->count / serving.span);
         serving.alone = false;

@@ -1,6 +1,6 @@
 /* The Vecchia program, and how its work is sized for a device. */
+#include "cl/workers.h"
 #include "gp/solver/vecchia/state.h"
-#include "gp/solver/vecchia/workers.h"
 #include "linalg/matrix.h"
 
 #include <stdlib.h>
@@ -31,18 +31,21 @@ struct dev_program *vecchia_program(struct dev_device *device, const struct gp_k
     vecchia_choose_team(device, &team, &lanes);
     /* Left to itself NVIDIA's compiler takes so many registers that only half the groups run at once. */
     const char *limit = dev_describe(device)->path == DEV_PATH_TENSOR ? "-cl-nv-maxrregcount=128" : "";
-    char options[160];
-    snprintf(options, sizeof options, "-DTEAM=%zu -DWIDE_TEAM=%zu -DLANES=%zu %s", team,
-             dev_group_items(device), lanes, limit);
+    char options[192];
+    snprintf(options, sizeof options,
+             "-DTEAM=%zu -DWIDE_TEAM=%zu -DLANES=%zu -DCORNER=%d -DSET_NEIGHBORS=%d -DSET_ROWS=%d "
+             "-DSET_HEAD=%d %s",
+             team, dev_group_items(device), lanes, VECCHIA_CORNER, VECCHIA_SET_NEIGHBORS, VECCHIA_SET_ROWS,
+             VECCHIA_SET_HEAD, limit);
     struct dev_program *program = dev_program_get(device, sources, options, err);
     free(generated);
     return program;
 }
 
 size_t vecchia_set_room(const struct vecchia *vecchia, size_t size, size_t sides) {
-    size_t columns = round_up(size, VECCHIA_STRIP), corner = VECCHIA_STRIP * (VECCHIA_STRIP + 1);
+    size_t columns = round_up(size, VECCHIA_STRIP);
     size_t height = vecchia->system->covariance->features + 2 + columns + round_up(sides, VECCHIA_STRIP);
-    return columns * height + corner;
+    return columns * height + VECCHIA_CORNER;
 }
 
 double vecchia_set_flops(const struct dev_device *device, size_t features, size_t size, size_t sides) {
@@ -64,7 +67,7 @@ struct dev_buffer *vecchia_upload(struct dev_run *run, const void *from, size_t 
     for (size_t done = 0; dev_ok(run) && done < bytes; done += PIECE) {
         size_t piece = min_size(PIECE, bytes - done);
         dev_write(run, buffer, done, (const char *)from + done, piece);
-        vecchia_account(run, 5e-10 * (double)piece);
+        dev_account_seconds(run, 5e-10 * (double)piece);
     }
     return buffer;
 }

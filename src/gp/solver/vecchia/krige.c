@@ -1,6 +1,6 @@
 /* Predictions from sets of sites: the host's side of kernels/gp/solver/vecchia/krige.cl. */
+#include "cl/workers.h"
 #include "gp/solver/vecchia/state.h"
-#include "gp/solver/vecchia/workers.h"
 
 #include <stdlib.h>
 
@@ -150,7 +150,7 @@ static void answer_points(struct batch *batch, struct dev_run *run) {
                         batch->answers + vecchia_row_offset(i, batch->answer_columns));
     }
     dev_account(run, (double)count * batch->point_flops);
-    vecchia_account(run, 5e-8 * (double)count);
+    dev_account_seconds(run, 5e-8 * (double)count);
 }
 
 /* Pads the cell's points to whole strips with copies of the last. */

@@ -1,6 +1,6 @@
 /* Passes over all the conditionals: the host's side of kernels/gp/solver/vecchia/likelihood.cl. */
+#include "cl/workers.h"
 #include "gp/solver/vecchia/state.h"
-#include "gp/solver/vecchia/workers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -90,61 +90,79 @@ bool vecchia_sum_values(struct vecchia *vecchia, struct dev_run *run, struct gp_
     return true;
 }
 
-bool vecchia_differentiate(struct gp_solver *solver, struct dev_run *run, const double *mix, size_t rank,
-                           double weight, bool last, double *gradient) {
-    (void)last;
-    const struct vecchia *vecchia = (struct vecchia *)solver;
-    const struct gp_covariance *covariance = vecchia->system->covariance;
-    struct pass pass = {.vecchia = vecchia,
-                        .mix = dev_upload(run, mix, vecchia->system->width * rank * sizeof *mix),
-                        .sides = rank,
-                        .depth = depth_for(vecchia, rank),
-                        .slots = covariance->slots,
-                        .determinant_weight = weight};
-    double *sums = sum_pass(&pass, run, covariance->slots + 1);
-    if (!sums)
-        return false;
-    gp_covariance_fold_slots(covariance, sums, gradient);
-    gradient[covariance->values] = sums[covariance->slots];
-    free(sums);
-    return true;
-}
-
-static void add_shares(const int32_t *set, const double *shares, size_t width, double *diagonal,
-                       double *solved) {
+/* Each of a set's rows has a number for `first` and then `width` for `rest`. */
+static void add_shares(const int32_t *set, const double *shares, size_t width, double *first, double *rest) {
     for (int32_t k = 0; k < set[VECCHIA_SET_ROWS]; k++, shares += width + 1) {
         size_t row = (size_t)set[VECCHIA_SET_HEAD + k];
-        diagonal[row] += shares[0];
+        first[row] += shares[0];
         for (size_t w = 0; w < width; w++)
-            solved[row * width + w] += shares[1 + w];
+            rest[row * width + w] += shares[1 + w];
     }
 }
 
-/* The approximation's K^-1 is the sum of u u' over the targets. Sets overlap, so the host adds them up. */
-bool vecchia_precision(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved) {
-    const struct vecchia *vecchia = (struct vecchia *)solver;
-    size_t width = vecchia->system->width, n = vecchia->system->data->n, count = vecchia->plan.count;
+/* A pass with results for each row of each set. Sets overlap, so the host adds them up. */
+static bool row_pass(struct pass *pass, struct dev_run *run, size_t width, double *first_sums,
+                     double *other_sums) {
+    const struct vecchia *vecchia = pass->vecchia;
+    size_t n = vecchia->system->data->n, count = vecchia->plan.count;
     size_t numbers = vecchia->plan.size * (width + 1), ints = VECCHIA_SET_HEAD + vecchia->plan.size;
-    struct pass pass = {.vecchia = vecchia, .sides = width, .depth = depth_for(vecchia, width)};
-    begin_pass(&pass, run, 0);
-    size_t step = min_size(min_size(pass.step, count), divide_up(1 << 20, numbers));
-    pass.totals = dev_alloc(run, step * numbers * sizeof(double));
+    begin_pass(pass, run, 0);
+    size_t step = min_size(min_size(pass->step, count), divide_up(1 << 20, numbers));
+    pass->totals = dev_alloc(run, step * numbers * sizeof(double));
     double *shares = new_doubles(step * numbers);
     int32_t *sets = calloc(step * ints, sizeof *sets);
     bool ok = dev_ok(run) && ((shares && sets) || fail_memory(&run->error));
-    memset(diagonal, 0, n * sizeof *diagonal);
-    memset(solved, 0, n * width * sizeof *solved);
+    memset(first_sums, 0, n * sizeof *first_sums);
+    if (width > 0)
+        memset(other_sums, 0, n * width * sizeof *other_sums);
     for (size_t first = 0; ok && first < count; first += step) {
         size_t taken = min_size(step, count - first);
-        launch(&pass, run, first, taken);
-        ok = dev_read(run, shares, pass.totals, 0, taken * numbers * sizeof *shares) &&
+        launch(pass, run, first, taken);
+        ok = dev_read(run, shares, pass->totals, 0, taken * numbers * sizeof *shares) &&
              dev_read(run, sets, vecchia->sets, first * ints * sizeof *sets, taken * ints * sizeof *sets) &&
-             vecchia_account(run, 5e-9 * (double)(taken * numbers));
+             dev_account_seconds(run, 5e-9 * (double)(taken * numbers));
         for (size_t i = 0; ok && i < taken; i++)
-            add_shares(sets + i * ints, shares + i * numbers, width, diagonal, solved);
+            add_shares(sets + i * ints, shares + i * numbers, width, first_sums, other_sums);
     }
-    end_pass(&pass);
+    end_pass(pass);
     free(shares);
     free(sets);
     return ok;
+}
+
+static struct pass derivative_pass(const struct vecchia *vecchia, struct dev_run *run,
+                                   const struct gp_derivatives *wanted, size_t slots) {
+    return (struct pass){
+        .vecchia = vecchia,
+        .mix = dev_upload(run, wanted->mix, vecchia->system->width * wanted->rank * sizeof(double)),
+        .sides = wanted->rank,
+        .depth = depth_for(vecchia, wanted->rank),
+        .slots = slots,
+        .determinant_weight = wanted->weight};
+}
+
+bool vecchia_differentiate(struct gp_solver *solver, struct dev_run *run,
+                           const struct gp_derivatives *wanted) {
+    const struct vecchia *vecchia = (struct vecchia *)solver;
+    const struct gp_covariance *covariance = vecchia->system->covariance;
+    struct pass pass = derivative_pass(vecchia, run, wanted, covariance->slots);
+    double *sums = sum_pass(&pass, run, covariance->slots + 1);
+    if (!sums)
+        return false;
+    gp_covariance_fold_slots(covariance, sums, wanted->gradient);
+    gp_covariance_fold_angles(covariance, vecchia->values, sums, wanted->gradient);
+    wanted->gradient[covariance->values] = sums[covariance->slots];
+    free(sums);
+    if (!wanted->by_noise)
+        return true;
+    pass = derivative_pass(vecchia, run, wanted, 0);
+    return row_pass(&pass, run, 0, wanted->by_noise, NULL);
+}
+
+/* The approximation's K^-1 is the sum of u u' over the targets. */
+bool vecchia_precision(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved) {
+    const struct vecchia *vecchia = (struct vecchia *)solver;
+    size_t width = vecchia->system->width;
+    struct pass pass = {.vecchia = vecchia, .sides = width, .depth = depth_for(vecchia, width)};
+    return row_pass(&pass, run, width, diagonal, solved);
 }

@@ -1,7 +1,7 @@
 #include "gp/solver/vecchia/plan.h"
 
 #include "base/util.h"
-#include "gp/solver/vecchia/workers.h"
+#include "cl/workers.h"
 
 #include <stdlib.h>
 
@@ -123,7 +123,7 @@ bool vecchia_plan_make(struct vecchia_plan *plan, struct dev_run *run, const str
     plan->sets[VECCHIA_SET_HEAD] = vecchia_tree_row(tree, 0);
     plan->weights[0] = 1;
     double seconds = 5e-8 * (double)(plan->size * tree->dimensions);
-    if (!vecchia_spread(run, plan->count - 1, seconds, make_sets, &planning))
+    if (!dev_spread(run, plan->count - 1, seconds, make_sets, &planning))
         return false;
     for (size_t i = 0; i < planning.level_count; i++)
         weigh_level(plan, &planning.levels[i]);

@@ -1,9 +1,35 @@
 /* The Vecchia approximation: the joint density as a product of conditionals, each on a few earlier rows. */
+#include "cl/workers.h"
 #include "gp/solver/vecchia/state.h"
-#include "gp/solver/vecchia/workers.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* The host's share, which on a GPU is the larger: it searches for the neighbours of each item. */
+static double search_seconds(size_t items, size_t d) {
+    return 5e-4 + 2e-7 * (double)(items * d);
+}
+
+/* A fit's many factorisations share a few searches, so only a part of one is counted. */
+static double factor_seconds(const struct dev_device *device, const struct gp_workload *work) {
+    return gp_device_seconds(device, (double)work->n * 1000 * gp_element_flops(work->spec)) +
+           search_seconds(work->n, work->d) /
+               (gp_spec_learns(work->spec) && !work->prediction_neighbors ? 100 : 1);
+}
+
+static double krige_seconds(const struct dev_device *device, const struct gp_workload *work, size_t points,
+                            bool variance) {
+    (void)variance;
+    double set = (double)(work->prediction_neighbors ? work->prediction_neighbors : GP_PREDICTION_NEIGHBORS);
+    double flops =
+        (double)points * set * gp_element_flops(work->spec) + (double)max_size(points, 32) * set * set * 10;
+    return gp_device_seconds(device, flops) + search_seconds(4 * points, work->d);
+}
+
+/* Y, and a table of the rows, with trees of them and of their averages. */
+static size_t host_bytes(const struct gp_workload *work) {
+    return work->n * (2 * work->width + 4 * (work->d + 1)) * sizeof(double);
+}
 
 static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err) {
     (void)n;
@@ -31,6 +57,7 @@ static void close_solver(struct gp_solver *solver) {
     vecchia_rows_clear(&vecchia->training);
     dev_free(vecchia->packed);
     dev_program_release(vecchia->program);
+    free(vecchia->values);
     free(vecchia->table);
     free(vecchia->bounds);
     free(vecchia->space.axes);
@@ -44,7 +71,7 @@ static bool fill_table(void *context, size_t first, size_t last) {
     for (size_t i = first; i < last; i++) {
         double *row = vecchia->table + i * vecchia->stride;
         gp_covariance_features(system->covariance, system->data->x + i * system->data->d, row, 1);
-        row[features] = system->data->noise ? system->data->noise[i] : 0;
+        row[features] = system->noise ? system->noise[i] : 0;
         memcpy(row + features + 1, system->columns + i * system->width, system->width * sizeof *row);
     }
     return true;
@@ -58,6 +85,15 @@ static bool find_bounds(void *context, size_t first, size_t last) {
     return true;
 }
 
+static bool send_rows(struct vecchia *vecchia, struct dev_run *run) {
+    size_t n = vecchia->system->data->n;
+    dev_free(vecchia->training.buffer);
+    vecchia->training.buffer = NULL;
+    if (dev_spread(run, n, 4e-9 * (double)vecchia->stride, fill_table, vecchia))
+        vecchia->training.buffer = vecchia_upload(run, vecchia->table, n * vecchia->stride * sizeof(double));
+    return dev_ok(run);
+}
+
 static bool load_rows(struct vecchia *vecchia, struct dev_run *run) {
     const struct gp_covariance *covariance = vecchia->system->covariance;
     size_t n = vecchia->system->data->n;
@@ -67,13 +103,12 @@ static bool load_rows(struct vecchia *vecchia, struct dev_run *run) {
     vecchia->stride = covariance->features + 1 + vecchia->system->width;
     vecchia->table = new_doubles(n * vecchia->stride);
     vecchia->bounds = new_doubles(2 * covariance->features);
-    if (!vecchia->table || !vecchia->bounds)
+    vecchia->values = new_doubles(covariance->values);
+    if (!vecchia->table || !vecchia->bounds || !vecchia->values)
         return fail_memory(&run->error);
-    double row_seconds = 4e-9 * (double)vecchia->stride;
-    if (!vecchia_spread(run, n, row_seconds, fill_table, vecchia) ||
-        !vecchia_spread(run, 1, (double)n * row_seconds, find_bounds, vecchia))
+    if (!send_rows(vecchia, run) ||
+        !dev_spread(run, 1, 4e-9 * (double)(n * vecchia->stride), find_bounds, vecchia))
         return false;
-    vecchia->training.buffer = vecchia_upload(run, vecchia->table, n * vecchia->stride * sizeof(double));
     vecchia->packed = gp_covariance_buffer(covariance, run);
     return dev_ok(run);
 }
@@ -133,19 +168,29 @@ static void thin(struct gp_solver *solver, size_t rows) {
     vecchia->sample = rows < vecchia->system->data->n ? rows : 0;
 }
 
-static bool factor(struct gp_solver *solver, struct dev_run *run, const double *values, double nugget,
+static bool factor(struct gp_solver *solver, struct dev_run *run, const struct gp_factoring *in,
                    struct gp_factored *out) {
     struct vecchia *vecchia = (struct vecchia *)solver;
+    const double *values =
+        memcpy(vecchia->values, in->values, vecchia->system->covariance->values * sizeof(double));
+    if (in->new_rows && !send_rows(vecchia, run))
+        return false;
     if (!vecchia->sets ? !adapt(solver, run, values)
                        : vecchia->sample != vecchia->planned_sample && !make_plan(vecchia, run))
         return false;
     gp_covariance_send(vecchia->system->covariance, run, vecchia->packed, values);
-    vecchia->nugget = nugget;
+    vecchia->nugget = in->nugget;
     forget_sites(vecchia);
     return dev_ok(run) && vecchia_sum_values(vecchia, run, out);
 }
 
 const struct gp_solver_kind gp_vecchia_solver = {
+    .name = "vecchia",
+    .method = GP_METHOD_VECCHIA,
+    .uses_neighbors = true,
+    .factor_seconds = factor_seconds,
+    .krige_seconds = krige_seconds,
+    .host_bytes = host_bytes,
     .prepare = prepare,
     .open = open_solver,
     .close = close_solver,

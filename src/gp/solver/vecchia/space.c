@@ -3,9 +3,15 @@
  * kept as logarithms, since a product of variances may leave the range of a double. */
 #include "gp/solver/vecchia/space.h"
 
+#include "gp/kernel/angles.h"
+#include "gp/small.h"
+
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { MAX_DIGITS = 16 };
 
 static const double SCALE_STEP = M_LN2 / 4;
 
@@ -26,11 +32,13 @@ static double weigh(struct survey *survey, const struct gp_kernel *kernel) {
     if (gp_kernel_is_leaf(kernel)) {
         const struct gp_leaf_layout *leaf = &survey->covariance->leaves[survey->leaves];
         double variance = survey->weights[survey->leaves++] = log(survey->values[leaf->first_value]);
-        if (gp_kernel_kinds[kernel->type].metric != GP_DOT)
+        if (!gp_kernel_kinds[kernel->type].diagonal)
             return variance;
         double norm = 1e-300;
-        for (size_t f = leaf->first_feature; f < leaf->first_feature + leaf->features; f++)
-            norm += pow(fmax(-survey->low[f], survey->high[f]), 2);
+        for (size_t i = 0, f = leaf->first_feature; i < leaf->features; i++, f++)
+            norm += gp_leaf_diagonal(kernel, i, 1, fmax(-survey->low[f], survey->high[f]),
+                                     gp_leaf_scale(kernel, survey->values + leaf->first_value, i))
+                        .value;
         return variance + log(norm);
     }
     size_t first = survey->leaves;
@@ -45,11 +53,23 @@ static double weigh(struct survey *survey, const struct gp_kernel *kernel) {
     return size;
 }
 
-/* Leaves that read one feature along a straight line share an axis. */
+static double extent_of(const struct survey *survey, const struct vecchia_axis *axis) {
+    const double *low = survey->low + axis->feature, *high = survey->high + axis->feature;
+    double extent = axis->period != 0 ? 2 : axis->digit != 0 ? 1 : axis->span == 0 ? *high - *low : 0;
+    for (size_t j = 0; j < axis->span; j++)
+        extent += fabs(axis->direction[j]) * (high[j] - low[j]);
+    return extent;
+}
+
+static bool is_plain(const struct vecchia_axis *axis) {
+    return axis->period == 0 && axis->span == 0;
+}
+
+/* Leaves that read one feature in the same way share an axis. */
 static void add_axis(struct vecchia_space *space, struct vecchia_axis axis) {
-    for (size_t i = 0; axis.period == 0 && i < space->dimensions; i++) {
+    for (size_t i = 0; is_plain(&axis) && i < space->dimensions; i++) {
         struct vecchia_axis *known = &space->axes[i];
-        if (known->period == 0 && known->feature == axis.feature) {
+        if (is_plain(known) && known->feature == axis.feature && known->digit == axis.digit) {
             known->scale = log_add(2 * known->scale, 2 * axis.scale) / 2;
             return;
         }
@@ -57,19 +77,58 @@ static void add_axis(struct vecchia_space *space, struct vecchia_axis axis) {
     space->axes[space->dimensions++] = axis;
 }
 
+/* An axis for each level would be too many, and one for all would put the levels in an order. So each binary
+ * digit of the level is an axis; two levels differ in half of them on average. */
+static void add_category(struct vecchia_space *space, struct vecchia_axis axis, double highest) {
+    int digits = 1;
+    while (digits < MAX_DIGITS && ldexp(1, digits) <= highest)
+        digits++;
+    axis.scale -= log(fmax(digits / 2.0, 1)) / 2;
+    for (int digit = 0; digit < digits; digit++) {
+        axis.digit = ldexp(1, digit);
+        add_axis(space, axis);
+    }
+}
+
+static void add_rotated(struct vecchia_space *space, const struct survey *survey, size_t index) {
+    const struct gp_leaf_layout *layout = &survey->covariance->leaves[index];
+    const double *values = survey->values + layout->first_value;
+    double rotation[GP_MAX_ROTATED_INPUTS * GP_MAX_ROTATED_INPUTS];
+    gp_rotation(values + gp_leaf_parameter_count(layout->leaf) - layout->leaf->angle_count, layout->side,
+                rotation);
+    for (size_t i = 0; i < layout->side; i++) {
+        struct vecchia_axis axis = {.feature = layout->first_feature,
+                                    .span = layout->side,
+                                    .scale = survey->weights[index] / 2 -
+                                             log(gp_leaf_scale(layout->leaf, values, i))};
+        memcpy(axis.direction, rotation + i * layout->side, layout->side * sizeof *rotation);
+        if (extent_of(survey, &axis) > 0)
+            add_axis(space, axis);
+    }
+}
+
 static void add_leaf(struct vecchia_space *space, const struct survey *survey, size_t index) {
     const struct gp_leaf_layout *layout = &survey->covariance->leaves[index];
-    const double *lengths = survey->values + layout->first_value + 1;
-    size_t count = layout->leaf->scale_count;
+    const struct gp_kernel *leaf = layout->leaf;
+    const double *values = survey->values + layout->first_value;
     for (size_t i = 0; i < layout->features; i++) {
         struct vecchia_axis axis = {.feature = layout->first_feature + i,
                                     .scale = survey->weights[index] / 2};
-        if (survey->low[axis.feature] == survey->high[axis.feature])
+        double extent = extent_of(survey, &axis), length = gp_leaf_scale(leaf, values, i);
+        if (extent == 0)
             continue;
-        if (count)
-            axis.scale -= log(lengths[count > 1 ? i : 0]);
-        if (gp_kernel_kinds[layout->leaf->type].metric == GP_SQUARED_SINE) {
-            axis.period = lengths[count];
+        bool category = gp_leaf_reads_category(leaf, i);
+        if (gp_kernel_kinds[leaf->type].diagonal && !category) /* It grows by this much across the data. */
+            axis.scale +=
+                log(fmax(gp_leaf_diagonal(leaf, i, 1, extent, length).value, DBL_MIN)) / 2 - log(extent);
+        else
+            axis.scale -= log(length);
+        if (category) {
+            add_category(space, axis, survey->high[axis.feature]);
+            continue;
+        }
+        if (gp_leaf_metric(leaf) == GP_SQUARED_SINE) {
+            axis.period = values[1 + leaf->scale_count];
             add_axis(space, axis);
             axis.phase = 0.25;
         }
@@ -77,18 +136,14 @@ static void add_leaf(struct vecchia_space *space, const struct survey *survey, s
     }
 }
 
-static double log_extent(const struct survey *survey, const struct vecchia_axis *axis) {
-    return axis->period != 0 ? M_LN2 : log(survey->high[axis->feature] - survey->low[axis->feature]);
-}
-
 /* Makes the data's longest side 1. It is the sides that are rounded, so the inputs' units do not matter. */
 static void normalise(struct vecchia_space *space, const struct survey *survey) {
     double longest = -INFINITY;
     for (size_t i = 0; i < space->dimensions; i++)
-        longest = fmax(longest, space->axes[i].scale + log_extent(survey, &space->axes[i]));
+        longest = fmax(longest, space->axes[i].scale + log(extent_of(survey, &space->axes[i])));
     for (size_t i = 0; i < space->dimensions; i++) {
         struct vecchia_axis *axis = &space->axes[i];
-        double extent = log_extent(survey, axis), side = axis->scale + extent - longest;
+        double extent = log(extent_of(survey, axis)), side = axis->scale + extent - longest;
         axis->scale = fmin(exp(round(side / SCALE_STEP) * SCALE_STEP - extent), 1e200);
     }
 }
@@ -97,14 +152,14 @@ bool vecchia_space_choose(struct vecchia_space *space, const struct gp_covarianc
                           const double *values, const double *bounds) {
     size_t most = 1;
     for (size_t i = 0; i < covariance->leaf_count; i++)
-        most += 2 * covariance->leaves[i].features;
+        most += (covariance->leaves[i].leaf->levels ? MAX_DIGITS : 2) * covariance->leaves[i].features;
     *space = (struct vecchia_space){.axes = calloc(most, sizeof *space->axes)};
     if (!space->axes)
         return false;
     struct survey survey = {covariance, values, bounds, bounds + covariance->features, {0}, 0};
     weigh(&survey, covariance->kernel);
     for (size_t i = 0; i < covariance->leaf_count; i++)
-        add_leaf(space, &survey, i);
+        (covariance->leaves[i].leaf->rotated ? add_rotated : add_leaf)(space, &survey, i);
     normalise(space, &survey);
     if (space->dimensions == 0) /* All rows are at one place. */
         space->dimensions = 1;
@@ -121,6 +176,10 @@ void vecchia_space_place(const struct vecchia_space *space, const double *featur
         double value = features[axis->feature];
         if (axis->period != 0)
             value = sin(2 * M_PI * (fmod(value, axis->period) / axis->period + axis->phase));
+        else if (axis->digit != 0)
+            value = fmod(floor(value / axis->digit), 2);
+        else if (axis->span != 0)
+            value = small_dot(axis->direction, features + axis->feature, axis->span);
         point[i] = axis->scale * value;
     }
 }

@@ -4,10 +4,14 @@
 
 #include "gp/kernel/covariance.h"
 
-/* The coordinate scale * feature; or, with a period, scale * sin(2 pi (feature / period + phase)). */
+/* A coordinate: `scale` times the feature, or times what the first of the rest that is not 0 makes of it. */
 struct vecchia_axis {
     size_t feature;
-    double scale, period, phase;
+    double scale;
+    double period, phase; /* sin(2 pi (feature / period + phase)) */
+    double digit;         /* a level's binary digit that is worth this much */
+    size_t span;          /* the product of this many features with `direction` */
+    double direction[GP_MAX_ROTATED_INPUTS];
 };
 
 struct vecchia_space {

@@ -8,6 +8,11 @@
 /* The rows of a device matrix come in strips of this many: see kernels/gp/solver/vecchia/strips.cl. */
 enum { VECCHIA_STRIP = 8 };
 
+/* Doubles of a set's diagonal tile, and of the least that its pivots may be. */
+enum { VECCHIA_CORNER = VECCHIA_STRIP * (VECCHIA_STRIP + 1) };
+
+extern const struct gp_solver_kind gp_vecchia_solver;
+
 /* Rows on the device, each its features, its own noise and its values of Y, and a tree to find them by. */
 struct vecchia_rows {
     struct dev_buffer *buffer;
@@ -31,7 +36,7 @@ struct vecchia {
     struct dev_buffer *sets, *weights;
 
     struct dev_buffer *packed; /* the parameters of the last factor() */
-    double nugget;
+    double *values, nugget;
 
     /* What predictions condition on: `training` or `binned`. NULL until the first after factor(). */
     const struct vecchia_rows *sites;
@@ -66,8 +71,8 @@ void vecchia_rows_clear(struct vecchia_rows *rows);
 /* likelihood.c */
 
 bool vecchia_sum_values(struct vecchia *vecchia, struct dev_run *run, struct gp_factored *out);
-bool vecchia_differentiate(struct gp_solver *solver, struct dev_run *run, const double *mix, size_t rank,
-                           double weight, bool last, double *gradient);
+bool vecchia_differentiate(struct gp_solver *solver, struct dev_run *run,
+                           const struct gp_derivatives *wanted);
 bool vecchia_precision(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved);
 
 /* bins.c: sets `sites`. */

@@ -1,7 +1,7 @@
 #include "gp/solver/vecchia/tree.h"
 
 #include "base/util.h"
-#include "gp/solver/vecchia/workers.h"
+#include "cl/workers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -153,12 +153,12 @@ bool vecchia_tree_build(struct vecchia_tree *tree, struct dev_run *run, const st
         return fail_memory(&run->error);
     struct building building = {tree, space, rows, stride, tree->height, 0};
     double row_seconds = 3e-9 * (double)(tree->dimensions + 1);
-    vecchia_spread(run, count, row_seconds, place_rows, &building);
+    dev_spread(run, count, row_seconds, place_rows, &building);
     for (; building.height > 0; building.height = building.lowest) {
         building.lowest = building.height > TASK_HEIGHT ? building.height - 1 : 0;
         size_t size = (size_t)1 << building.height, levels = building.height - building.lowest;
-        vecchia_spread(run, divide_up(count, size), row_seconds * (double)(size * levels), split_nodes,
-                       &building);
+        dev_spread(run, divide_up(count, size), row_seconds * (double)(size * levels), split_nodes,
+                   &building);
     }
     return dev_ok(run);
 }

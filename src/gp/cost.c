@@ -1,0 +1,79 @@
+/* What work on a model will take, by its solver's own reckoning. */
+#include "base/util.h"
+#include "gp/cache.h"
+#include "gp/solver/registry.h"
+
+static const double ROUND_TRIP_SECONDS = 5e-5;
+
+/* In factorisations. */
+enum { LEARNING_COST = 100, GRADIENT_COST = 3 };
+
+/* NULL when the fit will be refused. */
+static const struct gp_solver_kind *solver_for(const struct dev_device *device,
+                                               const struct gp_workload *work, struct error *err) {
+    struct gp_choice choice;
+    return gp_choose_solver(device, work, &choice, err) ? gp_solver_kinds[choice.solver] : NULL;
+}
+
+bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err) {
+    struct dev_device *device = gp_engine_device(engine);
+    struct gp_workload work = gp_workload_of(spec, n);
+    const struct gp_solver_kind *kind = solver_for(device, &work, err),
+                                *on_subsets = gp_solver_kinds[GP_SUBSET_SOLVER];
+    return kind && kind->prepare(device, &spec->kernel, n, err) &&
+           (kind == on_subsets || kind->learns_whole || !gp_spec_learns(spec) ||
+            on_subsets->prepare(device, &spec->kernel, n, err));
+}
+
+size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, enum gp_method method,
+                      size_t n) {
+    struct gp_workload work = {
+        .spec = spec, .n = n, .d = data->d, .width = gp_mean_terms(spec->mean, data->d) + data->p};
+    size_t most = 0;
+    for (size_t type = 0; type < GP_SOLVERS; type++) {
+        const struct gp_solver_kind *kind = gp_solver_kinds[type];
+        if (kind && (method == GP_METHOD_AUTO || method == kind->method) &&
+            (spec->solver == GP_SOLVER_AUTO || spec->solver == type) &&
+            (!kind->applies || kind->applies(&work, &(struct error){0})))
+            most = max_size(most, kind->host_bytes(&work));
+    }
+    return most;
+}
+
+static double fit_seconds(const struct dev_device *device, const struct gp_workload *work) {
+    const struct gp_solver_kind *kind = solver_for(device, work, &(struct error){0});
+    double factorisations = gp_spec_learns(work->spec) ? LEARNING_COST
+                            : work->spec->gradient     ? GRADIENT_COST
+                                                       : 1;
+    return factorisations * (ROUND_TRIP_SECONDS + (kind ? kind->factor_seconds(device, work) : 0));
+}
+
+double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data) {
+    struct gp_workload work = gp_workload_of(spec, data->n);
+    return fit_seconds(gp_engine_device(engine), &work);
+}
+
+double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance) {
+    const struct dev_device *device = gp_engine_device(engine);
+    const struct gp_solver_kind *kind = gp_solver_kinds[gp_model_solver(model)];
+    struct gp_workload work = gp_workload_of(&model->spec, model->data.n);
+    work.prediction_neighbors = model->prediction_neighbors;
+    return ROUND_TRIP_SECONDS + kind->krige_seconds(device, &work, points, variance) +
+           (gp_is_cached(engine, model) ? 0 : kind->factor_seconds(device, &work));
+}
+
+/* Extending a factor by a row costs about as much as a variance. */
+double gp_append_seconds(struct gp_engine *engine, struct gp_model *model, size_t added, bool refit) {
+    const struct dev_device *device = gp_engine_device(engine);
+    struct gp_workload work = gp_workload_of(&model->spec, model->data.n + added), more = work;
+    if (refit)
+        return fit_seconds(device, &work);
+    const struct gp_solver_kind *kind = solver_for(device, &work, &(struct error){0});
+    if (!kind)
+        return ROUND_TRIP_SECONDS;
+    work.prediction_neighbors = model->prediction_neighbors;
+    if (!kind->inherit || kind != gp_solver_kinds[gp_model_solver(model)])
+        return ROUND_TRIP_SECONDS + kind->factor_seconds(device, &work);
+    more.n = added;
+    return gp_predict_seconds(engine, model, added, true) + kind->factor_seconds(device, &more);
+}

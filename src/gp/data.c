@@ -1,0 +1,91 @@
+/* Rows of data: joining and choosing them. */
+#include "gp/spec.h"
+
+#include "base/util.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void gp_data_ranges(const struct gp_data *data, double *ranges) {
+    for (size_t j = 0; j < data->d; j++)
+        gp_column_range(data->x + j, data->n, data->d, ranges + 2 * j);
+}
+
+/* Room for n rows like those of `like`. */
+static bool make_room(struct gp_data *data, const struct gp_data *like, size_t n, bool numbered,
+                      struct error *err) {
+    size_t room = max_size(n, 1);
+    *data = (struct gp_data){.n = n, .d = like->d, .p = like->p};
+    data->x = malloc(room * like->d * sizeof(double));
+    data->y = malloc(room * like->p * sizeof(double));
+    data->noise = like->noise ? malloc(room * sizeof(double)) : NULL;
+    data->rows = numbered ? malloc(room * sizeof(size_t)) : NULL;
+    return (data->x && data->y && (data->noise || !like->noise) && (data->rows || !numbered)) ||
+           fail_memory(err);
+}
+
+/* All but their numbers. */
+static void copy_rows(struct gp_data *to, size_t at, const struct gp_data *from, size_t first, size_t count) {
+    memcpy(to->x + at * to->d, from->x + first * to->d, count * to->d * sizeof(double));
+    memcpy(to->y + at * to->p, from->y + first * to->p, count * to->p * sizeof(double));
+    if (to->noise && from->noise)
+        memcpy(to->noise + at, from->noise + first, count * sizeof(double));
+}
+
+static bool check_more(const struct gp_data *old, const struct gp_data *more, struct error *err) {
+    if (more->n == 0)
+        return fail(err, ERROR_INVALID, "empty", "x", "there is no complete row to append");
+    if (more->d != old->d || more->p != old->p)
+        return fail(err, ERROR_INVALID, "wrong_length", more->d != old->d ? "x" : "y",
+                    "the model has %zu inputs and %zu outputs, but these rows have %zu and %zu", old->d,
+                    old->p, more->d, more->p);
+    return !more->noise == !old->noise ||
+           fail(err, ERROR_INVALID, old->noise ? "missing_field" : "conflicting_fields", "noise_variance",
+                "the model has %s, so appended rows %s",
+                old->noise ? "a noise_variance for each point" : "one noise_variance",
+                old->noise ? "need one too" : "cannot have their own");
+}
+
+bool gp_data_join(struct gp_data *all, const struct gp_data *old, const struct gp_data *more,
+                  struct error *err) {
+    *all = (struct gp_data){0};
+    if (!check_more(old, more, err) || !make_room(all, old, old->n + more->n, old->rows != NULL, err))
+        return false;
+    copy_rows(all, 0, old, 0, old->n);
+    copy_rows(all, old->n, more, 0, more->n);
+    if (old->rows) {
+        memcpy(all->rows, old->rows, old->n * sizeof *old->rows);
+        for (size_t i = old->n; i < all->n; i++)
+            all->rows[i] = i > 0 ? all->rows[i - 1] + 1 : 0;
+    }
+    return true;
+}
+
+bool gp_data_select(struct gp_data *to, const struct gp_data *from, const size_t *rows, size_t count,
+                    struct error *err) {
+    if (!make_room(to, from, count, true, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        copy_rows(to, i, from, rows ? rows[i] : i, 1);
+        to->rows[i] = gp_row_number(from, rows ? rows[i] : i);
+    }
+    return true;
+}
+
+struct gp_data gp_data_tail(const struct gp_data *data, size_t first) {
+    return (struct gp_data){.n = data->n - first,
+                            .d = data->d,
+                            .p = data->p,
+                            .x = data->x + first * data->d,
+                            .y = data->y + first * data->p,
+                            .noise = data->noise ? data->noise + first : NULL,
+                            .rows = data->rows ? data->rows + first : NULL};
+}
+
+void gp_data_clear(struct gp_data *data) {
+    free(data->x);
+    free(data->y);
+    free(data->noise);
+    free(data->rows);
+    *data = (struct gp_data){0};
+}

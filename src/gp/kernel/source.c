@@ -1,0 +1,68 @@
+/* The OpenCL source that joins a tree's leaves. */
+#include "gp/kernel/covariance.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Added to a leaf's metric, so that one without them pays nothing for them. */
+enum { HAS_CATEGORIES = 16, HAS_SCALES = 32 };
+
+static int metric_of(const struct gp_kernel *leaf) {
+    const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
+    bool scaled = kind->optional_scales ? leaf->scale_count > 0 : kind->scale != NULL;
+    return (int)gp_leaf_metric(leaf) + (leaf->levels ? HAS_CATEGORIES : 0) + (scaled ? HAS_SCALES : 0);
+}
+
+static size_t leaves_under(const struct gp_kernel *kernel) {
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    return gp_kernel_leaves(kernel, leaves);
+}
+
+/* The tree as an expression in v0, v1, ..., whose first leaf is number `first`. */
+static void print_tree(FILE *out, const struct gp_kernel *kernel, size_t first) {
+    if (gp_kernel_is_leaf(kernel))
+        fprintf(out, "v%zu", first);
+    for (size_t i = 0; i < kernel->term_count; first += leaves_under(&kernel->terms[i++])) {
+        fputs(i == 0 ? "(" : kernel->type == GP_SUM ? " + " : " * ", out);
+        print_tree(out, &kernel->terms[i], first);
+        fputs(i + 1 == kernel->term_count ? ")" : "", out);
+    }
+}
+
+/* What multiplies the given leaf in the tree: the other terms of each product above it. */
+static void print_cofactors(FILE *out, const struct gp_kernel *kernel, size_t first, size_t leaf) {
+    for (size_t i = 0; i < kernel->term_count; first += leaves_under(&kernel->terms[i++])) {
+        if (leaf >= first && leaf < first + leaves_under(&kernel->terms[i])) {
+            print_cofactors(out, &kernel->terms[i], first, leaf);
+        } else if (kernel->type == GP_PRODUCT) {
+            fputs(" * ", out);
+            print_tree(out, &kernel->terms[i], first);
+        }
+    }
+}
+
+char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err) {
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    size_t count = gp_kernel_leaves(kernel, leaves), size;
+    char *source = NULL;
+    FILE *out = open_memstream(&source, &size);
+    if (out) {
+        fprintf(out, "#define LEAF_COUNT %zu\n#define TREE ", count);
+        print_tree(out, kernel, 0);
+        fputs("\n#define LEAVES(X)", out);
+        for (size_t l = 0; l < count; l++) {
+            const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaves[l]->type];
+            fprintf(out, " X(%zu, %s, %d, %d, 1", l, leaves[l]->manhattan ? kind->manhattan : kind->name,
+                    metric_of(leaves[l]), kind->shape != NULL);
+            print_cofactors(out, kernel, 0, l);
+            fputs(")", out);
+        }
+        fputs("\nCOVARIANCE_FUNCTIONS\n", out);
+        bool failed = ferror(out);
+        if (fclose(out) == 0 && !failed && source)
+            return source;
+    }
+    free(source);
+    (void)fail_memory(err);
+    return NULL;
+}
