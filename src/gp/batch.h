@@ -54,3 +54,10 @@ struct gp_batch_kind {
 struct gp_batch {
     const struct gp_batch_kind *kind;
 };
+
+/* Any thread. The first kind that applies, or NULL. */
+const struct gp_batch_kind *gp_batch_kind_for(const struct gp_spec *shape, size_t n, size_t d);
+
+/* The dense kind takes any kernel, and sets of up to this many rows. It keeps no factor between calls. */
+enum { GP_DENSE_BATCH_ROWS = 512 };
+extern const struct gp_batch_kind gp_dense_batch;

@@ -1,0 +1,158 @@
+// Many small GPs in one launch. Each work-group takes one job after another, in a workspace of its own.
+
+// src/gp/batch/dense.h has the same of these.
+enum { LIKELIHOOD, GRADIENT, LEAVE_ONE_OUT, PREDICT };
+enum { MANTISSA, EXPONENT, MISFIT, BY_SLOTS, BY_ROWS = 8 };
+typedef struct {
+    long rows, inputs, results; // where they start in their buffers
+    int n, terms, m, first_point;
+} job_t;
+
+// Each row or point is its features, its own noise, the mean's terms, then y.
+typedef struct {
+    __global const double *rows, *points, *packed;
+    int features, width, m;
+    double nugget;
+} problem_t;
+
+// The lower tiles of K and the points' covariances, with zeros beside them.
+INLINE void fill_covariances(system_t system, problem_t problem) {
+    __global const double *restrict packed = problem.packed;
+    int runs = system.height / LANES;
+    for (int task = MEMBER; task < runs * (system.size / 8); task += GROUP) {
+        int row = task % runs * LANES, column = task / runs * 8;
+        if (row < column)
+            continue;
+        bool point = row >= system.size;
+        int index = point ? row - system.size : row, left = (point ? problem.m : system.n) - index;
+        __global const double *source = ROW_OF(point ? problem.points : problem.rows, problem.width, index);
+        __global double *own = matrix_row(system, row);
+        ROLLED
+        for (int c = column; c < column + 8; c++) {
+            real value = 0;
+            if (left > 0 && c < system.n)
+                value = covariance(packed, (pair_t){source, ROW_OF(problem.rows, problem.width, c)});
+            CELLS(own, c) = LANE_NUMBERS < (long)left ? value : (real)0;
+        }
+    }
+}
+
+// The noise, H and y.
+INLINE void fill_border(system_t system, problem_t problem) {
+    for (int i = MEMBER; i < system.n; i += GROUP) {
+        __global const double *extras = ROW_OF(problem.rows, problem.width, i) + 8 * problem.features;
+        system.least[i] = LEAST_PIVOT * (matrix_row(system, i)[8 * i] += problem.nugget + extras[0]);
+        ROLLED
+        for (int t = 0; t <= system.terms; t++)
+            matrix_row(system, system.n + t)[8 * i] = extras[8 * (1 + t)];
+    }
+    for (int i = MEMBER; i < problem.m; i += GROUP) {
+        __global const double *extras = ROW_OF(problem.points, problem.width, i) + 8 * problem.features;
+        ROLLED
+        for (int t = 0; t <= system.terms; t++)
+            matrix_row(system, system.size + i)[8 * (system.n + t)] = extras[8 * (1 + t)];
+    }
+}
+
+// Adds up (a a' - P) * dK / 2 into each work-item's `sums`: the covariance's slots, then the diagonal's.
+INLINE void contract(system_t system, problem_t problem, __global real *restrict sums, int slots) {
+    __global const double *restrict packed = problem.packed;
+    int tiles = (system.n + 7) / 8, runs = 8 / LANES;
+    for (int slot = 0; slot <= slots; slot++)
+        sums[slot * GROUP] = 0;
+    // Tasks go through the lower tiles row by row.
+    for (int tile_row = 0, task = MEMBER; tile_row < tiles;) {
+        if (task >= (tile_row + 1) * runs) {
+            task -= ++tile_row * runs;
+            continue;
+        }
+        int row = tile_row * 8 + task % runs * LANES, column = task / runs * 8;
+        real products[8] = {0}, weights[8];
+        subtract_products(products, matrix_row(system, row), matrix_row(system, column), row & ~7,
+                          system.n + system.terms + 1, system.n);
+        UNROLL
+        for (int c = 0; c < 8; c++)
+            weights[c] = LANE_NUMBERS < (long)(system.n - row) ? products[c] : (real)0;
+        ROLLED
+        for (int c = column; c < min(min(column + 8, row + LANES), row < system.n ? system.n : 0); c++) {
+            real weight = weights[c - column];
+            if (c >= row) { // What is below the diagonal stands for its mirror image too.
+                whole below = LANE_NUMBERS - (long)(c - row);
+                weight = below < 0 ? (real)0 : below == 0 ? 0.5 * weight : weight;
+                emit(sums, slots, below == 0 ? weight : (real)0);
+            }
+            pair_t pair = {ROW_OF(problem.rows, problem.width, row), ROW_OF(problem.rows, problem.width, c)};
+            covariance_by_parameters(packed, pair, weight, sums);
+        }
+        task += GROUP;
+    }
+}
+
+INLINE void total_slots(__global const double *sums, int slots, __global double *results) {
+    for (int slot = MEMBER; slot <= slots; slot += GROUP) {
+        double total = 0;
+        for (int i = 0; i < GROUP * LANES; i++)
+            total += sums[slot * GROUP * LANES + i];
+        results[slot] = total;
+    }
+}
+
+// For each of `count` rows from `top`: its entry in y's column, and the signed sum of squares before it.
+INLINE void read_rows(system_t system, int top, int count, __global double *results) {
+    EACH_OWN_ROW (i, 0, count) {
+        __global const double *own = matrix_row(system, top + i);
+        real squares = 0;
+        for (int k = top ? 0 : i & ~7; k < system.n + system.terms; k++)
+            squares += (k < system.n ? CELLS(own, k) : -CELLS(own, k)) * CELLS(own, k);
+        CELLS(ROW_OF(results, 2, i), 0) = CELLS(own, system.n + system.terms);
+        CELLS(ROW_OF(results, 2, i), 1) = squares;
+    }
+}
+
+// A job's inputs are `stride` doubles, the packed covariance with the nugget last, and then its points. CPU
+// threads run at different speeds, so they draw their jobs from a counter that starts the inputs, at 0.
+KERNEL(GROUP)
+solve(__global const job_t *jobs, int count, int goal, __global const double *rows, int features,
+      __global double *inputs, int stride, int slots, __global double *workspaces, long room,
+      __global double *results) {
+    __global int *ticket = (__global int *)inputs;
+    __local double corner[64];
+    if (count == 0)
+        return;
+    __global double *sums = workspaces + get_group_id(0) * room, *least = sums + (slots + 1) * GROUP * LANES;
+    for (int j = PATH_CPU ? atomic_inc(ticket) : get_group_id(0); j < count;
+         j = PATH_CPU ? atomic_inc(ticket) : j + get_num_groups(0)) {
+        job_t job = jobs[j];
+        int size = (job.n + job.terms + 8) & ~7;
+        system_t system = {.n = job.n,
+                           .terms = job.terms,
+                           .size = size,
+                           .height = size + ((job.m + 7) & ~7),
+                           .matrix = least + size,
+                           .least = least};
+        __global const double *packed = inputs + job.inputs;
+        problem_t problem = {.rows = rows + job.rows,
+                             .points = packed + stride,
+                             .packed = packed,
+                             .features = features,
+                             .width = features + job.terms + 2,
+                             .m = job.m,
+                             .nugget = packed[stride - 1]};
+        __global double *own = results + job.results;
+        fill_covariances(system, problem);
+        SYNC();
+        fill_border(system, problem);
+        SYNC();
+        pivots_t pivots = factor(system, goal == GRADIENT || goal == LEAVE_ONE_OUT, corner);
+        if (MEMBER == 0)
+            own[MANTISSA] = pivots.mantissa, own[EXPONENT] = pivots.exponent, own[MISFIT] = pivots.misfit;
+        if (goal == GRADIENT)
+            contract(system, problem, (__global real *)sums + MEMBER, slots);
+        if (goal >= LEAVE_ONE_OUT)
+            read_rows(system, goal == PREDICT ? size : 0, goal == PREDICT ? job.m : job.n, own + BY_ROWS);
+        SYNC();
+        if (goal == GRADIENT)
+            total_slots(sums, slots, own + BY_SLOTS);
+        SYNC();
+    }
+}

@@ -1,0 +1,145 @@
+// The Cholesky factorisation of one small problem, with its mean and its solves, in one pass.
+//
+// With K the covariance of n rows, H the q terms of the mean and y the targets, it factors
+//
+//     | K   H  y |
+//     | H'  0  0 | = L J L',    where J is 1 for the first n columns and -1 for the rest,
+//     | y'  0  0 |
+//
+// eight columns at a time, left-looking. y's pivot is minus the misfit, and is replaced by 1. The first n + q
+// pivots multiply to |K| |H' K^-1 H|.
+//
+// Further rows go through the same steps. A point's row (k', h', 0) ends with its posterior mean in y's
+// column, and with the drop in its variance as the signed sum of squares of the others. The rows of the
+// identity give U = L^-T J, which takes the place of L's finished rows. Then U J U' is P - a a', where P is
+// the inverse of K restricted to what the mean cannot explain, and a = P y is y's column of U.
+
+// A pivot below this share of its diagonal entry is rounding error.
+#define LEAST_PIVOT 4e-15
+
+typedef struct {
+    int n, terms;
+    int size;   // n + terms + 1, in whole tiles
+    int height; // `size`, and the points' rows in whole tiles
+    __global double *matrix;
+    __global double *least; // that each pivot may be
+} system_t;
+
+// The determinant, as mantissa * 2^exponent, which is NaN after a bad pivot.
+typedef struct {
+    double mantissa, misfit;
+    int exponent;
+} pivots_t;
+
+INLINE __global double *matrix_row(system_t system, int row) {
+    return ROW_OF(system.matrix, system.size, row);
+}
+
+// sums[c] -= the sum over columns k in [from, to) of a[k] J[k] b[c][k], for the eight rows c of `b`.
+INLINE void subtract_products(real sums[8], __global const double *a, __global const double *b, int from,
+                              int to, int n) {
+    ROLLED
+    for (int k = from, end = min(to, n);; end = to) {
+        _Pragma("unroll 4") for (; k < end; k++) {
+            real own = CELLS(a, k);
+#if PATH_CPU
+            __global const double *others = b + 8 * k;
+#else
+            double others[8];
+            vstore8(((__global const double8 *)b)[k], 0, others);
+#endif
+            UNROLL
+            for (int c = 0; c < 8; c++)
+                sums[c] -= own * others[c];
+        }
+        if (to <= n)
+            return;
+        UNROLL
+        for (int c = 0; c < 8; c++)
+            sums[c] = -sums[c];
+        if (end == to)
+            return;
+    }
+}
+
+INLINE void multiply_pivot(pivots_t *pivots, double pivot, double least) {
+    const long fraction = (1L << 52) - 1;
+    pivots->exponent += (int)(as_long(pivot) >> 52) - 1023;
+    pivots->mantissa *=
+        pivot > least && pivot < INFINITY ? as_double((as_long(pivot) & fraction) | as_long(1.0)) : NAN;
+}
+
+// Leaves the diagonal tile's L J in `corner`, column after column, with the reciprocals on its diagonal.
+INLINE void factor_corner(system_t system, int column, __local double *corner, pivots_t *pivots) {
+    double tile[8][8];
+    UNROLL
+    for (int c = 0; c < 8; c++) {
+        UNROLL
+        for (int r = c; r < 8; r++)
+            tile[c][r] = matrix_row(system, column)[8 * (column + c) + r];
+    }
+    UNROLL
+    for (int c = 0; c < 8; c++) {
+        int left = system.n + system.terms - column - c;
+        double sign = column + c < system.n ? 1 : -1, pivot = left > 0 ? sign * tile[c][c] : 1;
+        pivots->misfit = left == 0 ? -tile[c][c] : pivots->misfit;
+        multiply_pivot(pivots, pivot, column + c < system.n ? system.least[column + c] : 0);
+        double reciprocal = PATH_CPU ? 1 / sqrt(pivot) : rsqrt(pivot);
+        corner[9 * c] = sign * reciprocal;
+        UNROLL
+        for (int r = c + 1; r < 8; r++) {
+            corner[8 * c + r] = tile[c][r] *= reciprocal;
+            UNROLL
+            for (int k = c + 1; k <= r; k++)
+                tile[k][r] -= sign * tile[c][r] * tile[c][k];
+        }
+    }
+}
+
+// Brings eight columns of some rows up to date. A row of U is 0 left of its own tile.
+INLINE void update_columns(system_t system, int row, int column) {
+    __global double *own = matrix_row(system, row);
+    real sums[8];
+    UNROLL
+    for (int c = 0; c < 8; c++)
+        sums[c] = row < column ? (real)0 : CELLS(own, column + c);
+    subtract_products(sums, own, matrix_row(system, column), row < column ? row & ~7 : 0, column, system.n);
+    UNROLL
+    for (int c = 0; c < 8; c++)
+        CELLS(own, column + c) = sums[c];
+}
+
+// Finishes them, by substitution. The rows of the diagonal tile become rows of U here.
+INLINE void solve_columns(system_t system, int row, int column, __local const double *corner) {
+    __global double *own = matrix_row(system, row);
+    real sums[8];
+    UNROLL
+    for (int c = 0; c < 8; c++) {
+        real identity = LANE_NUMBERS == (long)(column + c - row) ? (real)1 : (real)0;
+        sums[c] = (row & ~7) == column ? identity : CELLS(own, column + c);
+    }
+    UNROLL
+    for (int c = 0; c < 8; c++) {
+        real solved = CELLS(own, column + c) = sums[c] * corner[9 * c];
+        UNROLL
+        for (int k = c + 1; k < 8; k++)
+            sums[k] -= solved * corner[8 * c + k];
+    }
+}
+
+// Only the first work-item gets the pivots.
+INLINE pivots_t factor(system_t system, bool invert, __local double *corner) {
+    pivots_t pivots = {.mantissa = 1};
+    for (int column = 0; column < system.size; column += 8) {
+        EACH_OWN_ROW (row, invert ? 0 : column, system.height)
+            update_columns(system, row, column);
+        SYNC();
+        if (MEMBER == 0)
+            factor_corner(system, column, corner, &pivots);
+        SYNC();
+        EACH_OWN_ROW (row, invert ? 0 : column, system.height)
+            solve_columns(system, row, column, corner);
+        SYNC();
+    }
+    return pivots;
+}

@@ -1,0 +1,216 @@
+#include "gp/batch/jobs.h"
+
+#include "base/util.h"
+#include "cl/workers.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const char embedded_kernels_gp_batch_lanes_cl[], embedded_kernels_gp_kernel_covariance_cl[],
+    embedded_kernels_gp_batch_factor_cl[], embedded_kernels_gp_batch_dense_cl[];
+
+enum {
+    GPU_GROUP = 256,        /* work-items that share a job */
+    GPU_GROUPS_IN_UNIT = 2, /* that run at once */
+    POINTS_IN_JOB = 512,    /* each job factors again, which then adds a third at most */
+    STEP_JOBS = 1 << 15,
+    STEP_DOUBLES = 1 << 21,  /* of inputs and results */
+    WORKSPACES_IN_MEMORY = 8 /* they take no more than this fraction of the budget */
+};
+
+/* Against the device's rate for large matrix products. */
+static const double CPU_SLOWNESS = 1.5, GPU_SLOWNESS = 8;
+static const double HOST_SECONDS_PER_DOUBLE = 4e-9;
+
+/* job_t of kernels/gp/batch/dense.cl. */
+struct device_job {
+    int64_t rows, inputs, results;
+    int32_t n, terms, m, unused;
+};
+
+/* The jobs of one launch. */
+struct step {
+    const struct batch_sets *sets;
+    const struct batch_work *work;
+    size_t stride; /* of a job's parameters */
+
+    size_t next_problem, next_point, next_result;
+
+    size_t count, capacity;
+    struct batch_job *jobs;
+    struct device_job *device_jobs;
+    size_t input_count, result_count, matrix_room;
+    double *inputs, *results;
+    double flops;
+};
+
+static size_t group_size(const struct dev_info *info) {
+    return info->path == DEV_PATH_CPU ? 1 : GPU_GROUP;
+}
+
+struct dev_program *batch_program(struct dev_device *device, const struct gp_kernel *kernel,
+                                  struct error *err) {
+    char *generated = gp_covariance_source(kernel, err), options[32];
+    const char *sources[] = {embedded_kernels_gp_batch_lanes_cl,
+                             embedded_kernels_gp_kernel_covariance_cl,
+                             generated,
+                             embedded_kernels_gp_batch_factor_cl,
+                             embedded_kernels_gp_batch_dense_cl,
+                             NULL};
+    snprintf(options, sizeof options, "-DGROUP=%zu", group_size(dev_describe(device)));
+    struct dev_program *program = generated ? dev_program_get(device, sources, options, err) : NULL;
+    free(generated);
+    return program;
+}
+
+static double job_flops(const struct step *step, double size, double m) {
+    const struct gp_covariance *covariance = &step->sets->covariance;
+    enum batch_goal goal = step->work->goal;
+    double pair = 120.0 * (double)covariance->leaf_count + 8.0 * (double)covariance->slots;
+    double cubes = goal == BATCH_GRADIENT ? 3 : goal == BATCH_LEAVE_ONE_OUT ? 2 : 1;
+    return size * size * (size * cubes / 3 + pair * (goal == BATCH_GRADIENT ? 1.5 : 0.5)) +
+           m * size * (size + pair);
+}
+
+/* Takes the next problem, or its next points. */
+static struct batch_job take_job(struct step *step) {
+    const struct batch_work *work = step->work;
+    size_t problem = step->next_problem, s = work->problems->sets[problem];
+    struct batch_job job = {.set = &step->sets->each[s],
+                            .values = work->problems->values + problem * (step->sets->covariance.values + 1),
+                            .problem = problem,
+                            .first = step->next_result};
+    if (work->goal == BATCH_LEAVE_ONE_OUT)
+        job.count = job.set->data->n;
+    if (work->goal == BATCH_PREDICT && work->points[s].m > 0) {
+        job.count = min_size(work->points[s].m - step->next_point, POINTS_IN_JOB);
+        job.x = work->points[s].x + step->next_point * step->sets->covariance.d;
+        step->next_point = (step->next_point + job.count) % work->points[s].m;
+    }
+    step->next_result += job.count;
+    step->next_problem += step->next_point == 0;
+    return job;
+}
+
+static void add_job(struct step *step, struct batch_job job) {
+    size_t n = job.set->data->n, terms = job.set->trend.terms, m = job.x ? job.count : 0;
+    step->jobs[step->count] = job;
+    step->device_jobs[step->count++] = (struct device_job){.rows = (int64_t)job.set->offset,
+                                                           .inputs = (int64_t)step->input_count,
+                                                           .results = (int64_t)step->result_count,
+                                                           .n = (int32_t)n,
+                                                           .terms = (int32_t)terms,
+                                                           .m = (int32_t)m};
+    step->input_count += step->stride + batch_rows_room(step->sets, job.set, m);
+    step->result_count += step->work->goal == BATCH_GRADIENT
+                              ? BATCH_BY_SLOTS + step->sets->covariance.slots + 1
+                              : BATCH_BY_ROWS + 2 * round_up(job.count, BATCH_TILE);
+    size_t size = round_up(n + terms + 1, BATCH_TILE);
+    step->matrix_room = max_size(step->matrix_room, size * (1 + size + round_up(m, BATCH_TILE)));
+    step->flops += job_flops(step, (double)size, (double)m);
+}
+
+/* A step keeps every work-group busy, and beyond that is as long as the device's steps may be. */
+static void plan(struct step *step, size_t groups, double flops) {
+    step->count = step->result_count = step->matrix_room = 0;
+    step->input_count = BATCH_TILE; /* The counter of jobs comes first. */
+    step->flops = 0;
+    while (step->next_problem < step->work->problems->count && step->count < step->capacity &&
+           step->input_count + step->result_count < STEP_DOUBLES &&
+           (step->flops < flops || step->count % groups != 0)) {
+        struct batch_job job = take_job(step);
+        if (job.count > 0 || step->work->goal != BATCH_PREDICT)
+            add_job(step, job);
+    }
+}
+
+static bool write_inputs(void *context, size_t first, size_t last) {
+    const struct step *step = context;
+    const struct gp_covariance *covariance = &step->sets->covariance;
+    for (size_t j = first; j < last; j++) {
+        const struct batch_job *job = &step->jobs[j];
+        double *to = step->inputs + step->device_jobs[j].inputs;
+        gp_covariance_pack(covariance, job->values, to);
+        to[step->stride - 1] = job->values[covariance->values];
+        if (job->x && !batch_lay_out_points(step->sets, job->set, job->x, job->count, to + step->stride))
+            return false;
+    }
+    return true;
+}
+
+static bool read_results(void *context, size_t first, size_t last) {
+    const struct step *step = context;
+    for (size_t j = first; j < last; j++) {
+        const double *results = step->results + step->device_jobs[j].results;
+        bool solved = step->jobs[j].set->determined && isfinite(results[BATCH_MANTISSA]) &&
+                      isfinite(results[BATCH_MISFIT]);
+        step->work->collect(step->sets, &step->jobs[j], solved ? results : NULL, step->work->context);
+    }
+    return true;
+}
+
+static void launch(struct dev_run *run, struct dev_program *program, struct step *step, size_t groups) {
+    const struct dev_info *info = dev_describe(run->device);
+    const struct gp_covariance *covariance = &step->sets->covariance;
+    size_t room = (covariance->slots + 1) * max_size(group_size(info), BATCH_TILE) + step->matrix_room;
+    size_t affordable = min_size(info->memory / WORKSPACES_IN_MEMORY, info->max_buffer) / sizeof(double);
+    groups = min_size(min_size(groups, step->count), max_size(affordable / room, 1));
+    struct dev_buffer *jobs = dev_upload(run, step->device_jobs, step->count * sizeof *step->device_jobs),
+                      *inputs = dev_upload(run, step->inputs, step->input_count * sizeof(double)),
+                      *workspaces = dev_alloc(run, groups * room * sizeof(double)),
+                      *results = dev_alloc(run, step->result_count * sizeof(double));
+    dev_launch(run, program, "solve", groups, DEV_BUFFER(jobs), DEV_INT(step->count),
+               DEV_INT(step->work->goal), DEV_BUFFER(step->sets->rows), DEV_INT(covariance->features),
+               DEV_BUFFER(inputs), DEV_INT(step->stride), DEV_INT(covariance->slots), DEV_BUFFER(workspaces),
+               DEV_LONG(room), DEV_BUFFER(results));
+    dev_read(run, step->results, results, 0, step->result_count * sizeof(double));
+    dev_free(jobs);
+    dev_free(inputs);
+    dev_free(workspaces);
+    dev_free(results);
+}
+
+static void run_step(struct dev_run *run, struct dev_program *program, struct step *step, size_t groups) {
+    double seconds = HOST_SECONDS_PER_DOUBLE * (double)(step->input_count + step->result_count) /
+                     (double)step->count;
+    step->inputs = dev_host_doubles(run, step->input_count);
+    step->results = dev_host_room(run, step->result_count);
+    if (dev_spread(run, step->count, seconds, write_inputs, step)) {
+        launch(run, program, step, groups);
+        dev_spread(run, step->count, seconds, read_results, step);
+    }
+    free(step->inputs);
+    free(step->results);
+}
+
+static size_t most_jobs(const struct batch_work *work) {
+    size_t count = work->problems->count;
+    for (size_t i = 0; work->points && i < work->problems->count && count < STEP_JOBS; i++)
+        count += work->points[work->problems->sets[i]].m / POINTS_IN_JOB;
+    return min_size(count + 1, STEP_JOBS);
+}
+
+bool batch_run(struct dev_run *run, struct dev_program *program, const struct batch_sets *sets,
+               const struct batch_work *work) {
+    const struct dev_info *info = dev_describe(run->device);
+    size_t groups = info->units * (info->is_gpu ? GPU_GROUPS_IN_UNIT : 1), capacity = most_jobs(work);
+    double slowness = info->path == DEV_PATH_CPU ? CPU_SLOWNESS : GPU_SLOWNESS;
+    struct step step = {.sets = sets,
+                        .work = work,
+                        .stride = round_up(gp_covariance_packed_count(&sets->covariance) + 1, BATCH_TILE),
+                        .capacity = capacity,
+                        .jobs = malloc(capacity * sizeof *step.jobs),
+                        .device_jobs = malloc(capacity * sizeof *step.device_jobs)};
+    bool ok = dev_ok(run) && ((step.jobs && step.device_jobs) || fail_memory(&run->error));
+    while (ok && step.next_problem < work->problems->count) {
+        plan(&step, groups, dev_step_flops(run->device) / slowness);
+        if (step.count > 0)
+            run_step(run, program, &step, groups);
+        ok = dev_account(run, step.flops * slowness);
+    }
+    free(step.jobs);
+    free(step.device_jobs);
+    return ok;
+}
