@@ -61,3 +61,33 @@ const struct gp_batch_kind *gp_batch_kind_for(const struct gp_spec *shape, size_
 /* The dense kind takes any kernel, and sets of up to this many rows. It keeps no factor between calls. */
 enum { GP_DENSE_BATCH_ROWS = 512 };
 extern const struct gp_batch_kind gp_dense_batch;
+
+/* One data set to learn a spec's free parameters on. */
+struct gp_learning {
+    const struct gp_spec *spec; /* completed */
+    const struct gp_data *data; /* with one output */
+    double stretch;             /* the length scales' prior is centred this many times longer; 0 is 1 */
+    double tolerance;           /* the gain, in nats, that is not worth a step; 0 takes that of gp_fit() */
+    size_t draws;               /* from a normal approximation to the posterior, in opposite pairs */
+
+    double *values;   /* the caller's, for the most probable flat parameters, and after them each draw's */
+    double objective; /* the log posterior there, up to a constant */
+    size_t evaluations;
+    /* False leaves the set for gp_fit(): no batch takes it, it needs more starts than a batch makes, or it
+     * has no answer. */
+    bool done;
+};
+
+/* Learns them all in step, with the priors of gp_fit(). Their specs may differ only in their parameters and
+ * bounds. Past the `deadline`, on clock_seconds(), each takes its best point so far. */
+bool gp_batch_learn_each(struct gp_call *call, struct gp_learning *each, size_t count, double deadline);
+
+/* The caller's arrays, with an entry for each set, as in struct gp_learning. */
+struct gp_learned {
+    double *values;
+    bool *done;
+};
+
+/* The same for sets that share one spec. */
+bool gp_batch_learn(struct gp_call *call, const struct gp_spec *spec, const struct gp_data *sets,
+                    size_t count, double deadline, const struct gp_learned *out);

@@ -32,7 +32,9 @@ static struct gp_spec make_spec(bool tree, enum gp_mean mean, const struct gp_da
         struct gp_kernel factors[] = {{.type = GP_LINEAR}, {.type = GP_RATIONAL_QUADRATIC}};
         struct gp_kernel terms[] = {
             {.type = GP_PRODUCT, .term_count = 2, .terms = duplicate(factors, sizeof factors)},
-            {.type = GP_MATERN12, .input_count = 2, .inputs = duplicate((size_t[]){2, 0}, 2 * sizeof(size_t))}};
+            {.type = GP_MATERN12,
+             .input_count = 2,
+             .inputs = duplicate((size_t[]){2, 0}, 2 * sizeof(size_t))}};
         spec.kernel =
             (struct gp_kernel){.type = GP_SUM, .term_count = 2, .terms = duplicate(terms, sizeof terms)};
     }
@@ -181,7 +183,8 @@ START_TEST(a_problem_does_not_depend_on_its_neighbours) {
     double value[SETS], gradient[SETS * MOST_VALUES];
     gp_dense_batch.likelihood(trial.batch, &trial.call.run, &trial.problems, value, gradient);
     for (size_t s = 0; s < SETS; s++) {
-        struct gp_batch *own = gp_dense_batch.open(&trial.call.run, &trial.spec, &trial.sets[trial.order[s]], 1);
+        struct gp_batch *own =
+            gp_dense_batch.open(&trial.call.run, &trial.spec, &trial.sets[trial.order[s]], 1);
         struct gp_problems one = {1, (uint32_t[]){0}, trial.values + s * trial.width};
         double alone, slopes[MOST_VALUES], mean[MOST_ROWS], variance[MOST_ROWS];
         ck_assert(gp_dense_batch.likelihood(own, &trial.call.run, &one, &alone, slopes));

@@ -99,7 +99,7 @@ INLINE void total_slots(__global const double *sums, int slots, __global double 
 
 // For each of `count` rows from `top`: its entry in y's column, and the signed sum of squares before it.
 INLINE void read_rows(system_t system, int top, int count, __global double *results) {
-    EACH_OWN_ROW (i, 0, count) {
+    EACH_OWN_ROW(i, 0, count) {
         __global const double *own = matrix_row(system, top + i);
         real squares = 0;
         for (int k = top ? 0 : i & ~7; k < system.n + system.terms; k++)

@@ -131,14 +131,14 @@ INLINE void solve_columns(system_t system, int row, int column, __local const do
 INLINE pivots_t factor(system_t system, bool invert, __local double *corner) {
     pivots_t pivots = {.mantissa = 1};
     for (int column = 0; column < system.size; column += 8) {
-        EACH_OWN_ROW (row, invert ? 0 : column, system.height)
-            update_columns(system, row, column);
+        EACH_OWN_ROW(row, invert ? 0 : column, system.height)
+        update_columns(system, row, column);
         SYNC();
         if (MEMBER == 0)
             factor_corner(system, column, corner, &pivots);
         SYNC();
-        EACH_OWN_ROW (row, invert ? 0 : column, system.height)
-            solve_columns(system, row, column, corner);
+        EACH_OWN_ROW(row, invert ? 0 : column, system.height)
+        solve_columns(system, row, column, corner);
         SYNC();
     }
     return pivots;

@@ -53,12 +53,9 @@ static size_t group_size(const struct dev_info *info) {
 struct dev_program *batch_program(struct dev_device *device, const struct gp_kernel *kernel,
                                   struct error *err) {
     char *generated = gp_covariance_source(kernel, err), options[32];
-    const char *sources[] = {embedded_kernels_gp_batch_lanes_cl,
-                             embedded_kernels_gp_kernel_covariance_cl,
-                             generated,
-                             embedded_kernels_gp_batch_factor_cl,
-                             embedded_kernels_gp_batch_dense_cl,
-                             NULL};
+    const char *sources[] = {
+        embedded_kernels_gp_batch_lanes_cl,  embedded_kernels_gp_kernel_covariance_cl, generated,
+        embedded_kernels_gp_batch_factor_cl, embedded_kernels_gp_batch_dense_cl,       NULL};
     snprintf(options, sizeof options, "-DGROUP=%zu", group_size(dev_describe(device)));
     struct dev_program *program = generated ? dev_program_get(device, sources, options, err) : NULL;
     free(generated);
@@ -173,8 +170,8 @@ static void launch(struct dev_run *run, struct dev_program *program, struct step
 }
 
 static void run_step(struct dev_run *run, struct dev_program *program, struct step *step, size_t groups) {
-    double seconds = HOST_SECONDS_PER_DOUBLE * (double)(step->input_count + step->result_count) /
-                     (double)step->count;
+    double seconds =
+        HOST_SECONDS_PER_DOUBLE * (double)(step->input_count + step->result_count) / (double)step->count;
     step->inputs = dev_host_doubles(run, step->input_count);
     step->results = dev_host_room(run, step->result_count);
     if (dev_spread(run, step->count, seconds, write_inputs, step)) {
