@@ -115,8 +115,20 @@ START_TEST(limits_apply_as_a_body_inflates) {
 }
 END_TEST
 
+START_TEST(a_body_made_to_fill_memory_is_refused_at_default_limits) {
+    char *blanks = wave_padded_query("wave", 4 << 20);
+    struct packed packed = {0};
+    for (pack(&packed, GZIP, blanks, strlen(blanks)); packed.size < sizeof packed.bytes / 2; packed.size *= 2)
+        memcpy(packed.bytes + packed.size, packed.bytes, packed.size);
+    free(blanks);
+    expect_error(post(daemon_shared(), &packed, LIST("Content-Encoding: gzip")), 413,
+                 "send this one uncompressed");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_compressed_body_gets_the_same_answer, 0, COUNT_OF(ways));
     tcase_add_test(tests, a_damaged_stream_is_refused);
+    tcase_add_test(tests, a_body_made_to_fill_memory_is_refused_at_default_limits);
     tcase_add_loop_test(tests, limits_apply_as_a_body_inflates, 0, 2);
 }

@@ -118,6 +118,21 @@ START_TEST(a_one_second_fit_never_waits_out_a_long_one) {
 }
 END_TEST
 
+START_TEST(tasks_in_a_lane_get_equal_time_whatever_their_steps) {
+    struct lanes lanes = {0};
+    struct task coarse, fine;
+    resume(&lanes, &coarse, TASK_FIT, 100);
+    time_to_run(&lanes, &coarse, 200);
+    resume(&lanes, &fine, TASK_FIT, 50);
+    while (fine.used < 55) {
+        struct task *task = lanes_take(&lanes);
+        lanes_charge(&lanes, task, task == &coarse ? 9 * STEP : 0);
+        pause_after_step(&lanes, task);
+    }
+    ck_assert_double_eq_tol(coarse.used, 205, 12 * STEP);
+}
+END_TEST
+
 START_TEST(a_batch_runs_in_order_four_at_a_time_and_lets_other_work_by) {
     struct lanes lanes = {0};
     struct task batch[50], quick;
@@ -297,6 +312,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, short_work_waits_for_one_step_at_most);
     tcase_add_test(tests, a_flood_of_short_work_takes_only_its_share);
     tcase_add_loop_test(tests, a_one_second_fit_never_waits_out_a_long_one, 0, 4);
+    tcase_add_test(tests, tasks_in_a_lane_get_equal_time_whatever_their_steps);
     tcase_add_test(tests, a_batch_runs_in_order_four_at_a_time_and_lets_other_work_by);
     tcase_add_loop_test(tests, fits_that_contend_for_memory_all_end_with_bounded_waste, 0, 200);
     tcase_add_test(tests, a_fit_ends_beside_long_jobs_that_look_like_it);

@@ -6,6 +6,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -134,12 +135,14 @@ static bool comes_from_here(const struct guard *guard, const struct exchange *ex
 
 static bool has_allowed_user(const struct guard *guard, struct exchange *exchange) {
     uid_t user;
-    if (!owner_of_peer(exchange->socket, &user))
-        return fail(
-            &exchange->error, ERROR_FORBIDDEN, "forbidden_user", NULL,
-            "with no token, the daemon answers only users of its own machine, and the system names none "
-            "for this connection (%m); to admit such callers, start it as: gprd --token-file FILE");
-    return user_is_allowed(user, guard->allowed_group, &exchange->error);
+    if (owner_of_peer(exchange->socket, &user))
+        return user_is_allowed(user, guard->allowed_group, &exchange->error);
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
+        return fail(&exchange->error, ERROR_BUSY, "out_of_memory", NULL,
+                    "cannot ask the system who is calling: %m");
+    return fail(&exchange->error, ERROR_FORBIDDEN, "forbidden_user", NULL,
+                "with no token, the daemon answers only users of its own machine or container, and this "
+                "connection belongs to none; to admit such callers, start it as: gprd --token-file FILE");
 }
 
 bool guard_admits(const struct guard *guard, struct exchange *exchange, const struct visit *visit) {

@@ -10,6 +10,10 @@
 
 enum { PIECE_BYTES = 64 << 10, GZIP_WRAPPER = 16 /* added to zlib's window bits */ };
 
+/* Tables inflate far less than this, and a body made to fill memory about five times more. This stops such
+ * a body long before --max-body would. */
+enum { MAX_RATIO = 200, ANY_RATIO_BYTES = 32 << 20 };
+
 static const struct encoding {
     const char *name;
     int window_bits;
@@ -23,6 +27,7 @@ struct inflater {
     const struct encoding *encoding;
     z_stream stream;
     bool ended;
+    size_t read, written; /* over all its streams */
     unsigned char piece[PIECE_BYTES];
 };
 
@@ -63,11 +68,19 @@ static bool refuse(const struct inflater *inflater, const char *reason, struct e
                 reason);
 }
 
+static bool ratio_is_allowed(const struct inflater *inflater, struct error *err) {
+    return inflater->written <= max_size(ANY_RATIO_BYTES, MAX_RATIO * inflater->read) ||
+           fail(err, ERROR_TOO_LARGE, "body_too_large", "Content-Encoding",
+                "past %d MiB, a body may inflate to at most %d times its size; send this one uncompressed",
+                ANY_RATIO_BYTES >> 20, MAX_RATIO);
+}
+
 bool inflater_add(struct inflater *inflater, const char *bytes, size_t size, inflate_sink *sink,
                   void *context, struct error *err) {
     z_stream *stream = &inflater->stream;
     stream->next_in = (const unsigned char *)bytes;
     stream->avail_in = (unsigned)size; /* at most a connection's buffer */
+    inflater->read += size;
     do {
         if (inflater->ended) /* Files that were compressed in parts, or joined, hold several streams. */
             inflateReset(stream);
@@ -80,7 +93,9 @@ bool inflater_add(struct inflater *inflater, const char *bytes, size_t size, inf
             return refuse(inflater, stream->msg ? stream->msg : zError(status), err);
         inflater->ended = status == Z_STREAM_END;
         size_t count = PIECE_BYTES - stream->avail_out;
-        if (count && !sink(context, (const char *)inflater->piece, count))
+        inflater->written += count;
+        if (!ratio_is_allowed(inflater, err) ||
+            (count && !sink(context, (const char *)inflater->piece, count)))
             return false;
     } while (stream->avail_in || (!stream->avail_out && !inflater->ended));
     return true;

@@ -32,14 +32,17 @@ static size_t size_of(const struct task *task) {
  */
 void lanes_assign(struct task *task) {
     task->seconds = fmax(task->seconds, task->used);
-    task->used = 0;
+    task->used = task->virtual_time = 0;
     task->lane = lane_for(task->kind, fmin(task->seconds, lane_seconds[0]));
 }
 
 void lanes_pause(struct task *task) {
     task->paused = true;
     task->overtaken = false;
-    task->lane = lane_for(task->kind, fmax(task->used, lane_seconds[0]));
+    size_t lane = lane_for(task->kind, fmax(task->used, lane_seconds[0]));
+    if (lane != task->lane)
+        task->virtual_time = 0;
+    task->lane = lane;
 }
 
 static struct task **link_to(struct lanes *lanes, const struct task *task) {
@@ -52,6 +55,7 @@ static struct task **link_to(struct lanes *lanes, const struct task *task) {
 void lanes_add(struct lanes *lanes, struct task *task) {
     if (lanes->used[task->lane] < lanes->now) /* An idle lane saves up no credit. */
         lanes->used[task->lane] = lanes->now;
+    task->virtual_time = fmax(task->virtual_time, lanes->virtual_time[task->lane]);
     task->next = NULL;
     *link_to(lanes, NULL) = task;
 }
@@ -62,6 +66,7 @@ void lanes_remove(struct lanes *lanes, struct task *task) {
 
 void lanes_charge(struct lanes *lanes, struct task *task, double seconds) {
     task->used += seconds;
+    task->virtual_time += seconds;
     lanes->used[task->lane] += seconds;
 }
 
@@ -96,14 +101,20 @@ static bool may_start(const struct admission *admission, const struct task *task
            admission->running[size] < (task->lacked_memory ? 1 : MAX_RUNNING_OF_A_SIZE);
 }
 
-/* In a lane, paused tasks take turns until they end or move on; then the earliest arrival that may starts. */
+/* In a lane, paused tasks get equal time, however long their steps. When none is left, the earliest starts.
+ */
+static bool comes_before(const struct task *task, const struct task *other) {
+    if (task->paused != other->paused)
+        return task->paused;
+    return task->paused ? task->virtual_time < other->virtual_time : task->ticket < other->ticket;
+}
+
 static void find_heads(const struct lanes *lanes, struct task *heads[LANES]) {
     struct admission admission;
     survey(lanes, &admission);
     for (struct task *task = lanes->waiting; task; task = task->next) {
         struct task *head = heads[task->lane];
-        bool comes_first = !head || (!head->paused && (task->paused || task->ticket < head->ticket));
-        if (comes_first && (task->paused || may_start(&admission, task)))
+        if ((!head || comes_before(task, head)) && (task->paused || may_start(&admission, task)))
             heads[task->lane] = task;
     }
 }
@@ -122,6 +133,8 @@ struct task *lanes_take(struct lanes *lanes) {
     if (!due)
         return NULL;
     lanes_remove(lanes, due);
+    due->virtual_time = fmax(due->virtual_time, lanes->virtual_time[due->lane]);
+    lanes->virtual_time[due->lane] = due->virtual_time;
     if (lanes->now < standing(lanes, due))
         lanes->now = standing(lanes, due);
     if (lanes->used[due->lane] < lanes->now) /* Nor does one that was blocked. */

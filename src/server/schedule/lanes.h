@@ -11,9 +11,10 @@ enum { LANE_LENGTHS = 5, LANES = LANE_LENGTHS * TASK_KINDS };
 
 /* All zeros is empty. */
 struct lanes {
-    struct task *waiting; /* in the order in which they last joined */
-    double used[LANES];   /* device seconds, never behind `now` for a lane with work */
-    double now;           /* what the latest task's lane had used when it took the device */
+    struct task *waiting;       /* in the order in which they last joined */
+    double used[LANES];         /* device seconds, never behind `now` for a lane with work */
+    double now;                 /* what the latest task's lane had used when it took the device */
+    double virtual_time[LANES]; /* of the task that each lane ran last; a newcomer starts level with it */
 };
 
 /* Sets the lane of a task that starts an attempt. */

@@ -34,11 +34,12 @@ struct task {
     sem_t woken;
     uint64_t ticket; /* order of arrival */
     size_t lane;
-    double used;        /* device seconds, in this attempt */
-    bool paused;        /* has paused in this attempt, so may hold device memory */
-    bool awaited;       /* ... for which a blocked task waits */
-    bool blocked;       /* waits for device memory */
-    bool lacked_memory; /* has been blocked */
-    bool overtaken;     /* has been blocked again, by later arrivals alone */
-    bool alone;         /* has led a batch that failed */
+    double used;         /* device seconds, in this attempt */
+    double virtual_time; /* advances with `used`; in its lane, the task that is furthest behind goes next */
+    bool paused;         /* has paused in this attempt, so may hold device memory */
+    bool awaited;        /* ... for which a blocked task waits */
+    bool blocked;        /* waits for device memory */
+    bool lacked_memory;  /* has been blocked */
+    bool overtaken;      /* has been blocked again, by later arrivals alone */
+    bool alone;          /* has led a batch that failed */
 };
