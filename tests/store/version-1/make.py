@@ -1,6 +1,6 @@
 """Has a daemon that writes format version 1 store a model of each kind, and records its answers.
 
-Usage: make.py http://HOST:PORT. The files beside this script came from gprd 64f59ae, and are never made again.
+Usage: make.py http://HOST:PORT. The files beside it came from gprd 64f59ae, and are never made again.
 """
 
 import json
