@@ -11,6 +11,7 @@ enum error_kind {
     ERROR_FORBIDDEN,
     ERROR_NOT_FOUND,
     ERROR_METHOD,       /* the path exists, but not with this method */
+    ERROR_CONFLICT,     /* a later change to the same name came first */
     ERROR_TOO_LARGE,    /* past a stated limit: can never fit */
     ERROR_UNCOMPUTABLE, /* valid, but has no answer */
     ERROR_BUSY,         /* cannot fit now; the same request may work later */

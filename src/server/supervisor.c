@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
+#include "server/routes/fit.h"
 #include "server/routes/routes.h"
 #include "server/schedule/jobs.h"
 #include "server/service/logger.h"
@@ -92,6 +93,7 @@ static int start(struct supervisor *self, struct error *err) {
         !guard_probe(&self->guard, self->listener.socket, self->logger, err))
         return err->kind == ERROR_INVALID ? EXIT_BAD_SETTINGS : EXIT_FAILURE;
     if (!services_open(&self->services, self->settings, self->logger, err) ||
+        !resume_jobs(&self->services, err) ||
         !(self->server =
               server_start(&self->services, &self->guard, &self->routes, self->listener.socket, err)))
         return EXIT_FAILURE;

@@ -153,7 +153,6 @@ struct cache_entry *cache_prepare(struct cache *cache, struct model *model, stru
         return NULL;
     }
     entry->model = model_retain(model);
-    entry->stamp = model->stamp;
     entry->bytes += model_bytes(model) + model_cache_bytes(model);
     if (model->persist || reserve(cache, entry, err))
         return entry;
@@ -164,6 +163,8 @@ struct cache_entry *cache_prepare(struct cache *cache, struct model *model, stru
 /* The newest stored model stays even when it is over the budget alone, or each use would rebuild it. */
 void cache_publish(struct cache *cache, struct cache_entry *entry) {
     struct queue dropped = TAILQ_HEAD_INITIALIZER(dropped);
+    if (entry->model)
+        entry->stamp = entry->model->stamp;
     pthread_mutex_lock(&cache->mutex);
     drop(cache, entry_of(cache, entry->name), &dropped);
     cache->counts.models += entry->model != NULL;

@@ -1,25 +1,24 @@
+/* No byte of a file is ever overwritten: a file is replaced, or grows at its end. So whatever a copy catches
+ * is some version of the model, perhaps followed by a record that was cut off. */
 #include "store/disk.h"
 
 #include "base/util.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define SUFFIX ".gprd"
-#define LOCKS ".gprd-locks"
-#define DRAFT ".gprd-draft-"
 
-enum { LOCK_SECONDS = 30, COARSE_NS = 1000000 };
+enum {
+    COARSE_NS = 1000000,
+    /* Records may take as much room as the snapshot, or this much, before the file is written afresh. */
+    MIN_RECORD_ROOM = 64 << 10,
+};
 
 struct file_name {
     char text[MODEL_NAME_SIZE + sizeof SUFFIX];
@@ -31,104 +30,13 @@ static struct file_name file_of(const char *name) {
     return file;
 }
 
-/* From errno. A shortage of memory or descriptors passes; anything else needs the operator. */
-static bool fail_write(const char *name, struct error *err) {
-    bool passing = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
-    return fail(err, passing ? ERROR_BUSY : ERROR_NO_ROOM, passing ? "store_busy" : "no_room", NULL,
-                "model %s cannot be changed in the state directory: %s", name, strerror(errno));
-}
-
 bool fail_unknown_model(const char *name, struct error *err) {
     return fail(err, ERROR_NOT_FOUND, "unknown_model", "model",
                 "there is no model \"%.128s\"; GET /models lists those there are", name);
 }
 
-static bool fail_read(const char *name, struct error *err) {
-    if (errno == ENOENT)
-        return fail_unknown_model(name, err);
-    return fail(err, ERROR_BUSY, "store_unreadable", NULL, "%s cannot be read in the state directory: %s",
-                name, strerror(errno));
-}
-
-static void close_quietly(int file) {
-    int saved = errno;
-    if (file >= 0)
-        close(file);
-    errno = saved;
-}
-
-/* Like mkdir -p. Each new directory is made durable in its parent, or its files could vanish with it. */
-static int open_directories(const char *path) {
-    char copy[PATH_MAX], *rest = NULL;
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory >= 0 || errno != ENOENT || !*path)
-        return directory;
-    snprintf(copy, sizeof copy, "%s", path);
-    rest = strrchr(copy, '/');
-    if (rest)
-        rest[rest == copy] = '\0';
-    int parent = open_directories(rest ? copy : ".");
-    if (parent >= 0 && (mkdir(path, 0700) == 0 ? fsync(parent) == 0 : errno == EEXIST))
-        directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    close_quietly(parent);
-    return directory;
-}
-
-/* Each opening is a separate owner of locks, so threads exclude one another as processes do. */
-static int open_locks(const struct disk *disk) {
-    return openat(disk->directory, LOCKS, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-}
-
-bool disk_open(struct disk *disk, const char *path, struct error *err) {
-    disk->directory = open_directories(path);
-    int locks = disk->directory >= 0 ? open_locks(disk) : -1;
-    close_quietly(locks);
-    if (locks >= 0)
-        return true;
-    close_quietly(disk->directory);
-    return fail(err, ERROR_NO_ROOM, "no_room", NULL,
-                "cannot use the state directory %s: %s; choose another with --state-dir", path,
-                strerror(errno));
-}
-
-void disk_close(struct disk *disk) {
-    close(disk->directory);
-}
-
-/* A name's lock is one byte of an empty file. Drafts have their own half of the range, so that a commit,
- * which holds one of each, never waits for itself. The kernel drops a lock when its holder dies. */
-static bool try_lock(int locks, const char *name) {
-    off_t hash = (off_t)(crc32_z(0, (const Bytef *)name, strlen(name)) >> 2);
-    struct flock byte = {.l_type = F_WRLCK, .l_start = 2 * hash + (name[0] == '.'), .l_len = 1};
-    return fcntl(locks, F_OFD_SETLK, &byte) == 0;
-}
-
-/* Polls, because a waiting lock has no time limit and its holder may be a frozen replica. */
-int disk_lock(const struct disk *disk, const char *name, struct error *err) {
-    int locks = open_locks(disk);
-    double deadline = clock_seconds() + LOCK_SECONDS;
-    for (size_t pause_us = 50; locks >= 0; pause_us = min_size(2 * pause_us, 2000)) {
-        if (try_lock(locks, name))
-            return locks;
-        if (errno != EAGAIN && errno != EACCES)
-            break;
-        if (clock_seconds() > deadline) {
-            close(locks);
-            (void)fail(err, ERROR_BUSY, "store_busy", NULL, "another writer has held model %s for %d s", name,
-                       LOCK_SECONDS);
-            return -1;
-        }
-        usleep(pause_us);
-    }
-    fail_write(name, err);
-    close_quietly(locks);
-    return -1;
-}
-
-/* Explicit, since a child that the OpenCL compiler forks shares the descriptor until its exec. */
-void disk_unlock(int lock) {
-    fcntl(lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
-    close(lock);
+static bool fail_open(const char *name, struct error *err) {
+    return errno == ENOENT ? fail_unknown_model(name, err) : fail_read(name, err);
 }
 
 bool stamp_exists(const struct model_stamp *stamp) {
@@ -146,7 +54,7 @@ static bool look_at(int directory, const char *file, struct statx *status) {
 }
 
 /* Inode numbers are reused at once, and sizes repeat. What tells versions apart is the time of modification,
- * which disk_write() sets to the nanosecond. Returns false where the file system rounded that. */
+ * which writers set to the nanosecond. Returns false where the file system rounded that. */
 static bool stamp_by_status(const struct statx *status, struct model_stamp *stamp) {
     *stamp = (struct model_stamp){
         .inode = status->stx_ino,
@@ -156,152 +64,198 @@ static bool stamp_by_status(const struct statx *status, struct model_stamp *stam
     return status->stx_mtime.tv_nsec % COARSE_NS != 0;
 }
 
+/* A snapshot's checksum is in its header, and a record's is its last bytes. */
 static bool stamp_open_file(int file, struct model_stamp *stamp) {
     struct statx status;
-    return look_at(file, "", &status) &&
-           (stamp_by_status(&status, stamp) || pread(file, &stamp->checksum, sizeof(uint32_t),
-                                                     offsetof(struct model_file_header, checksum)) >= 0);
+    uint32_t checksums[2] = {0};
+    if (!look_at(file, "", &status))
+        return false;
+    if (stamp_by_status(&status, stamp) || stamp->size < sizeof(struct file_header))
+        return true;
+    bool ok = read_at(file, offsetof(struct file_header, checksum), &checksums[0], sizeof *checksums) &&
+              read_at(file, stamp->size - sizeof *checksums, &checksums[1], sizeof *checksums);
+    memcpy(&stamp->checksum, checksums, sizeof checksums);
+    return ok;
 }
 
 /* Does not block, should the name be a FIFO's. */
-static int open_model(const struct disk *disk, const char *name, struct model_stamp *stamp) {
-    int file = openat(disk->directory, file_of(name).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+static int open_model(const struct directory *directory, const char *name, int flags,
+                      struct model_stamp *stamp) {
+    int file = openat(directory->models, file_of(name).text, flags | O_NONBLOCK | O_CLOEXEC);
     if (file < 0 || stamp_open_file(file, stamp))
         return file;
     close_quietly(file);
     return -1;
 }
 
-bool disk_stamp(const struct disk *disk, const char *name, struct model_stamp *stamp, struct error *err) {
+bool disk_stamp(const struct directory *directory, const char *name, struct model_stamp *stamp,
+                struct error *err) {
     struct statx status;
-    bool found = look_at(disk->directory, file_of(name).text, &status);
+    bool found = look_at(directory->models, file_of(name).text, &status);
     if (found && status.stx_nlink > 0 && stamp_by_status(&status, stamp))
         return true;
-    int file = found || errno != ENOENT ? open_model(disk, name, stamp) : -1;
+    int file = found || errno != ENOENT ? open_model(directory, name, O_RDONLY, stamp) : -1;
     close_quietly(file);
     if (file < 0)
         *stamp = (struct model_stamp){0};
     return file >= 0 || errno == ENOENT || fail_read(name, err);
 }
 
-/* A file that has shrunk since it was measured ends in the zeros that `bytes` held. */
-static bool read_all(int file, char *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = read(file, bytes + done, size - done);
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return got == 0;
-        done += got > 0 ? got : 0;
-    }
-    return true;
-}
-
-char *disk_read(const struct disk *disk, const char *name, size_t most, struct model_stamp *stamp,
+char *disk_read(const struct directory *directory, const char *name, struct model_stamp *stamp,
                 struct error *err) {
-    int file = open_model(disk, name, stamp);
-    size_t size = file >= 0 ? min_size(stamp->size, most) : 0;
-    char *bytes = file >= 0 ? calloc(max_size(size, sizeof(struct model_file_header)), 1) : NULL;
-    if (!bytes || !read_all(file, bytes, size)) {
-        fail_read(name, err);
-        free(bytes);
-        bytes = NULL;
-    }
+    int file = open_model(directory, name, O_RDONLY, stamp);
+    char *bytes = file >= 0 ? read_start(file, stamp->size) : NULL;
+    if (!bytes)
+        fail_open(name, err);
     close_quietly(file);
     return bytes;
 }
 
-static bool write_at(int file, size_t offset, struct iovec part) {
-    for (size_t done = 0; done < part.iov_len;) {
-        ssize_t put =
-            pwrite(file, (const char *)part.iov_base + done, part.iov_len - done, (off_t)(offset + done));
-        if (put < 0 && errno != EINTR)
-            return false;
-        done += put > 0 ? put : 0;
-    }
+/* From the header and the last frame. The extent stays that of the snapshot unless the file ends in a frame.
+ */
+static bool read_ends(int file, size_t size, const char *name, struct file_extent *extent,
+                      struct error *err) {
+    struct file_header header = {0};
+    struct record_frame frame = {0};
+    if (size >= sizeof header && !read_at(file, 0, &header, sizeof header))
+        return fail_read(name, err);
+    if (!header_check(&header, size, err))
+        return false;
+    if (size > header.size && !read_at(file, size - sizeof frame, &frame, sizeof frame))
+        return fail_read(name, err);
+    *extent = frame_ends_file(&frame, &header, size)
+                  ? (struct file_extent){header, .size = size, .n = frame.n, .method = frame.method}
+                  : (struct file_extent){header, .size = header.size, .n = header.n, .method = header.method};
     return true;
 }
 
-/* The kernel's own file times move in ticks of some milliseconds. */
-static bool set_fine_time(int file) {
-    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
-    return clock_gettime(CLOCK_REALTIME, &times[1]) == 0 && futimens(file, times) == 0;
-}
-
-/* The lock comes before the file, so a sweep never finds a live writer's draft unlocked. */
-static int create_draft(const struct disk *disk, struct draft *draft) {
-    if ((draft->lock = open_locks(disk)) < 0)
-        return -1;
-    for (;;) {
-        unsigned long long bits = 0;
-        if (getrandom(&bits, sizeof bits, 0) < 0)
-            return -1;
-        snprintf(draft->file, sizeof draft->file, DRAFT "%016llx", bits);
-        if (try_lock(draft->lock, draft->file))
-            return openat(disk->directory, draft->file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (errno != EAGAIN && errno != EACCES)
-            return -1;
+bool disk_peek(const struct directory *directory, const char *name, struct file_extent *extent,
+               struct model_stamp *stamp, struct error *err) {
+    int file = open_model(directory, name, O_RDONLY, stamp);
+    bool ok = file >= 0 ? read_ends(file, stamp->size, name, extent, err) : fail_open(name, err);
+    if (file >= 0 && ok && extent->size < stamp->size) {
+        char *bytes = read_start(file, stamp->size);
+        ok = bytes ? file_measure(bytes, stamp->size, extent, err) : fail_read(name, err);
+        free(bytes);
     }
+    close_quietly(file);
+    return ok;
 }
 
-static bool write_rows(const struct disk *disk, const struct gp_data *data, struct draft *draft) {
-    draft->rows = model_file_rows(data);
-    bool ok = (draft->descriptor = create_draft(disk, draft)) >= 0;
-    size_t offset = sizeof(struct model_file_header);
-    for (size_t i = 0; ok && i < ROW_PARTS; offset += draft->rows.parts[i++].iov_len)
-        ok = write_at(draft->descriptor, offset, draft->rows.parts[i]);
+static bool write_rows(const struct directory *directory, const struct row_bytes *rows,
+                       struct model_write *write) {
+    write->rows = *rows;
+    write->rows_checksum = row_bytes_checksum(rows);
+    bool ok = draft_create(directory, &write->draft);
+    size_t offset = sizeof(struct file_header);
+    for (size_t i = 0; ok && i < MAX_ROW_ARRAYS; offset += rows->parts[i++].iov_len)
+        ok = write_at(write->draft.file, offset, rows->parts[i].iov_base, rows->parts[i].iov_len);
     return ok;
 }
 
 /* Only starts the disk writing. The commit's fsync waits for that, and reports its errors. */
-void disk_write_ahead(const struct disk *disk, const struct gp_data *data, struct draft *draft) {
-    if (!write_rows(disk, data, draft) ||
-        sync_file_range(draft->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE) != 0)
-        disk_discard(disk, draft);
+void disk_write_rows(const struct directory *directory, const struct model_rows *rows,
+                     struct model_write *write) {
+    struct row_bytes bytes = row_bytes_of(rows, 0);
+    if (!write_rows(directory, &bytes, write) ||
+        sync_file_range(write->draft.file, 0, 0, SYNC_FILE_RANGE_WRITE) != 0)
+        disk_discard(directory, write);
 }
 
-bool disk_write(const struct disk *disk, const struct model *model, struct draft *draft, struct error *err) {
-    struct model_file_header header;
+static bool prepare_snapshot(const struct directory *directory, const struct model *model,
+                             struct model_write *write, struct error *err) {
+    struct row_bytes rows = row_bytes_of(&model->rows, 0);
+    struct file_header header;
     struct iovec fields;
-    if (draft->descriptor < 0 && !write_rows(disk, &model->rows.data, draft))
-        return fail_write(model->name, err);
-    if (!model_file_frame(model, &draft->rows, &header, &fields, err))
+    if (memcmp(&rows, &write->rows, sizeof rows) != 0) {
+        disk_discard(directory, write);
+        if (!write_rows(directory, &rows, write))
+            return fail_write(model->name, err);
+    }
+    if (!model_file_surround(model, write->rows_checksum, &header, &fields, err))
         return false;
-    int file = draft->descriptor;
-    bool ok = (write_at(file, sizeof header + draft->rows.size, fields) &&
-               write_at(file, 0, (struct iovec){&header, sizeof header}) && set_fine_time(file) &&
-               fsync(file) == 0 && stamp_open_file(file, &draft->stamp)) ||
+    int file = write->draft.file;
+    bool ok = (write_at(file, sizeof header + rows.size, fields.iov_base, fields.iov_len) &&
+               write_at(file, 0, &header, sizeof header) && set_fine_time(file) && fsync(file) == 0 &&
+               stamp_open_file(file, &write->stamp)) ||
               fail_write(model->name, err);
     free(fields.iov_base);
     return ok;
 }
 
-void disk_discard(const struct disk *disk, struct draft *draft) {
-    close_quietly(draft->descriptor);
-    if (draft->file[0])
-        unlinkat(disk->directory, draft->file, 0);
-    if (draft->lock >= 0)
-        disk_unlock(draft->lock);
-    *draft = NO_DRAFT;
+/* A file with a second name may be someone's backup, and must not grow. */
+static int open_to_extend(const struct directory *directory, const struct model *parent,
+                          struct file_extent *extent) {
+    struct model_stamp stamp;
+    struct statx status;
+    struct error ignored;
+    int file = open_model(directory, parent->name, O_RDWR | O_NOFOLLOW, &stamp);
+    if (file >= 0 && stamps_equal(&stamp, &parent->stamp) && look_at(file, "", &status) &&
+        status.stx_nlink == 1 && read_ends(file, stamp.size, parent->name, extent, &ignored) &&
+        extent->header.version == MODEL_FILE_VERSION && extent->size == stamp.size &&
+        extent->n == parent->rows.data.n)
+        return file;
+    close_quietly(file);
+    return -1;
 }
 
-bool disk_install(const struct disk *disk, struct draft *draft, const char *name, struct error *err) {
-    if (renameat(disk->directory, draft->file, disk->directory, file_of(name).text) != 0)
-        return fail_write(name, err);
-    draft->file[0] = '\0';
-    return fsync(disk->directory) == 0 || fail_write(name, err);
+static bool has_record_room(const struct file_extent *file, size_t size) {
+    return file->size - file->header.size + size <= max_size(file->header.size, MIN_RECORD_ROOM);
 }
 
-bool disk_remove(const struct disk *disk, const char *name, struct error *err) {
-    return (unlinkat(disk->directory, file_of(name).text, 0) == 0 && fsync(disk->directory) == 0) ||
+/* False means that it takes a snapshot. */
+static bool prepare_record(const struct directory *directory, const struct model *model,
+                           const struct model *parent, struct model_write *write) {
+    struct file_extent file;
+    struct error ignored;
+    write->stamp = parent->stamp;
+    return rows_continue(&model->rows, &parent->rows) &&
+           (write->old_file = open_to_extend(directory, parent, &file)) >= 0 &&
+           has_record_room(&file, row_bytes_of(&model->rows, file.n).size) &&
+           model_file_record(model, &file, &write->record, &ignored) &&
+           has_record_room(&file, write->record.iov_len);
+}
+
+bool disk_prepare(const struct directory *directory, const struct model *model, const struct model *parent,
+                  struct model_write *write, struct error *err) {
+    return (parent && prepare_record(directory, model, parent, write)) ||
+           prepare_snapshot(directory, model, write, err);
+}
+
+void disk_discard(const struct directory *directory, struct model_write *write) {
+    draft_discard(directory, &write->draft);
+    close_quietly(write->old_file);
+    free(write->record.iov_base);
+    *write = NO_WRITE;
+}
+
+/* A record that failed is cut to its first byte. It then counts for nothing, and since the next append will
+ * write a new file, its bytes are never written again. */
+static bool add_record(struct model_write *write, const char *name, struct error *err) {
+    int file = write->old_file;
+    size_t start = write->stamp.size;
+    bool written = write_at(file, start, write->record.iov_base, write->record.iov_len);
+    if (written)
+        set_fine_time(file); /* Only the file's owner may. The new size tells the versions apart anyway. */
+    if (written && fsync(file) == 0 && stamp_open_file(file, &write->stamp))
+        return true;
+    fail_write(name, err);
+    if (written && ftruncate(file, (off_t)start + 1) == 0)
+        fsync(file);
+    return false;
+}
+
+bool disk_install(const struct directory *directory, struct model_write *write, const char *name,
+                  struct error *err) {
+    if (write->old_file >= 0)
+        return add_record(write, name, err);
+    return draft_install(directory, &write->draft, directory->models, file_of(name).text) ||
            fail_write(name, err);
 }
 
-static void sweep(const struct disk *disk, const char *file) {
-    int locks = open_locks(disk);
-    if (locks < 0)
-        return;
-    if (try_lock(locks, file))
-        unlinkat(disk->directory, file, 0);
-    disk_unlock(locks);
+bool disk_remove(const struct directory *directory, const char *name, struct error *err) {
+    return (unlinkat(directory->models, file_of(name).text, 0) == 0 && fsync(directory->models) == 0) ||
+           fail_write(name, err);
 }
 
 /* Cuts a model's file name down to the model's name. */
@@ -313,24 +267,26 @@ static bool strip_suffix(char *file) {
     return model_name_is_valid(file);
 }
 
-bool disk_scan(const struct disk *disk, bool (*visit)(void *context, const char *name, struct error *err),
-               void *context, struct error *err) {
-    int own = openat(disk->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *directory = own >= 0 ? fdopendir(own) : NULL;
-    if (!directory) {
-        close_quietly(own);
-        return fail_read("the list of models", err);
-    }
-    bool ok = true;
-    for (struct dirent *entry; ok && (errno = 0, entry = readdir(directory));) {
-        char name[sizeof entry->d_name];
-        stpcpy(name, entry->d_name);
-        if (strncmp(name, DRAFT, strlen(DRAFT)) == 0)
-            sweep(disk, name);
-        else if (strip_suffix(name))
-            ok = visit(context, name, err);
-    }
-    ok = ok && (errno == 0 || fail_read("the list of models", err));
-    closedir(directory);
-    return ok;
+struct scan {
+    const struct directory *directory;
+    bool (*visit)(void *context, const char *name, struct error *err);
+    void *context;
+    struct error *err;
+    bool ok;
+};
+
+static bool scan_entry(void *context, const char *file) {
+    struct scan *scan = context;
+    char name[NAME_MAX + 1];
+    stpcpy(name, file);
+    if (!draft_sweep(scan->directory, file) && strip_suffix(name))
+        scan->ok = scan->visit(scan->context, name, scan->err);
+    return scan->ok;
+}
+
+bool disk_scan(const struct directory *directory,
+               bool (*visit)(void *context, const char *name, struct error *err), void *context,
+               struct error *err) {
+    struct scan scan = {directory, visit, context, err, .ok = true};
+    return each_entry(directory->models, scan_entry, &scan) ? scan.ok : fail_read("the list of models", err);
 }

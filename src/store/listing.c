@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct listing {
-    const struct disk *disk;
+    const struct directory *directory;
     struct cache *cache;
     json_t *by_name;
 };
@@ -17,40 +17,36 @@ void blame_stored_file(const char *name, struct error *err) {
               err->message);
 }
 
-static json_t *summary(const char *name, size_t n, size_t d, size_t method, bool persist) {
+static json_t *summary(const char *name, size_t n, size_t d, const char *method, bool persist) {
     return json_pack("{ss sI sI ss sb}", "model", name, "n", (json_int_t)n, "d", (json_int_t)d, "method",
-                     gp_method_names[method], "persist", persist);
+                     method, "persist", persist);
 }
 
 static bool add_unstored(void *context, const struct model *model) {
     const struct gp_data *data = &model->rows.data;
     return json_object_set_new(((struct listing *)context)->by_name, model->name,
-                               summary(model->name, data->n, data->d, model_outline(model).method, false)) ==
-           0;
+                               summary(model->name, data->n, data->d,
+                                       gp_method_names[model_outline(model).method], false)) == 0;
 }
 
-static bool read_header(const struct listing *listing, const char *name, struct model_file_header *header,
-                        struct error *reason) {
+static bool peek(const struct listing *listing, const char *name, struct file_extent *file,
+                 struct error *reason) {
     struct model_stamp stamp;
-    char *bytes = disk_read(listing->disk, name, sizeof *header, &stamp, reason);
-    if (!bytes)
-        return false;
-    memcpy(header, bytes, sizeof *header);
-    free(bytes);
-    if (model_file_check_header(header, stamp.size, reason))
+    if (disk_peek(listing->directory, name, file, &stamp, reason))
         return !cache_knows_damage(listing->cache, name, &stamp, reason);
-    blame_stored_file(name, reason);
+    if (reason->kind == ERROR_INVALID)
+        blame_stored_file(name, reason);
     return false;
 }
 
 static bool add_stored(void *context, const char *name, struct error *err) {
     const struct listing *listing = context;
-    struct model_file_header header;
+    struct file_extent file;
     struct error reason;
-    bool sound = read_header(listing, name, &header, &reason);
+    bool sound = peek(listing, name, &file, &reason);
     if (!sound && reason.kind == ERROR_NOT_FOUND)
         return true; /* Deleted since the directory was read. */
-    json_t *entry = sound ? summary(name, header.n, header.d, header.method, true)
+    json_t *entry = sound ? summary(name, file.n, file.header.d, method_name(file.method), true)
                           : json_pack("{ss so}", "model", name, "error", describe_error(&reason));
     return json_object_set_new(listing->by_name, name, entry) == 0 || fail_memory(err);
 }
@@ -78,11 +74,11 @@ static json_t *sorted_values(json_t *object) {
 }
 
 /* Files come last: one that shares a name with a model in memory is the newer. */
-json_t *list_models(const struct disk *disk, struct cache *cache, struct error *err) {
-    struct listing listing = {disk, cache, json_object()};
+json_t *list_models(const struct directory *directory, struct cache *cache, struct error *err) {
+    struct listing listing = {directory, cache, json_object()};
     json_t *list = NULL;
     if (((listing.by_name && cache_visit_unstored(cache, add_unstored, &listing)) || fail_memory(err)) &&
-        disk_scan(disk, add_stored, &listing, err) && !(list = sorted_values(listing.by_name)))
+        disk_scan(directory, add_stored, &listing, err) && !(list = sorted_values(listing.by_name)))
         (void)fail_memory(err);
     json_decref(listing.by_name);
     return list;

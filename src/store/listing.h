@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-json_t *list_models(const struct disk *disk, struct cache *cache, struct error *err);
+json_t *list_models(const struct directory *directory, struct cache *cache, struct error *err);
 
 /* Rewords a complaint about a file's bytes as one about the stored model of that name. */
 void blame_stored_file(const char *name, struct error *err);

@@ -1,6 +1,5 @@
 #include "store/model_file.h"
 
-#include "base/util.h"
 #include "model/save.h"
 #include "store/version_1.h"
 
@@ -9,131 +8,138 @@
 #include <string.h>
 #include <zlib.h>
 
-/* The high bit, the line ends and ^Z show a file that was copied as text. */
-#define MAGIC "\x89GPR\r\n\x1a\n"
-
-enum { CHECKED_FROM = offsetof(struct model_file_header, size) };
-
-_Static_assert(sizeof(struct model_file_header) == 56, "the header has no padding");
-
-#define fail_file(err, ...) fail(err, ERROR_INVALID, "invalid_model_file", NULL, __VA_ARGS__)
-
-uint32_t model_file_checksum(const char *bytes, size_t size) {
-    return crc32_z(0, (const Bytef *)bytes + CHECKED_FROM, size - CHECKED_FROM);
-}
-
-struct model_file_rows model_file_rows(const struct gp_data *data) {
-    size_t column = data->n * sizeof(double);
-    struct model_file_rows rows = {.parts = {{data->x, column * data->d},
-                                             {data->y, column * data->p},
-                                             {data->noise, data->noise ? column : 0}}};
-    for (size_t i = 0; i < ROW_PARTS && rows.parts[i].iov_len; rows.size += rows.parts[i++].iov_len)
-        rows.checksum = crc32_z(rows.checksum, rows.parts[i].iov_base, rows.parts[i].iov_len);
-    return rows;
-}
-
-bool model_file_frame(const struct model *model, const struct model_file_rows *rows,
-                      struct model_file_header *header, struct iovec *fields, struct error *err) {
-    const struct gp_data *data = &model->rows.data;
+static bool encode_fields(const struct model *model, struct iovec *fields, struct error *err) {
     struct codec codec = {0};
     model_save(&codec, model);
-    if (!codec_finish(&codec, err)) {
-        free(codec.out);
-        return false;
-    }
     *fields = (struct iovec){codec.out, codec.size};
-    *header = (struct model_file_header){
-        .magic = MAGIC,
+    if (codec_finish(&codec, err))
+        return true;
+    free(codec.out);
+    return false;
+}
+
+static uint32_t method_of(const struct model *model) {
+    return method_number(gp_method_names[model_outline(model).method]);
+}
+
+bool model_file_surround(const struct model *model, uint32_t rows_checksum, struct file_header *header,
+                         struct iovec *fields, struct error *err) {
+    if (!encode_fields(model, fields, err))
+        return false;
+    struct row_shape shape = row_shape_of(&model->rows);
+    size_t rows_size = model->rows.data.n * row_shape_bytes(shape);
+    *header = (struct file_header){
+        .magic = FILE_MAGIC,
         .version = MODEL_FILE_VERSION,
-        .size = sizeof *header + rows->size + codec.size,
-        .n = data->n,
-        .d = data->d,
-        .p = data->p,
-        .method = model_outline(model).method,
-        .has_noise = data->noise != NULL,
+        .size = sizeof *header + rows_size + fields->iov_len,
+        .n = model->rows.data.n,
+        .d = shape.d,
+        .p = shape.p,
+        .method = method_of(model),
+        .optional_arrays = shape.optional,
     };
-    uLong checksum = model_file_checksum((const char *)header, sizeof *header);
-    checksum = crc32_combine(checksum, rows->checksum, (z_off_t)rows->size);
+    uLong checksum = snapshot_checksum((const char *)header, sizeof *header);
+    checksum = crc32_combine(checksum, rows_checksum, (z_off_t)rows_size);
     header->checksum = crc32_z(checksum, fields->iov_base, fields->iov_len);
     return true;
 }
 
+static void copy_body(char *to, const struct row_bytes *rows, struct iovec fields) {
+    for (size_t i = 0; i < MAX_ROW_ARRAYS; i++) {
+        if (rows->parts[i].iov_len)
+            to = mempcpy(to, rows->parts[i].iov_base, rows->parts[i].iov_len);
+    }
+    memcpy(to, fields.iov_base, fields.iov_len);
+}
+
 char *model_file_encode(const struct model *model, size_t *size, struct error *err) {
-    struct model_file_rows rows = model_file_rows(&model->rows.data);
-    struct model_file_header header;
+    struct row_bytes rows = row_bytes_of(&model->rows, 0);
+    struct file_header header;
     struct iovec fields;
-    if (!model_file_frame(model, &rows, &header, &fields, err))
+    if (!model_file_surround(model, row_bytes_checksum(&rows), &header, &fields, err))
         return NULL;
     char *bytes = malloc(header.size);
     if (bytes || fail_memory(err)) {
-        char *end = mempcpy(bytes, &header, sizeof header);
-        for (size_t i = 0; i < ROW_PARTS && rows.parts[i].iov_len; i++)
-            end = mempcpy(end, rows.parts[i].iov_base, rows.parts[i].iov_len);
-        memcpy(end, fields.iov_base, fields.iov_len);
+        copy_body(mempcpy(bytes, &header, sizeof header), &rows, fields);
         *size = header.size;
     }
     free(fields.iov_base);
     return bytes;
 }
 
-bool model_file_check_header(const struct model_file_header *header, size_t size, struct error *err) {
-    if (size < sizeof *header || memcmp(header->magic, MAGIC, sizeof header->magic) != 0)
-        return fail_file(err, "the file does not begin as a model file does; with curl, send one by "
-                              "--upload-file or --data-binary");
-    if (header->version == 0 || header->version > MODEL_FILE_VERSION)
-        return fail(err, ERROR_INVALID, "unsupported_version", NULL,
-                    "the model file has format version %u, and this gprd reads versions up to %d",
-                    header->version, MODEL_FILE_VERSION);
-    if (header->size != size)
-        return fail_file(err, "the model file has %zu bytes, but was written with %zu", size,
-                         (size_t)header->size);
-    bool sound = header->d >= 1 && header->d <= MAX_INPUTS && header->p >= 1 && header->p <= MAX_OUTPUTS &&
-                 header->has_noise <= 1 && header->n >= 1 &&
-                 header->n <= size / sizeof(double) / (header->d + header->p) &&
-                 (header->method == GP_METHOD_EXACT || header->method == GP_METHOD_VECCHIA);
-    return sound || fail_file(err, "the model file's header is malformed");
+bool model_file_record(const struct model *model, const struct file_extent *file, struct iovec *record,
+                       struct error *err) {
+    struct row_bytes rows = row_bytes_of(&model->rows, file->n);
+    struct iovec fields;
+    if (!encode_fields(model, &fields, err))
+        return false;
+    size_t body = rows.size + fields.iov_len;
+    struct record_frame frame = {.magic = RECORD_MAGIC,
+                                 .method = method_of(model),
+                                 .start = file->size,
+                                 .size = body + 2 * sizeof frame,
+                                 .n = model->rows.data.n};
+    char *bytes = malloc(frame.size);
+    if (bytes) {
+        copy_body(bytes + sizeof frame, &rows, fields);
+        frame.body_checksum = crc32_z(0, (const Bytef *)bytes + sizeof frame, body);
+        frame.checksum = frame_checksum(&frame, &file->header);
+        memcpy(bytes, &frame, sizeof frame);
+        memcpy(bytes + sizeof frame + body, &frame, sizeof frame);
+    }
+    free(fields.iov_base);
+    *record = (struct iovec){bytes, frame.size};
+    return bytes || fail_memory(err);
 }
 
-static struct model *read_body(const char *bytes, const struct model_file_header *header, struct error *err) {
-    struct model_rows rows = {.data = {.n = header->n, .d = header->d, .p = header->p}};
-    double **arrays[] = {&rows.data.x, &rows.data.y, &rows.data.noise};
-    size_t widths[] = {header->d, header->p, header->has_noise}, at = sizeof *header;
-    bool ok = true;
-    for (size_t i = 0; ok && i < ROW_PARTS && widths[i]; at += header->n * widths[i++] * sizeof(double)) {
-        size_t size = header->n * widths[i] * sizeof(double);
-        ok = (size <= header->size - at || fail_file(err, "the model file's header is malformed")) &&
-             ((*arrays[i] = duplicate(bytes + at, size)) || fail_memory(err));
+/* Gathers the rows of the snapshot and of each record. Returns a reader of the last one's fields. */
+static struct codec gather(const char *bytes, const struct file_extent *file, const struct model_rows *rows) {
+    const char *fields = rows_fill(rows, 0, file->header.n, bytes + sizeof file->header);
+    const char *end = bytes + file->header.size;
+    struct record_frame frame;
+    for (size_t at = file->header.size, n = file->header.n; at < file->size; at += frame.size, n = frame.n) {
+        memcpy(&frame, bytes + at, sizeof frame);
+        fields = rows_fill(rows, n, frame.n - n, bytes + at + sizeof frame);
+        end = bytes + at + frame.size - sizeof frame;
     }
-    struct codec migrated = {0}, codec = codec_reader(bytes + at, header->size - at);
-    if (ok && header->version == 1) {
-        version_1_migrate(codec.in, codec.size,
-                          (struct version_1_shape){header->d, header->p, header->method}, &migrated);
-        ok = codec_finish(&migrated, err);
-        codec = codec_reader(migrated.out, migrated.size);
-    }
-    struct model *model = ok ? model_load(&codec, &rows, err) : NULL;
-    if (ok && !model && codec.state == CODEC_OK && err->kind != ERROR_BUSY)
+    return codec_reader(fields, end - fields);
+}
+
+/* An array that the model did not take would be lost without a word. */
+static struct model *load(struct codec *fields, struct model_rows *rows, struct error *err) {
+    struct model *model = model_load(fields, rows, err);
+    if (!model && fields->state == CODEC_OK && err->kind != ERROR_BUSY)
         (void)fail_file(err, "the model file holds an invalid model: %s", err->message);
-    if (model && !codec_finish(&codec, err)) {
-        model_release(model);
-        model = NULL;
-    }
+    if (!model ||
+        (codec_finish(fields, err) &&
+         (!rows_have_arrays(rows) || fail_file(err, "the model file's rows do not suit its model"))))
+        return model;
+    model_release(model);
+    return NULL;
+}
+
+static struct model *load_version_1(const struct codec *fields, const struct file_header *header,
+                                    struct model_rows *rows, struct error *err) {
+    struct codec migrated = {0};
+    struct version_1_shape shape = {.d = header->d, .p = header->p, .method = header->method};
+    version_1_migrate(fields->in, fields->size, shape, &migrated);
+    struct codec reader = codec_reader(migrated.out, migrated.size);
+    struct model *model = codec_finish(&migrated, err) ? load(&reader, rows, err) : NULL;
     free(migrated.out);
-    model_rows_clear(&rows);
     return model;
 }
 
-static bool check_file(const char *bytes, size_t size, struct model_file_header *header, struct error *err) {
-    if (size >= sizeof *header)
-        memcpy(header, bytes, sizeof *header);
-    return model_file_check_header(header, size, err) &&
-           (header->checksum == model_file_checksum(bytes, size) ||
-            fail_file(err, "the model file does not match its checksum"));
-}
-
 struct model *model_file_decode(const char *bytes, size_t size, const char *name, struct error *err) {
-    struct model_file_header header = {0};
-    struct model *model = check_file(bytes, size, &header, err) ? read_body(bytes, &header, err) : NULL;
+    struct file_extent file;
+    struct model_rows rows = {0};
+    struct model *model = NULL;
+    if (file_measure(bytes, size, &file, err) &&
+        rows_allocate(&rows, header_shape(&file.header), file.n, err)) {
+        struct codec fields = gather(bytes, &file, &rows);
+        model = file.header.version == 1 ? load_version_1(&fields, &file.header, &rows, err)
+                                         : load(&fields, &rows, err);
+    }
+    model_rows_clear(&rows);
     if (model) {
         snprintf(model->name, sizeof model->name, "%s", name);
         model->persist = true;

@@ -4,6 +4,8 @@
 
 #include "base/util.h"
 #include "store/listing.h"
+#include "store/order.h"
+#include "store/write_ahead.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,11 +14,8 @@
  * of the time allows. */
 static const double CENSUS_SHARE = 1e-3;
 
-/* With fewer, writing ahead saves no more than its thread costs. */
-enum { AHEAD_NUMBERS = 1 << 15 };
-
 struct registry {
-    struct disk disk;
+    struct directory directory;
     struct cache *cache;
     size_t max_models;
 
@@ -35,7 +34,7 @@ static bool count_one(void *count, const char *name, struct error *err) {
 static bool take_census(struct registry *registry, struct error *err) {
     double started = clock_seconds();
     size_t count = cache_count(registry->cache).unstored;
-    if (!disk_scan(&registry->disk, count_one, &count, err))
+    if (!disk_scan(&registry->directory, count_one, &count, err))
         return false;
     registry->models = count;
     registry->recount_at = started + (clock_seconds() - started) / CENSUS_SHARE;
@@ -64,16 +63,16 @@ static void settle(struct registry *registry, bool arrived) {
 }
 
 struct registry *registry_open(const struct registry_options *options, struct error *err) {
-    struct disk disk;
-    if (!disk_open(&disk, options->directory, err))
+    struct directory directory;
+    if (!directory_open(&directory, options->directory, err))
         return NULL;
     struct registry *registry = calloc(1, sizeof *registry);
     if (!registry) {
-        disk_close(&disk);
+        directory_close(&directory);
         (void)fail_memory(err);
         return NULL;
     }
-    registry->disk = disk;
+    registry->directory = directory;
     registry->max_models = options->max_models;
     pthread_mutex_init(&registry->mutex, NULL);
     if (((registry->cache = cache_new(options->memory)) || fail_memory(err)) && take_census(registry, err))
@@ -86,14 +85,18 @@ void registry_close(struct registry *registry) {
     if (!registry)
         return;
     cache_free(registry->cache);
-    disk_close(&registry->disk);
+    directory_close(&registry->directory);
     pthread_mutex_destroy(&registry->mutex);
     free(registry);
 }
 
+const struct directory *registry_directory(const struct registry *registry) {
+    return &registry->directory;
+}
+
 static struct model *load(struct registry *registry, const char *name, struct error *err) {
     struct model_stamp stamp;
-    char *bytes = disk_read(&registry->disk, name, SIZE_MAX, &stamp, err);
+    char *bytes = disk_read(&registry->directory, name, &stamp, err);
     if (!bytes)
         return NULL;
     struct model *model = model_file_decode(bytes, stamp.size, name, err);
@@ -113,7 +116,7 @@ static struct model *load(struct registry *registry, const char *name, struct er
 /* Under the name's lock, so that many requests load a model once, and none overtakes a commit. */
 static struct model *refresh(struct registry *registry, const char *name, struct error *err) {
     struct model_stamp stamp;
-    if (!disk_stamp(&registry->disk, name, &stamp, err))
+    if (!disk_stamp(&registry->directory, name, &stamp, err))
         return NULL;
     struct model *model = cache_find(registry->cache, name, &stamp);
     if (model || cache_knows_damage(registry->cache, name, &stamp, err))
@@ -122,19 +125,19 @@ static struct model *refresh(struct registry *registry, const char *name, struct
     return load(registry, name, err);
 }
 
-static bool may_exist(const char *name, struct error *err) {
+bool registry_may_have(const char *name, struct error *err) {
     return model_name_is_valid(name) || fail_unknown_model(name, err);
 }
 
 struct model *registry_find(struct registry *registry, const char *name, struct error *err) {
     struct model_stamp stamp;
-    if (!may_exist(name, err) || !disk_stamp(&registry->disk, name, &stamp, err))
+    if (!registry_may_have(name, err) || !disk_stamp(&registry->directory, name, &stamp, err))
         return NULL;
     struct model *model = cache_find(registry->cache, name, &stamp);
-    int lock = model ? -1 : disk_lock(&registry->disk, name, err);
+    int lock = model ? -1 : lock_name(&registry->directory, name, err);
     if (lock >= 0) {
         model = refresh(registry, name, err);
-        disk_unlock(lock);
+        locks_close(lock);
     }
     return model;
 }
@@ -147,7 +150,7 @@ struct version {
 
 static bool version_of(struct registry *registry, const char *name, struct version *version,
                        struct error *err) {
-    if (!disk_stamp(&registry->disk, name, &version->stamp, err))
+    if (!disk_stamp(&registry->directory, name, &version->stamp, err))
         return false;
     struct model *unstored =
         stamp_exists(&version->stamp) ? NULL : cache_find(registry->cache, name, &version->stamp);
@@ -171,13 +174,14 @@ bool registry_has_room(struct registry *registry, const char *name, struct error
 }
 
 static bool replace(struct registry *registry, const struct version *old, struct model *model,
-                    struct draft *draft, struct error *err) {
-    model->stamp = draft->stamp;
+                    struct model_write *write, struct error *err) {
     struct cache_entry *entry = cache_prepare(registry->cache, model, err);
     if (!entry)
         return false;
-    bool ok = model->persist ? disk_install(&registry->disk, draft, model->name, err)
-                             : !stamp_exists(&old->stamp) || disk_remove(&registry->disk, model->name, err);
+    const struct directory *directory = &registry->directory;
+    bool ok = model->persist ? disk_install(directory, write, model->name, err)
+                             : !stamp_exists(&old->stamp) || disk_remove(directory, model->name, err);
+    model->stamp = write->stamp;
     if (ok)
         cache_publish(registry->cache, entry);
     else
@@ -185,101 +189,62 @@ static bool replace(struct registry *registry, const struct version *old, struct
     return ok;
 }
 
-static enum commit_result commit_locked(struct registry *registry, struct model *model,
-                                        const struct model *parent, struct draft *draft, struct error *err) {
+static enum commit_result commit_locked(struct registry *registry, const struct commit *commit,
+                                        struct model_write *write, struct error *err) {
+    struct model *model = commit->model;
     struct version old;
-    if (!version_of(registry, model->name, &old, err))
-        return COMMIT_FAILED;
-    if (parent && !version_is(&old, parent))
+    if ((commit->ticket && !ticket_is_valid(commit->ticket, err)) ||
+        !version_of(registry, model->name, &old, err))
+        return err->kind == ERROR_CONFLICT ? COMMIT_SUPERSEDED : COMMIT_FAILED;
+    if (commit->parent && !version_is(&old, commit->parent))
         return COMMIT_STALE;
     bool is_new = !version_exists(&old);
     if (is_new && !admit(registry, true, err))
         return COMMIT_FAILED;
-    bool ok = replace(registry, &old, model, draft, err);
+    bool ok = replace(registry, &old, model, write, err);
     if (is_new)
         settle(registry, ok);
+    ok = ok &&
+         (commit->parent || order_supersede(&registry->directory, model->name, commit->ticket, NULL, err));
     return ok ? COMMIT_DONE : COMMIT_FAILED;
 }
 
-/* The long write comes before the lock, which then covers only a rename and the directory's fsync. */
-static enum commit_result commit(struct registry *registry, struct model *model, const struct model *parent,
-                                 struct draft *draft, struct error *err) {
+/* A snapshot is written before the lock, which then covers only a rename or a record, and its fsync. */
+enum commit_result registry_commit(struct registry *registry, struct commit commit, struct error *err) {
+    const struct directory *directory = &registry->directory;
+    struct model *model = commit.model;
+    struct model_write write = model->persist ? write_ahead_take(commit.rows) : NO_WRITE;
     enum commit_result result = COMMIT_FAILED;
     bool ready = model_name_check(model->name, err) &&
-                 (!model->persist || disk_write(&registry->disk, model, draft, err));
-    int lock = ready ? disk_lock(&registry->disk, model->name, err) : -1;
-    if (lock >= 0) {
-        result = commit_locked(registry, model, parent, draft, err);
-        disk_unlock(lock);
-    }
-    disk_discard(&registry->disk, draft);
+                 (!model->persist || disk_prepare(directory, model, commit.parent, &write, err));
+    int lock = ready ? lock_name(directory, model->name, err) : -1;
+    if (lock >= 0)
+        result = commit_locked(registry, &commit, &write, err);
+    locks_close(lock);
+    disk_discard(directory, &write);
     return result;
 }
 
-enum commit_result registry_commit(struct registry *registry, struct model *model, const struct model *parent,
-                                   struct error *err) {
-    return commit(registry, model, parent, &NO_DRAFT, err);
-}
-
-struct head_start {
-    struct registry *registry;
-    struct gp_data data;
-    struct draft draft;
-    pthread_t thread;
-    bool joined;
-};
-
-static void *write_ahead(void *context) {
-    struct head_start *start = context;
-    disk_write_ahead(&start->registry->disk, &start->data, &start->draft);
-    return NULL;
-}
-
-struct head_start *registry_start_ahead(struct registry *registry, const struct gp_data *data) {
-    struct head_start *start = data->n * (data->d + data->p) >= AHEAD_NUMBERS ? malloc(sizeof *start) : NULL;
-    if (!start)
-        return NULL;
-    *start = (struct head_start){.registry = registry, .data = *data, .draft = NO_DRAFT};
-    if (pthread_create(&start->thread, NULL, write_ahead, start) == 0)
-        return start;
-    free(start);
-    return NULL;
-}
-
-void head_start_wait(struct head_start *start) {
-    if (start && !start->joined)
-        start->joined = pthread_join(start->thread, NULL) == 0;
-}
-
-bool registry_commit_fit(struct registry *registry, struct model *model, struct head_start *start,
-                         struct error *err) {
-    head_start_wait(start);
-    return commit(registry, model, NULL, start ? &start->draft : &NO_DRAFT, err) == COMMIT_DONE;
-}
-
-void head_start_free(struct head_start *start) {
-    head_start_wait(start);
-    if (start)
-        disk_discard(&start->registry->disk, &start->draft);
-    free(start);
-}
-
+/* A model that a fit has yet to make counts as deleted too. */
 bool registry_delete(struct registry *registry, const char *name, struct error *err) {
-    int lock = may_exist(name, err) ? disk_lock(&registry->disk, name, err) : -1;
+    const struct directory *directory = &registry->directory;
+    int lock = registry_may_have(name, err) ? lock_name(directory, name, err) : -1;
     if (lock < 0)
         return false;
     struct version old;
+    bool was_awaited = false;
     bool ok = version_of(registry, name, &old, err) &&
-              (version_exists(&old) || fail_unknown_model(name, err)) &&
-              (old.unstored || disk_remove(&registry->disk, name, err));
-    if (ok || err->kind == ERROR_NOT_FOUND)
+              (!stamp_exists(&old.stamp) || disk_remove(directory, name, err));
+    if (ok)
         cache_remove(registry->cache, name);
-    disk_unlock(lock);
+    ok = ok && order_supersede(directory, name, NULL, &was_awaited, err) &&
+         (version_exists(&old) || was_awaited || fail_unknown_model(name, err));
+    locks_close(lock);
     return ok;
 }
 
 json_t *registry_list(struct registry *registry, struct error *err) {
-    return list_models(&registry->disk, registry->cache, err);
+    return list_models(&registry->directory, registry->cache, err);
 }
 
 struct registry_counts registry_count(struct registry *registry) {

@@ -17,6 +17,9 @@ struct registry;
 struct registry *registry_open(const struct registry_options *options, struct error *err);
 void registry_close(struct registry *registry);
 
+/* False, with the 404, for what cannot be a name. */
+bool registry_may_have(const char *name, struct error *err);
+
 /* A reference to the current version, loaded if need be. */
 struct model *registry_find(struct registry *registry, const char *name, struct error *err);
 
@@ -24,24 +27,28 @@ struct model *registry_find(struct registry *registry, const char *name, struct 
  * A commit checks again. */
 bool registry_has_room(struct registry *registry, const char *name, struct error *err);
 
-enum commit_result { COMMIT_DONE, COMMIT_STALE, COMMIT_FAILED };
+/* For order.h, write_ahead.h and job_files.h. */
+const struct directory *registry_directory(const struct registry *registry);
 
-/* Makes `model` the current version of its name, durably first if it persists; the registry takes its own
- * reference. With a `parent` (an append), does nothing and says COMMIT_STALE unless that is still current.
- * A model that does not persist removes the stored one that it replaces. */
-enum commit_result registry_commit(struct registry *registry, struct model *model, const struct model *parent,
-                                   struct error *err);
+/* All but the model may be NULL. */
+struct commit {
+    struct model *model;
+    const struct model *parent;  /* that it was appended to */
+    const struct ticket *ticket; /* without one, the change counts as accepted at this moment */
+    struct write_ahead *rows;
+};
+
+enum commit_result {
+    COMMIT_DONE,
+    COMMIT_STALE,      /* the parent is no longer current */
+    COMMIT_SUPERSEDED, /* by a change that was accepted later; `err` says so */
+    COMMIT_FAILED,
+};
+
+/* Makes the model the current version of its name, durably first if it persists; the registry takes its own
+ * reference. A model that does not persist removes the stored one that it replaces. */
+enum commit_result registry_commit(struct registry *registry, struct commit commit, struct error *err);
 bool registry_delete(struct registry *registry, const char *name, struct error *err);
-
-/* Writes a fit's rows on another thread while the device works, so that its commit has little left to write.
- * NULL, which the calls below accept, means that the commit will write it all. */
-struct head_start *registry_start_ahead(struct registry *registry, const struct gp_data *data);
-/* The data's arrays must stay as they are until this returns. */
-void head_start_wait(struct head_start *start);
-/* registry_commit() for a model of that data. */
-bool registry_commit_fit(struct registry *registry, struct model *model, struct head_start *start,
-                         struct error *err);
-void head_start_free(struct head_start *start);
 
 /* A new array with an entry for each model, by name: "model", "n", "d", "method" and "persist", or for a
  * damaged file "model" and "error". */

@@ -1,4 +1,4 @@
-/* An input is a model file whose size and checksum are put right, so that mutations reach what lies behind
+/* An input is a model file whose sizes and checksums are put right, so that mutations reach what lies behind
  * them. A model that loads must be fit to describe, to store again and to answer requests. */
 #include "drive.h"
 
@@ -6,22 +6,44 @@
 #include "store/model_file.h"
 
 #include <string.h>
+#include <zlib.h>
 
-static void seal(char *bytes, size_t size) {
-    struct model_file_header *header = (struct model_file_header *)bytes;
-    if (size >= sizeof *header) {
-        header->size = size;
-        header->checksum = model_file_checksum(bytes, size);
+static void seal_records(char *bytes, size_t size, const struct file_header *header) {
+    struct record_frame frame;
+    for (size_t at = header->size; size - at >= 2 * sizeof frame; at += frame.size) {
+        memcpy(&frame, bytes + at, sizeof frame);
+        if (frame.size < 2 * sizeof frame || frame.size > size - at)
+            return;
+        frame.start = at;
+        frame.body_checksum =
+            crc32_z(0, (const Bytef *)bytes + at + sizeof frame, frame.size - 2 * sizeof frame);
+        frame.checksum = frame_checksum(&frame, header);
+        memcpy(bytes + at, &frame, sizeof frame);
+        memcpy(bytes + at + frame.size - sizeof frame, &frame, sizeof frame);
     }
 }
 
-static void use(struct model *model, size_t size) {
+/* The snapshot ends where the first record seems to begin. */
+static void seal(char *bytes, size_t size) {
+    struct file_header *header = (struct file_header *)bytes;
+    if (size < sizeof *header)
+        return;
+    const char *record =
+        memmem(bytes + sizeof *header, size - sizeof *header, RECORD_MAGIC, strlen(RECORD_MAGIC));
+    header->size = record ? (size_t)(record - bytes) : size;
+    header->checksum = snapshot_checksum(bytes, header->size);
+    seal_records(bytes, size, header);
+}
+
+static void use(struct model *model) {
     static const char *const tables[] = {"day,depth,u,v\n2024-01-31,1,2,3\n", "1,2\n", "1,2,3,4\n",
                                          "1,2,3,4,5,6,7\n"};
     struct error err;
     size_t again_size = 0;
     char *again = model_file_encode(model, &again_size, &err);
-    require(again && size);
+    struct model *copy = again ? model_file_decode(again, again_size, "m", &err) : NULL;
+    require(copy && copy->rows.data.n == model->rows.data.n);
+    model_release(copy);
     free(again);
     check_tree(describe_model(model, 0));
     drive_model((struct sent){.body = "{'model':'m','x':[[1,2]]}", .model = model});
@@ -38,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct model *model = model_file_decode(bytes, size, "m", &err);
     free(bytes);
     if (model)
-        use(model, size);
+        use(model);
     else
         check_error(&err);
     model_release(model);

@@ -142,6 +142,25 @@ static void start_and_cancel_job(struct client *client) {
     judge(client, &reply, 200, !reply_at(&reply, "error"));
 }
 
+/* The append is sent at once, and must land on the job's model. */
+static void submit_job_and_append(struct client *client) {
+    const struct daemon *daemon = client->soak->daemon;
+    size_t n = 10 + random_below(&client->random, 300);
+    char *body = wave_body(n, "'model':'%s'," WAVE_FIXED, client->model), job[64], path[64];
+    struct reply reply = daemon_call(
+        daemon, (struct call){.path = "/fit", .body = body, .headers = LIST("Prefer: respond-async")});
+    free(body);
+    snprintf(job, sizeof job, "/jobs/%s", reply.status == 202 ? reply_text(&reply, "job") : "");
+    if (!judge(client, &reply, 202, true))
+        return;
+    snprintf(path, sizeof path, "/models/%s/append", client->model);
+    reply = daemon_post(daemon, path, "{'x':[2],'y':[0]}");
+    if (!judge(client, &reply, 200, (size_t)json_integer_value(reply_at(&reply, "n")) == n + 1))
+        return;
+    reply = daemon_get(daemon, job);
+    judge(client, &reply, 200, (size_t)json_integer_value(reply_at(&reply, "result.n")) == n);
+}
+
 /* Holds memory with most of a body, then sends the end of it or stalls. */
 static void send_slowly(struct client *client) {
     char *body = wave_padded_query("m0", MAX_BODY);
@@ -188,9 +207,9 @@ static void send_nonsense(struct client *client) {
 }
 
 static const struct habit habits[] = {
-    {predict_point, 34, 0.2},     {fit_large, 2, 3},   {predict_grid, 4, 3}, {refit_and_append, 6, 1},
-    {start_and_cancel_job, 2, 5}, {send_slowly, 6, 1}, {vanish, 4, 3},       {send_too_much, 3, 1},
-    {send_nonsense, 3, 0.5},
+    {predict_point, 30, 0.2}, {submit_job_and_append, 4, 1}, {fit_large, 2, 3},   {predict_grid, 4, 3},
+    {refit_and_append, 6, 1}, {start_and_cancel_job, 2, 5},  {send_slowly, 6, 1}, {vanish, 4, 3},
+    {send_too_much, 3, 1},    {send_nonsense, 3, 0.5},
 };
 
 static void *keep_acting(void *context) {

@@ -1,13 +1,15 @@
-/* SIGKILL amid fits, replacements, appends and deletions. KILLS=200 in the environment is the long run. */
+/* SIGKILL amid fits, jobs, replacements, appends and deletions. KILLS=200 in the environment is the long run.
+ */
 #include "base/random.h"
-#include "support/daemon.h"
 #include "support/suite.h"
+#include "support/workload.h"
 
 #include <glob.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { WRITERS = 4, FIRST_ROWS = 3 };
@@ -25,10 +27,11 @@ struct writer {
     struct version acknowledged, pending;
     long refusal;
     json_t *settled; /* the final version of each name it has left */
+    json_t *jobs;    /* the paths of those accepted since the last start */
     pthread_t thread;
 };
 
-static atomic_size_t acknowledgements;
+static atomic_size_t acknowledgements, accepted_jobs;
 
 struct name {
     char text[32];
@@ -40,16 +43,29 @@ static struct name name_of(const struct writer *writer) {
     return name;
 }
 
+/* A 202 counts as the fit itself: the writer goes straight on, and the daemon must keep the order. */
+static struct reply fit(struct writer *writer, bool as_job) {
+    writer->pending = (struct version){++writer->fits, FIRST_ROWS};
+    char *body =
+        wave_body(FIRST_ROWS, "'model':'%s','mean':%d," WAVE_FIXED, name_of(writer).text, writer->fits);
+    struct call call = {
+        .path = "/fit", .body = body, .headers = as_job ? LIST("Prefer: respond-async") : NULL};
+    struct reply reply = daemon_call(writer->daemon, call);
+    free(body);
+    if (reply.status == 202) {
+        json_array_append_new(writer->jobs,
+                              json_sprintf("/jobs/%s", json_string_value(reply_at(&reply, "job"))));
+        accepted_jobs++;
+        reply.status = 200;
+    }
+    return reply;
+}
+
 static struct reply change(struct writer *writer) {
     char path[64];
-    size_t choice = writer->acknowledged.rows ? random_below(&writer->random, 10) : 0;
-    if (choice < 4) {
-        writer->pending = (struct version){++writer->fits, FIRST_ROWS};
-        return daemon_post(writer->daemon, "/fit",
-                           "{'model':'%s','x':[0,1,2],'y':[1,2,0],'mean':%d,'noise_variance':0.1,"
-                           "'kernel':{'type':'matern32','variance':1,'length_scale':1}}",
-                           name_of(writer).text, writer->fits);
-    }
+    size_t choice = random_below(&writer->random, writer->acknowledged.rows ? 10 : 4);
+    if (choice < 4)
+        return fit(writer, choice % 2);
     snprintf(path, sizeof path, "/models/%s%s", name_of(writer).text, choice < 9 ? "/append" : "");
     if (choice < 9)
         return daemon_post(writer->daemon, path, "{'x':[%d],'y':[1]}", writer->pending.rows++);
@@ -93,9 +109,21 @@ static bool same(struct version a, struct version b) {
     return a.mean == b.mean && a.rows == b.rows;
 }
 
+static void check_jobs(struct writer *writer) {
+    for (size_t i = 0; i < json_array_size(writer->jobs); i++) {
+        struct reply reply = daemon_get(writer->daemon, json_string_value(json_array_get(writer->jobs, i)));
+        ck_assert_msg(reply.status == 200 &&
+                          (reply_at(&reply, "result") || strstr(reply.body, "\"superseded\"")),
+                      "%s", reply.body);
+        reply_clear(&reply);
+    }
+    json_array_clear(writer->jobs);
+}
+
 /* The request that the kill cut off may have taken effect, but only as a whole. */
 static void check_after_restart(struct writer *writer) {
     ck_assert_int_eq(writer->refusal, 0);
+    check_jobs(writer);
     struct version found = served(writer->daemon, name_of(writer).text);
     ck_assert_msg(same(found, writer->acknowledged) || same(found, writer->pending),
                   "%s is fit %d with %d rows, but fit %d with %d was acknowledged", name_of(writer).text,
@@ -113,9 +141,9 @@ static void check_settled(const struct writer *writer) {
     }
 }
 
-static size_t count_drafts(const struct daemon *daemon) {
+static size_t count_files(const struct daemon *daemon, const char *prefix) {
     char pattern[128];
-    snprintf(pattern, sizeof pattern, "%s/.gprd-draft-*", daemon->state_dir);
+    snprintf(pattern, sizeof pattern, "%s/%s*", daemon->state_dir, prefix);
     glob_t found = {0};
     size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
     globfree(&found);
@@ -136,17 +164,20 @@ static void write_until_killed(struct daemon *daemon, struct writer *writers, st
 
 START_TEST(no_acknowledged_change_is_lost) {
     const char *asked = getenv("KILLS");
-    size_t kills = asked ? strtoul(asked, NULL, 10) : 6, drafts = 0, settled = 0;
+    size_t kills = asked ? strtoul(asked, NULL, 10) : 6, drafts = 0, resumed = 0, settled = 0;
     struct daemon *daemon = daemon_start(NULL);
     struct random random = {1};
     struct writer writers[WRITERS];
     for (int i = 0; i < WRITERS; i++)
-        writers[i] = (struct writer){daemon, .id = i, .random = {i}, .settled = json_object()};
+        writers[i] =
+            (struct writer){daemon, .id = i, .random = {i}, .settled = json_object(), .jobs = json_array()};
     for (size_t kill = 0; kill < kills; kill++) {
         write_until_killed(daemon, writers, &random);
-        drafts += count_drafts(daemon);
+        resumed += count_files(daemon, ".gprd-queues/*/*.job-");
+        drafts += count_files(daemon, ".gprd-draft-");
         daemon_launch(daemon, NULL);
-        ck_assert_uint_eq(count_drafts(daemon), 0);
+        AWAIT(count_files(daemon, ".gprd-queues/") == 0 && metric_value(daemon, "gprd_jobs") == 0);
+        ck_assert_uint_eq(count_files(daemon, ".gprd-draft-"), 0);
         for (int i = 0; i < WRITERS; i++)
             check_after_restart(&writers[i]);
     }
@@ -154,10 +185,12 @@ START_TEST(no_acknowledged_change_is_lost) {
         check_settled(&writers[i]);
         settled += json_object_size(writers[i].settled);
         json_decref(writers[i].settled);
+        json_decref(writers[i].jobs);
     }
     ck_assert_uint_ge(acknowledgements, kills * WRITERS);
-    printf("%zu kills, %zu acknowledged changes, %zu finished models, %zu writes cut off\n", kills,
-           atomic_load(&acknowledgements), settled, drafts);
+    printf("%zu kills, %zu acknowledged changes, %zu finished models, %zu writes cut off, %zu jobs, %zu of "
+           "them cut off\n",
+           kills, atomic_load(&acknowledgements), settled, drafts, atomic_load(&accepted_jobs), resumed);
     daemon_free(daemon);
 }
 

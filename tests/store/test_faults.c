@@ -1,5 +1,7 @@
 /* The order of a commit's steps, and the failure of each. A SIGKILL cannot show a missing fsync, since the
  * kernel's cache survives it, so this program stands in for the C library's calls that sync and rename. */
+#include "store/job_files.h"
+#include "store/write_ahead.h"
 #include "support/sample_model.h"
 #include "support/scratch_store.h"
 #include "support/suite.h"
@@ -52,7 +54,7 @@ static void forget_steps(void) {
 
 START_TEST(every_change_is_durable_before_it_returns) {
     struct error err;
-    expect_steps("ddd"); /* One for each directory that the fixture had to make. */
+    expect_steps("ddddd"); /* One for each directory that the fixture had to make. */
     store_put(store, "m", 1, true);
     expect_steps("frd");
     store_put(store, "m", 2, false);
@@ -82,6 +84,49 @@ START_TEST(a_failed_step_leaves_the_old_model) {
     expect_old_model();
 }
 
+static enum commit_result append_row(void) {
+    struct error err;
+    struct model *parent = registry_find(store, "m", &err),
+                 *model = sample_model("m", parent->rows.data.n + 1, 1);
+    enum commit_result result =
+        registry_commit(store, (struct commit){.model = model, .parent = parent}, &err);
+    model_release(parent);
+    model_release(model);
+    return result;
+}
+
+/* A client that is told of a failure sends its rows again, so they must not be there. */
+START_TEST(a_record_is_synced_or_else_taken_back) {
+    struct error err;
+    store_put(store, "m", 1, true);
+    forget_steps();
+    ck_assert_int_eq(append_row(), COMMIT_DONE);
+    expect_steps("f");
+    failing_step = 'f';
+    ck_assert_int_eq(append_row(), COMMIT_FAILED);
+    forget_steps();
+    ck_assert_int_eq(append_row(), COMMIT_DONE);
+    expect_steps("frd");
+    struct registry *restarted = store_open(0, 0);
+    struct model *model = registry_find(restarted, "m", &err);
+    ck_assert_uint_eq(model->rows.data.n, 102);
+    model_release(model);
+    registry_close(restarted);
+}
+
+START_TEST(a_job_and_its_supersession_are_durable) {
+    struct error err;
+    struct ticket ticket;
+    forget_steps();
+    ck_assert(ticket_take(&ticket, registry_directory(store), "m", &err));
+    expect_steps("");
+    ck_assert(job_request_store(&ticket, "job", &(struct request_body){.bytes = "{}", .size = 2}, &err));
+    expect_steps("frdd");
+    ticket_release(&ticket);
+    store_put(store, "m", 1, true);
+    expect_steps("frdd");
+}
+
 START_TEST(an_unsynced_rename_is_not_acknowledged) {
     failing_step = 'd';
     ck_assert_int_eq(store_put(store, "m", 1, true), ERROR_NO_ROOM);
@@ -93,19 +138,20 @@ START_TEST(rows_written_ahead_make_a_whole_file) {
     struct model *model = sample_model("m", 40000, 5);
     forget_steps();
     failing_step = _i ? 'w' : 0;
-    struct head_start *start = registry_start_ahead(store, &model->rows.data);
-    head_start_wait(start);
+    struct write_ahead *ahead = write_ahead_start(registry_directory(store), &model->rows);
+    write_ahead_wait(ahead);
     expect_steps("w");
     ck_assert_uint_eq(store_count_files(".gprd-draft"), !_i);
     failing_step = 0;
     struct registry *replica = store_open(0, 0);
-    ck_assert(registry_commit_fit(store, model, start, &err));
+    ck_assert_int_eq(registry_commit(store, (struct commit){.model = model, .rows = ahead}, &err),
+                     COMMIT_DONE);
     expect_steps("frd");
-    head_start_free(start);
+    write_ahead_free(ahead);
     ck_assert_double_eq(store_mark(replica, "m"), 5);
     registry_close(replica);
 
-    head_start_free(registry_start_ahead(store, &model->rows.data));
+    write_ahead_free(write_ahead_start(registry_directory(store), &model->rows));
     ck_assert_uint_eq(store_count_files(".gprd-draft"), 0);
     model_release(model);
 }
@@ -138,6 +184,8 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, store_set_up, store_tear_down);
     tcase_add_test(tests, every_change_is_durable_before_it_returns);
     tcase_add_loop_test(tests, a_failed_step_leaves_the_old_model, 0, 2);
+    tcase_add_test(tests, a_record_is_synced_or_else_taken_back);
+    tcase_add_test(tests, a_job_and_its_supersession_are_durable);
     tcase_add_test(tests, an_unsynced_rename_is_not_acknowledged);
     tcase_add_loop_test(tests, rows_written_ahead_make_a_whole_file, 0, 2);
     tcase_add_loop_test(tests, a_write_cut_short_leaves_the_old_model, 0, 5);

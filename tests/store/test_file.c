@@ -26,8 +26,8 @@ static void free_sample(void) {
 }
 
 static void seal(char *file, size_t file_size) {
-    uint32_t checksum = model_file_checksum(file, file_size);
-    memcpy(file + offsetof(struct model_file_header, checksum), &checksum, sizeof checksum);
+    uint32_t checksum = snapshot_checksum(file, file_size);
+    memcpy(file + offsetof(struct file_header, checksum), &checksum, sizeof checksum);
 }
 
 static void expect_refusal(const char *file, size_t file_size, const char *text) {
@@ -121,7 +121,8 @@ START_TEST(any_truncation_or_extension_is_refused) {
         free(cut);
     }
     char *longer = calloc(size + 1, 1);
-    expect_refusal(memcpy(longer, bytes, size), size + 1, "but was written with");
+    longer[size] = '\n';
+    expect_refusal(memcpy(longer, bytes, size), size + 1, "checksum");
     free(longer);
 }
 
@@ -134,13 +135,13 @@ START_TEST(any_flipped_bit_is_refused) {
 }
 
 START_TEST(a_newer_version_is_named) {
-    bytes[offsetof(struct model_file_header, version)] = MODEL_FILE_VERSION + 1;
+    bytes[offsetof(struct file_header, version)] = MODEL_FILE_VERSION + 1;
     expect_refusal(bytes, size, "format version");
     ck_assert_str_eq(err.code, "unsupported_version");
 }
 
 START_TEST(a_right_checksum_does_not_excuse_wrong_numbers) {
-    memcpy(bytes + sizeof(struct model_file_header), &(double){NAN}, sizeof(double));
+    memcpy(bytes + sizeof(struct file_header), &(double){NAN}, sizeof(double));
     seal(bytes, size);
     expect_refusal(bytes, size, "invalid model");
 }
@@ -150,6 +151,12 @@ START_TEST(an_absurd_duration_is_refused) {
     memcpy(bytes + size - sizeof(double), &(double){1e307}, sizeof(double));
     seal(bytes, size);
     expect_refusal(bytes, size, "malformed");
+}
+
+static bool is_read(const char *file, size_t file_size) {
+    struct model *model = model_file_decode(file, file_size, "m", &err);
+    model_release(model);
+    return model != NULL;
 }
 
 START_TEST(sealed_mutations_are_refused_or_can_be_stored_again) {
@@ -163,7 +170,7 @@ START_TEST(sealed_mutations_are_refused_or_can_be_stored_again) {
         struct model *model = model_file_decode(file, size, "m", &err);
         size_t again_size = 0;
         char *again = model ? model_file_encode(model, &again_size, &err) : NULL;
-        ck_assert(model ? again && again_size <= size + 256 : err.kind == ERROR_INVALID);
+        ck_assert(model ? again && is_read(again, again_size) : err.kind == ERROR_INVALID);
         accepted += model != NULL;
         model_release(model);
         free(again);

@@ -122,7 +122,8 @@ START_TEST(the_tables_of_a_vecchia_model_count_too) {
     model->persist = false;
     restart(0, 2 * model_bytes(model));
     single_gp(model)->method = _i ? GP_METHOD_VECCHIA : GP_METHOD_EXACT;
-    ck_assert_int_eq(registry_commit(store, model, NULL, &err), _i ? COMMIT_FAILED : COMMIT_DONE);
+    ck_assert_int_eq(registry_commit(store, (struct commit){.model = model}, &err),
+                     _i ? COMMIT_FAILED : COMMIT_DONE);
     model_release(model);
 }
 

@@ -53,7 +53,8 @@ static enum commit_result append_to(struct registry *registry, const struct mode
     struct error reason;
     struct model *child = sample_model(parent->name, parent->rows.data.n + 1, 0);
     child->persist = parent->persist;
-    enum commit_result result = registry_commit(registry, child, parent, &reason);
+    enum commit_result result =
+        registry_commit(registry, (struct commit){.model = child, .parent = parent}, &reason);
     model_release(child);
     return result;
 }

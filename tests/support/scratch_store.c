@@ -50,7 +50,7 @@ enum error_kind store_put(struct registry *registry, const char *name, double ma
     struct error err = {0};
     struct model *model = sample_model(name, 100, mark);
     model->persist = persist;
-    enum commit_result result = registry_commit(registry, model, NULL, &err);
+    enum commit_result result = registry_commit(registry, (struct commit){.model = model}, &err);
     model_release(model);
     return result == COMMIT_DONE ? ERROR_NONE : err.kind;
 }

@@ -1,5 +1,6 @@
-/* /models/NAME/append. When the model changes under an append, by a fit or on another replica, the append
- * starts again from the new version, so that neither change is lost. */
+/* /models/NAME/append. An append has its model to itself, unless a later change supersedes it. Should the
+ * model change all the same, as when its file is restored by hand, the append starts again from the new
+ * version. */
 #include "server/routes/routes.h"
 
 #include "base/util.h"
@@ -55,7 +56,7 @@ static void label_result(const struct append *append) {
 
 /* The answer is made first, so that a client told of a failure can send the rows again without doubling them.
  */
-static enum commit_result attempt(struct exchange *exchange, struct task *task) {
+static enum commit_result attempt(struct exchange *exchange, struct task *task, const struct ticket *ticket) {
     struct error *err = &exchange->error;
     struct append append = {0};
     size_t claimed = exchange->claim.bytes;
@@ -65,8 +66,9 @@ static enum commit_result attempt(struct exchange *exchange, struct task *task) 
     ok = ok &&
          exchange_json(exchange, describe_model(append.model, 1e3 * (clock_seconds() - exchange->started))) &&
          task_is_wanted(task, err);
+    struct commit commit = {.model = append.model, .parent = append.parent, .ticket = ticket};
     enum commit_result result =
-        ok ? registry_commit(exchange->services->registry, append.model, append.parent, err) : COMMIT_FAILED;
+        ok ? registry_commit(exchange->services->registry, commit, err) : COMMIT_FAILED;
     task->context = NULL;
     model_release(append.model);
     model_release(append.parent);
@@ -76,11 +78,17 @@ static enum commit_result attempt(struct exchange *exchange, struct task *task) 
 }
 
 static bool append_in_turn(struct exchange *exchange, struct task *task) {
-    struct turn turn = {.name = exchange->name};
+    struct ticket ticket;
+    if (!registry_may_have(exchange->name, &exchange->error) ||
+        !ticket_take(&ticket, registry_directory(exchange->services->registry), exchange->name,
+                     &exchange->error))
+        return false;
+    struct turn turn = {.ticket = &ticket};
     bool is_due = turn_begin(exchange->services->appends, &turn, task, &exchange->error);
     enum commit_result result = is_due ? COMMIT_STALE : COMMIT_FAILED;
     while (result == COMMIT_STALE)
-        result = attempt(exchange, task);
+        result = attempt(exchange, task, &ticket);
+    ticket_release(&ticket);
     turn_end(exchange->services->appends, &turn);
     return result == COMMIT_DONE;
 }

@@ -53,9 +53,10 @@ bool route_import_model(struct exchange *exchange) {
     if (!model_name_check(exchange->name, err) || !exchange_reserve(exchange, body->size))
         return false;
     struct model *model = model_file_decode(body->bytes, body->size, exchange->name, err);
-    bool ok = model && within_limits(&model->rows.data, body->limits, err) &&
-              exchange_json(exchange, describe_model(model, model->parse_ms + model->compute_ms)) &&
-              registry_commit(exchange->services->registry, model, NULL, err) == COMMIT_DONE;
+    bool ok =
+        model && within_limits(&model->rows.data, body->limits, err) &&
+        exchange_json(exchange, describe_model(model, model->parse_ms + model->compute_ms)) &&
+        registry_commit(exchange->services->registry, (struct commit){.model = model}, err) == COMMIT_DONE;
     model_release(model);
     return ok;
 }

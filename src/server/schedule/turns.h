@@ -1,17 +1,18 @@
-/* Turns by name, first come first served. Appends to one model take turns, so that within one daemon none has
- * its work thrown away by another. Any thread. */
+/* An append waits until the changes to its model that were accepted before it have ended, on any daemon. So
+ * none has its work thrown away, and none is starved. Any thread. */
 #pragma once
 
 #include "server/schedule/scheduler.h"
+#include "store/order.h"
 
 #include <pthread.h>
 
 struct turn {
-    const char *name;
+    const struct ticket *ticket;
     struct turn *next;
 };
 
-/* Start it as TURNS_EMPTY. */
+/* Those that wait or run in this daemon. Start it as TURNS_EMPTY. */
 struct turns {
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -20,6 +21,7 @@ struct turns {
 
 #define TURNS_EMPTY ((struct turns){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL})
 
-/* Waits for those before it with the same name, as long as `task` is wanted. End the turn either way. */
+/* Waits as long as `task` is wanted and the ticket is valid. Either way, release the ticket and then end the
+ * turn. */
 bool turn_begin(struct turns *turns, struct turn *turn, struct task *task, struct error *err);
 void turn_end(struct turns *turns, struct turn *turn);

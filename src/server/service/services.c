@@ -50,10 +50,14 @@ bool services_open(struct services *services, const struct settings *settings, s
     };
     if (!services->budget || !services->appends)
         return fail_memory(err);
-    return (services->jobs = jobs_open(err)) && (services->registry = registry_open(&store, err)) &&
-           (services->engine = gp_engine_open(&device, err)) &&
-           (services->scheduler = scheduler_open(services->engine, settings->max_queue, err)) &&
-           warm_up(services, err);
+    if (!(services->registry = registry_open(&store, err)) ||
+        !(services->engine = gp_engine_open(&device, err)) ||
+        !(services->scheduler = scheduler_open(services->engine, settings->max_queue, err)))
+        return false;
+    struct jobs_options jobs = {.directory = registry_directory(services->registry),
+                                .scheduler = services->scheduler,
+                                .max_stored_bytes = settings->request_memory};
+    return (services->jobs = jobs_open(&jobs, err)) && warm_up(services, err);
 }
 
 void services_close(struct services *services) {
