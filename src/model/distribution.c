@@ -53,6 +53,21 @@ struct moments component_moments(const struct component *c) {
     return moments;
 }
 
+struct moments mix_moments(const struct moments *parts, const double *weights, size_t count) {
+    if (count == 0)
+        return (struct moments){NAN, NAN};
+    size_t first = 0;
+    while (first + 1 < count && weights[first] == 0)
+        first++;
+    struct moments whole = {parts[first].mean, 0}; /* Parts that agree then give that very number. */
+    for (size_t i = 0; i < count; i++)
+        whole.mean += weights[i] * (parts[i].mean - parts[first].mean);
+    for (size_t i = 0; i < count; i++)
+        whole.variance +=
+            weights[i] * (parts[i].variance + (parts[i].mean - whole.mean) * (parts[i].mean - whole.mean));
+    return whole;
+}
+
 /* The z whose y is the expected observation when the GP's value is `f`. */
 static double expected_z(struct transform transform, double f, double noise) {
     double y = component_moments(&(struct component){1, transform, f, sqrt(noise)}).mean;

@@ -18,6 +18,9 @@ struct moments {
 
 struct moments component_moments(const struct component *component);
 
+/* Those of a mixture, whose weights add up to 1; NaN when it has no parts. */
+struct moments mix_moments(const struct moments *parts, const double *weights, size_t count);
+
 /* Given a component for a GP's value f, the one for the expected observation E[y | f], with this variance of
  * noise on f's scale. It is exact without a transform and for logarithms; otherwise it matches at one
  * deviation on each side. */

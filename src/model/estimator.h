@@ -1,6 +1,7 @@
-/* What each kind of model must do. model.h and predict.h say what the operations mean. */
+/* What each kind of model must do. model.h, predict.h and save.h say what the operations mean. */
 #pragma once
 
+#include "base/codec.h"
 #include "model/predict.h"
 
 /* The first member of each kind's own struct. */
@@ -10,6 +11,8 @@ struct estimator {
 };
 
 struct estimator_kind {
+    const char *name; /* in stored files */
+
     struct model_cost (*fit_cost)(struct gp_engine *engine, const struct model_spec *spec,
                                   const struct model_rows *rows);
     bool (*fit_prepare)(struct gp_engine *engine, const struct model_spec *spec,
@@ -17,11 +20,16 @@ struct estimator_kind {
     struct estimator *(*fit)(struct gp_call *call, struct model_spec *spec, struct model_rows *rows,
                              const struct columns *columns);
     void (*free)(struct estimator *estimator);
+    void (*save)(struct codec *codec, const struct model *model);
+    struct estimator *(*load)(struct codec *codec, struct model_rows *rows, const struct columns *columns,
+                              struct error *err);
 
     bool (*prepare)(struct gp_engine *engine, const struct model *model, size_t added, struct error *err);
     struct model_cost (*append_cost)(struct gp_engine *engine, struct model *old,
                                      const struct model_append *append);
     struct estimator *(*append)(struct gp_call *call, struct model *old, const struct model_append *append);
+    /* NULL for a kind that has no groups. */
+    struct estimator *(*group)(struct gp_call *call, struct model *model, size_t group);
 
     bool (*check_query)(const struct model *model, const struct model_query *query, struct error *err);
     double (*predict_seconds)(struct gp_engine *engine, struct model *model, const struct model_query *query);
@@ -34,6 +42,18 @@ struct estimator_kind {
     size_t (*bytes)(const struct model *model); /* besides the rows */
     size_t (*cache_bytes)(const struct model *model);
 };
+
+/* Notes the place on the globe that a kernel reads, if it reads one. */
+static inline void outline_globe(struct model_outline *outline, const struct gp_kernel *kernel) {
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    for (size_t l = gp_kernel_leaves(kernel, leaves); l-- > 0 && !outline->geographic;) {
+        if (leaves[l]->geographic) {
+            outline->geographic = true;
+            outline->longitude = gp_leaf_input(leaves[l], 0);
+            outline->latitude = gp_leaf_input(leaves[l], 1);
+        }
+    }
+}
 
 /* Takes over `estimator`, also when it fails; NULL fails without a message of its own. The other fields start
  * as zeros. */

@@ -2,27 +2,34 @@
  * parameters share a form. Any thread. */
 #pragma once
 
-#include "gp/spec.h"
+#include "gp/model.h"
 #include "model/transform.h"
 #include "table/columns.h"
+
+#include <jansson.h>
 
 struct member_form {
     struct gp_spec gp; /* completed; its parameters' values and steering do not count */
     enum transform_type transform;
     bool *log_inputs; /* d flags, or NULL for none */
     bool even_months; /* dates are read as if every month had the same length */
+    size_t index;     /* in its list, which sets it */
 };
 
 /* Each form once. Start it as zeros. The forms do not move. */
 struct form_list {
     size_t count;
     struct member_form **forms;
+    json_t *indexes; /* by what tells the forms apart */
 };
 
 /* The list's own copy of a form for data shaped like `data`, which it makes if it has none. */
 const struct member_form *form_list_add(struct form_list *list, const struct member_form *form,
                                         const struct gp_data *data, struct error *err);
 void form_list_clear(struct form_list *list);
+
+/* By index among the d inputs, as a kernel's are. NULL is out of memory. */
+json_t *describe_log_inputs(const struct member_form *form, size_t d);
 
 struct member {
     const struct member_form *form;
@@ -34,6 +41,12 @@ struct member {
 static inline struct transform member_transform(const struct member *member) {
     return (struct transform){member->form->transform, member->power};
 }
+
+size_t member_value_count(const struct member *member);
+/* The variance of the noise, on the GP's scale. */
+double member_noise(const struct member *member);
+/* With values of its own, for free(). */
+bool member_copy(struct member *to, const struct member *from, struct error *err);
 
 /* Start it as zeros. */
 struct mixture {
@@ -49,6 +62,15 @@ void mixture_clear(struct mixture *mixture);
 
 /* Whether a form can read this point: its logarithms exist. */
 bool form_reads(const struct member_form *form, const double *x, size_t d);
+/* The index in y of the first value that a transform does not allow, or n x p. */
+size_t first_forbidden(enum transform_type transform, const struct gp_data *data);
+/* Whether a form reads every row, and allows every y. */
+bool form_takes(const struct member_form *form, const struct gp_data *data);
+
+/* One input as the form's GP sees it, and the derivative of that. */
+double form_input(const struct member_form *form, const struct columns *columns, size_t input, double x);
+double form_input_slope(const struct member_form *form, const struct columns *columns, size_t input,
+                        double x);
 /* The m points as the form's GP sees them. `to` may be `x`. */
 void form_inputs(const struct member_form *form, const struct columns *columns, const double *x, size_t m,
                  double *to);
@@ -58,3 +80,16 @@ void form_inputs(const struct member_form *form, const struct columns *columns, 
  */
 bool form_data(const struct member_form *form, double power, const struct columns *columns,
                const struct gp_data *data, struct gp_data *to, double *log_jacobian, struct error *err);
+
+/* Batches are exact, so a request for the approximation rules them out. */
+bool spec_allows_batches(const struct gp_spec *request);
+/* Copies what a request says of the solver, which holds for every member. */
+void spec_take_method(struct gp_spec *spec, const struct gp_spec *request);
+
+/* The device's holder only. The member's GP for these rows: from the start, or from `older`, its GP for the
+ * leading ones. */
+struct gp_model *member_gp(struct gp_call *call, const struct member *member, const struct gp_spec *request,
+                           const struct columns *columns, const struct gp_data *data);
+struct gp_model *member_gp_append(struct gp_call *call, const struct member *member,
+                                  const struct columns *columns, struct gp_model *older,
+                                  const struct gp_data *data);

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "base/util.h"
+#include "model/ensemble/kind.h"
 #include "model/single.h"
 
 #include <stdlib.h>
@@ -61,9 +62,7 @@ void model_release(struct model *model) {
 }
 
 static const struct estimator_kind *kind_for(const struct model_spec *spec, const struct model_rows *rows) {
-    (void)spec;
-    (void)rows;
-    return &single_kind;
+    return model_spec_is_one_gp(spec, rows) ? &single_kind : &ensemble_kind;
 }
 
 struct model_cost model_fit_cost(struct gp_engine *engine, const struct model_spec *spec,
@@ -95,15 +94,38 @@ bool model_prepare(struct gp_engine *engine, const struct model *model, size_t a
     return model->estimator->kind->prepare(engine, model, added, err);
 }
 
-struct model *model_append(struct gp_call *call, struct model *old, const struct model_append *append) {
-    struct model *model = model_new(old->estimator->kind->append(call, old, append), &call->run.error);
-    if (!model || !columns_copy(&model->columns, append->columns, &call->run.error)) {
+/* A model made from `old`, whose name it has. */
+static struct model *derive(struct estimator *estimator, const struct model *old,
+                            const struct columns *columns, struct error *err) {
+    struct model *model = model_new(estimator, err);
+    if (!model || !columns_copy(&model->columns, columns, err)) {
         model_release(model);
         return NULL;
     }
     memcpy(model->name, old->name, sizeof model->name);
     model->persist = old->persist;
     return model;
+}
+
+struct model *model_append(struct gp_call *call, struct model *old, const struct model_append *append) {
+    return derive(old->estimator->kind->append(call, old, append), old, append->columns, &call->run.error);
+}
+
+bool model_find_group(const struct model *model, const char *label, size_t *group, struct error *err) {
+    const struct levels *groups = &model->columns.groups;
+    for (*group = 0; *group < groups->count; ++*group) {
+        if (strcasecmp(groups->labels[*group], label) == 0)
+            return true;
+    }
+    return fail(err, ERROR_NOT_FOUND, "unknown_group", "group", "the model has no group \"%.60s\"%s", label,
+                groups->count ? "" : ", since it was fitted without groups");
+}
+
+struct model *model_group(struct gp_call *call, struct model *model, size_t group) {
+    struct columns columns = model->columns;
+    columns.groups = (struct levels){0};
+    columns.group = NULL;
+    return derive(model->estimator->kind->group(call, model, group), model, &columns, &call->run.error);
 }
 
 bool model_check_query(const struct model *model, const struct model_query *query, struct error *err) {

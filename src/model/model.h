@@ -69,6 +69,11 @@ bool model_prepare(struct gp_engine *engine, const struct model *model, size_t a
 /* A new model, with the rows after the old one's, and its name and `persist`. */
 struct model *model_append(struct gp_call *call, struct model *old, const struct model_append *append);
 
+/* The index of the group with this label. */
+bool model_find_group(const struct model *model, const char *label, size_t *group, struct error *err);
+/* One group of a grouped model, as a model by itself, to describe or draw. */
+struct model *model_group(struct gp_call *call, struct model *model, size_t group);
+
 /* What listings, plots and readers of requests need to know. It points into the model. */
 struct model_outline {
     enum gp_method method;

@@ -1,6 +1,26 @@
 #include "model/rows.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+bool model_rows_join(struct model_rows *all, const struct model_rows *old, const struct model_rows *more,
+                     struct error *err) {
+    *all = (struct model_rows){0};
+    if (!old->groups != !more->groups)
+        return fail(err, ERROR_INVALID, old->groups ? "missing_field" : "conflicting_fields", "group",
+                    "the model has %s",
+                    old->groups ? "groups, so each appended row needs its group"
+                                : "no groups, so appended rows cannot have one");
+    if (!gp_data_join(&all->data, &old->data, &more->data, err))
+        return false;
+    if (!old->groups)
+        return true;
+    if (!(all->groups = malloc(all->data.n * sizeof *all->groups)))
+        return fail_memory(err);
+    memcpy(mempcpy(all->groups, old->groups, old->data.n * sizeof *all->groups), more->groups,
+           more->data.n * sizeof *all->groups);
+    return true;
+}
 
 void model_rows_clear(struct model_rows *rows) {
     gp_data_clear(&rows->data);

@@ -2,42 +2,23 @@
 #include "model/save.h"
 
 #include "base/util.h"
-#include "gp/save.h"
+#include "model/ensemble/kind.h"
 #include "model/single.h"
 #include "table/save.h"
 
 #include <math.h>
 
-static void single_save(struct codec *codec, const struct model *model) {
-    gp_model_save(codec, "gp", single_gp(model));
-}
-
-static struct estimator *single_load(struct codec *codec, struct model_rows *rows,
-                                     const struct columns *columns, struct error *err) {
-    (void)columns;
-    return single_new(gp_model_load(codec, "gp", &rows->data, err), err);
-}
-
-static const struct stored_kind {
-    const char *name;
-    const struct estimator_kind *kind;
-    void (*save)(struct codec *codec, const struct model *model);
-    struct estimator *(*load)(struct codec *codec, struct model_rows *rows, const struct columns *columns,
-                              struct error *err);
-} kinds[] = {
-    {.name = "single", .kind = &single_kind, .save = single_save, .load = single_load},
-};
+static const struct estimator_kind *const KINDS[] = {&single_kind, &ensemble_kind};
 
 /* `kind` is NULL when reading. */
-static const struct stored_kind *kind_field(struct codec *codec, const struct estimator_kind *kind) {
-    const char *names[COUNT_OF(kinds)];
+static const struct estimator_kind *kind_field(struct codec *codec, const struct estimator_kind *kind) {
+    const char *names[COUNT_OF(KINDS)];
     size_t index = 0;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        names[i] = kinds[i].name;
-        index = kinds[i].kind == kind ? i : index;
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        names[i] = KINDS[i]->name;
+        index = KINDS[i] == kind ? i : index;
     }
-    codec_require(codec, !kind || kinds[index].kind == kind);
-    return &kinds[codec_choice(codec, "kind", index, names, COUNT_OF(kinds))];
+    return KINDS[codec_choice(codec, "kind", index, names, COUNT_OF(KINDS))];
 }
 
 static void duration_field(struct codec *codec, const char *tag, double *milliseconds) {
@@ -54,7 +35,7 @@ static void request_fields(struct codec *codec, struct model *model) {
 
 void model_save(struct codec *codec, const struct model *model) {
     struct model *unchanged = (struct model *)model;
-    const struct stored_kind *stored = kind_field(codec, model->estimator->kind);
+    const struct estimator_kind *stored = kind_field(codec, model->estimator->kind);
     if (codec->state == CODEC_OK)
         stored->save(codec, model);
     columns_fields(codec, "columns", &unchanged->columns);
@@ -79,7 +60,7 @@ static bool labels_exist(const struct model_rows *rows, const struct columns *co
 
 struct model *model_load(struct codec *codec, struct model_rows *rows, struct error *err) {
     struct columns columns = {.d = rows->data.d, .p = rows->data.p};
-    const struct stored_kind *stored = kind_field(codec, NULL);
+    const struct estimator_kind *stored = kind_field(codec, NULL);
     columns_fields(codec, "columns", &columns);
     codec_require(codec, labels_exist(rows, &columns));
     struct model *model =

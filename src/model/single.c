@@ -1,6 +1,7 @@
 #include "model/single.h"
 
 #include "cl/workers.h"
+#include "gp/save.h"
 #include "model/gp_describe.h"
 #include "model/prediction.h"
 
@@ -62,6 +63,16 @@ static struct estimator *fit(struct gp_call *call, struct model_spec *spec, stru
     }
     *single = (struct single){{&single_kind, {.data = gp->data}}, gp};
     return &single->estimator;
+}
+
+static void save(struct codec *codec, const struct model *model) {
+    gp_model_save(codec, "gp", single_gp(model));
+}
+
+static struct estimator *load(struct codec *codec, struct model_rows *rows, const struct columns *columns,
+                              struct error *err) {
+    (void)columns;
+    return single_new(gp_model_load(codec, "gp", &rows->data, err), err);
 }
 
 static bool prepare(struct gp_engine *engine, const struct model *model, size_t added, struct error *err) {
@@ -157,14 +168,7 @@ static struct model_outline outline(const struct model *model) {
     const struct gp_model *gp = single_gp(model);
     struct model_outline outline = {
         .method = gp->method, .bounds = gp->spec.bounds, .warnings = &gp->warnings};
-    const struct gp_kernel *leaves[GP_MAX_LEAVES];
-    for (size_t l = gp_kernel_leaves(&gp->spec.kernel, leaves); l-- > 0 && !outline.geographic;) {
-        if (leaves[l]->geographic) {
-            outline.geographic = true;
-            outline.longitude = gp_leaf_input(leaves[l], 0);
-            outline.latitude = gp_leaf_input(leaves[l], 1);
-        }
-    }
+    outline_globe(&outline, &gp->spec.kernel);
     return outline;
 }
 
@@ -184,10 +188,13 @@ static size_t cache_bytes(const struct model *model) {
 }
 
 const struct estimator_kind single_kind = {
+    .name = "single",
     .fit_cost = fit_cost,
     .fit_prepare = fit_prepare,
     .fit = fit,
     .free = free_single,
+    .save = save,
+    .load = load,
     .prepare = prepare,
     .append_cost = append_cost,
     .append = append,

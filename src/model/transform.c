@@ -38,6 +38,10 @@ double transform_log_slope(struct transform transform, double y) {
     }
 }
 
+double transform_noise(struct transform transform, double y, double variance) {
+    return variance * exp(2 * transform_log_slope(transform, y));
+}
+
 double transform_inverse(struct transform transform, double z) {
     switch (transform.type) {
     case TRANSFORM_LOG:

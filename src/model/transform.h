@@ -19,5 +19,7 @@ const char *transform_domain(struct transform transform);
 double transform_forward(struct transform transform, double y);
 /* log(dz/dy), which turns a log density of z into one of y. */
 double transform_log_slope(struct transform transform, double y);
+/* A small variance about y as one about z. */
+double transform_noise(struct transform transform, double y, double variance);
 /* Box-Cox gives 0 for every z below its range. */
 double transform_inverse(struct transform transform, double z);

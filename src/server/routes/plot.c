@@ -1,5 +1,5 @@
 /* GET /models/NAME/plot.svg */
-#include "server/routes/routes.h"
+#include "server/routes/predict.h"
 
 #include "base/util.h"
 #include "plot/plot.h"
@@ -64,14 +64,14 @@ static bool read_output(const struct model *model, const char *text, size_t *out
 }
 
 static bool read_query(const struct request_body *body, struct plot_request *plot, double *from, double *to) {
-    static const char *const known[] = {"from", "to", "output"};
+    static const char *const known[] = {"from", "to", "output", "group"};
     bool ok = true;
     for (const struct query_item *item = body->query; ok && item < body->query + body->query_count; item++) {
         if (strcmp(item->name, "output") == 0)
             ok = read_output(plot->model, item->value ? item->value : "", &plot->output, plot->error);
         else if (strcmp(item->name, "from") == 0 || strcmp(item->name, "to") == 0)
             ok = read_ends(plot->model, item, item->name[0] == 'f' ? from : to, plot->error);
-        else
+        else if (strcmp(item->name, "group") != 0)
             ok = fail(plot->error, ERROR_INVALID, "unknown_field", item->name,
                       "a plot has no field \"%.80s\"; the nearest is \"%s\"", item->name,
                       nearest_name(item->name, known, COUNT_OF(known)));
@@ -92,7 +92,7 @@ bool route_plot(struct exchange *exchange) {
     double from[MAX_INPUTS], to[MAX_INPUTS];
     for (size_t j = 0; j < MAX_INPUTS; j++)
         from[j] = to[j] = NAN;
-    struct plot_request plot = {.model = exchange_model(exchange),
+    struct plot_request plot = {.model = requested_model(exchange),
                                 .from = from,
                                 .to = to,
                                 .predict = predict,

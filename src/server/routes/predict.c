@@ -1,7 +1,9 @@
-/* /predict and leave-one-out. */
-#include "server/routes/routes.h"
+/* /predict, leave-one-out, and the other work on a model that needs the device. */
+#include "server/routes/predict.h"
 
 #include "server/schedule/merge.h"
+
+#include <string.h>
 
 /* A result as a double, and as the longest text with its separator. */
 enum { BYTES_PER_NUMBER = 8 + 26, BYTES_PER_BINARY_NUMBER = 8 + 8 };
@@ -73,6 +75,57 @@ bool route_loo(struct exchange *exchange) {
     bool ok = model && compute_loo(exchange, model, &loo) &&
               encode_loo(model, &loo, &exchange->answer, &exchange->error);
     gp_loo_clear(&loo);
+    model_release(model);
+    return ok;
+}
+
+struct group_work {
+    struct model *model, *out;
+    size_t group;
+};
+
+static bool take_group(struct task *task, struct gp_call *call) {
+    struct group_work *work = task->context;
+    return (work->out = model_group(call, work->model, work->group)) != NULL;
+}
+
+static struct model *compute_group(struct exchange *exchange, struct model *model, const char *label) {
+    struct group_work work = {.model = model};
+    if (!model_find_group(model, label, &work.group, &exchange->error))
+        return NULL;
+    struct task task = {.work = take_group, .context = &work};
+    task.seconds = model_predict_seconds(exchange->services->engine, model,
+                                         &(struct model_query){.m = 1, .variance = true});
+    if (!run_once(exchange, model, &task)) {
+        model_release(work.out);
+        return NULL;
+    }
+    return work.out;
+}
+
+struct model *requested_model(struct exchange *exchange) {
+    const struct request_body *body = &exchange->body;
+    struct model *model = exchange_model(exchange);
+    for (size_t i = 0; model && i < body->query_count; i++) {
+        if (strcmp(body->query[i].name, "group") == 0) {
+            struct model *group =
+                compute_group(exchange, model, body->query[i].value ? body->query[i].value : "");
+            model_release(model);
+            return group;
+        }
+    }
+    return model;
+}
+
+bool route_describe(struct exchange *exchange) {
+    const struct request_body *body = &exchange->body;
+    for (size_t i = 0; i < body->query_count; i++) {
+        if (strcmp(body->query[i].name, "group") != 0)
+            return fail(&exchange->error, ERROR_INVALID, "unknown_field", body->query[i].name,
+                        "a description has no field \"%.80s\"; it takes only group", body->query[i].name);
+    }
+    struct model *model = requested_model(exchange);
+    bool ok = model && exchange_json(exchange, describe_model(model, model->parse_ms + model->compute_ms));
     model_release(model);
     return ok;
 }

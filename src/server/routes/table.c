@@ -1,5 +1,5 @@
 /* Every call of the interface, with its handler. */
-#include "server/routes/routes.h"
+#include "server/routes/predict.h"
 
 #include "base/util.h"
 
@@ -9,7 +9,7 @@ const struct route routes[] = {
     {"GET", "/health", route_health, ROUTE_PUBLIC},
     {"GET", "/metrics", route_metrics, ROUTE_DRAINS},
     {"GET", "/models", route_list_models, 0},
-    {"GET", "/models/{name}", route_describe_model, 0},
+    {"GET", "/models/{name}", route_describe, ROUTE_QUERY},
     {"DELETE", "/models/{name}", route_delete_model, 0},
     {"POST", "/models/{name}/append", route_append, ROUTE_QUERY},
     {"GET", "/models/{name}/loo", route_loo, 0},

@@ -29,9 +29,9 @@ static bool join_batch(void *context, const struct task *task) {
     return joins;
 }
 
-/* The batch is the task, then its passengers. */
+/* The batch is the task, then those merged with it. */
 static struct task *next_in_batch(const struct task *first, const struct task *task) {
-    return task == first ? first->passengers : task->next;
+    return task == first ? first->merged : task->next;
 }
 
 static void pack_points(const struct task *first, double *x, size_t d) {

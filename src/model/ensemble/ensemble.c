@@ -1,0 +1,140 @@
+#include "model/ensemble/ensemble.h"
+
+#include "base/util.h"
+#include "model/gaps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct ensemble *ensemble_new(const struct estimator_kind *kind, struct error *err) {
+    struct ensemble *ensemble = calloc(1, sizeof *ensemble);
+    if (ensemble || fail_memory(err))
+        ensemble->estimator.kind = kind;
+    return ensemble;
+}
+
+static void clear_unit(struct unit *unit, bool owns_y) {
+    for (size_t i = 0; unit->gps && i <= unit->mixture.count; i++)
+        gp_model_free(unit->gps[i]);
+    free((void *)unit->gps);
+    mixture_clear(&unit->mixture);
+    free(unit->plain.values);
+    free(unit->summary);
+    if (owns_y)
+        free(unit->data.y);
+}
+
+void ensemble_free(struct estimator *estimator) {
+    struct ensemble *ensemble = (struct ensemble *)estimator;
+    if (!ensemble)
+        return;
+    for (size_t g = 0, u = 0; g < ensemble->group_count; g++) {
+        struct group *group = &ensemble->groups[g];
+        for (size_t k = 0; k < group->data.p; k++)
+            clear_unit(&ensemble->units[u++], group->data.p > 1);
+        if (group->owns_data)
+            gp_data_clear(&group->data);
+    }
+    free(ensemble->units);
+    free(ensemble->groups);
+    gp_model_free(ensemble->described);
+    partition_clear(&ensemble->partition);
+    form_list_clear(&ensemble->forms);
+    model_spec_clear(&ensemble->spec);
+    model_rows_clear(&estimator->rows);
+    free(ensemble);
+}
+
+struct estimator *ensemble_finish(struct ensemble *ensemble, bool ok) {
+    if (ok)
+        return &ensemble->estimator;
+    ensemble_free((struct estimator *)ensemble);
+    return NULL;
+}
+
+bool ensemble_group_rows(const struct ensemble *ensemble, size_t group, struct gp_data *to,
+                         struct error *err) {
+    return gp_data_select(to, &ensemble->estimator.rows.data, partition_rows(&ensemble->partition, group),
+                          partition_size(&ensemble->partition, group), err);
+}
+
+struct imputer *ensemble_imputer(const struct ensemble *ensemble, size_t group, struct error *err) {
+    struct gp_data basis;
+    struct imputer *imputer =
+        gp_data_select(&basis, &ensemble->estimator.rows.data, partition_rows(&ensemble->partition, group),
+                       ensemble->groups[group].basis_rows, err)
+            ? imputer_new(&basis, ensemble->spec.gp.levels, err)
+            : NULL;
+    gp_data_clear(&basis);
+    return imputer;
+}
+
+static bool gather_group(struct ensemble *ensemble, size_t index, size_t basis_rows, struct error *err) {
+    const struct model_rows *rows = &ensemble->estimator.rows;
+    struct group *group = &ensemble->groups[index];
+    group->owns_data = rows->groups || has_gaps(rows->data.x, rows->data.n * rows->data.d);
+    if (!group->owns_data)
+        group->data = rows->data;
+    else if (!ensemble_group_rows(ensemble, index, &group->data, err))
+        return false;
+    group->basis_rows = basis_rows && basis_rows < group->data.n ? basis_rows : group->data.n;
+    if (!group->owns_data || !has_gaps(group->data.x, group->data.n * group->data.d))
+        return true;
+    struct imputer *imputer = ensemble_imputer(ensemble, index, err);
+    if (imputer)
+        imputer_fill(imputer, group->data.x, group->data.n);
+    imputer_free(imputer);
+    return imputer != NULL;
+}
+
+static bool take_output(struct gp_data *to, const struct gp_data *from, size_t output, struct error *err) {
+    *to = *from;
+    to->p = 1;
+    if (from->p == 1)
+        return true;
+    if (!(to->y = new_doubles(from->n + 1)))
+        return fail_memory(err);
+    for (size_t i = 0; i < from->n; i++)
+        to->y[i] = from->y[i * from->p + output];
+    return true;
+}
+
+bool ensemble_divide(struct ensemble *ensemble, size_t group_count, const size_t *basis_rows,
+                     struct error *err) {
+    const struct model_rows *rows = &ensemble->estimator.rows;
+    ensemble->groups = calloc(group_count, sizeof *ensemble->groups);
+    ensemble->units = calloc(group_count * rows->data.p, sizeof *ensemble->units);
+    if (!ensemble->groups || !ensemble->units)
+        return fail_memory(err);
+    ensemble->group_count = group_count;
+    bool ok = partition_make(&ensemble->partition, rows->groups, rows->data.n, group_count, err);
+    for (size_t g = 0; ok && g < group_count; g++) {
+        ok = gather_group(ensemble, g, basis_rows ? basis_rows[g] : 0, err);
+        for (size_t k = 0; ok && k < rows->data.p; k++)
+            ok = take_output(&unit_of(ensemble, g, k)->data, &ensemble->groups[g].data, k, err);
+    }
+    return ok;
+}
+
+bool unit_fill(struct unit *unit, struct mixture *mixture, const struct member *plain, const char *summary,
+               struct error *err) {
+    unit->mixture = *mixture;
+    *mixture = (struct mixture){0};
+    unit->gps = calloc(unit->mixture.count + 1, sizeof *unit->gps);
+    if (!unit->gps || (summary && *summary && !(unit->summary = strdup(summary))))
+        return fail_memory(err);
+    if (!plain->values)
+        return true;
+    bool ok = member_copy(&unit->plain, plain, err);
+    unit->plain.weight = 0;
+    return ok;
+}
+
+enum gp_method ensemble_method(const struct ensemble *ensemble) {
+    enum gp_method method = ensemble->described ? ensemble->described->method : GP_METHOD_EXACT;
+    for (size_t u = 0; !ensemble->described && u < unit_count(ensemble); u++) {
+        const struct gp_model *gp = ensemble->units[u].gps ? ensemble->units[u].gps[0] : NULL;
+        method = gp && gp->method != GP_METHOD_EXACT ? gp->method : method;
+    }
+    return method;
+}

@@ -1,0 +1,195 @@
+#include "model/ensemble/joint.h"
+
+#include "base/util.h"
+#include "cl/workers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* One member's covariance in the data's units. */
+struct member_covariance {
+    const struct part *part;
+    struct inquiry inquiry;
+    struct expansion *expansions; /* of the expected observation at each point */
+    struct moments *moments;      /* as the query asks */
+};
+
+static bool covariance_open(struct member_covariance *c, struct gp_call *call, const struct part *part,
+                            size_t index) {
+    *c = (struct member_covariance){part, part->inquiries[index], calloc(part->m, sizeof *c->expansions),
+                                    calloc(part->m, sizeof *c->moments)};
+    c->inquiry.answer = (struct gp_prediction){0};
+    if (!c->expansions || !c->moments)
+        return fail_memory(&call->run.error);
+    if (!members_predict(call, part->model, &(struct gp_query){.variance = true, .covariance = true},
+                         &c->inquiry, 1))
+        return false;
+    for (size_t i = 0; i < part->m; i++) {
+        struct opinion opinion = part_opinion(part, &c->inquiry, i);
+        struct component expected = component_of_expectation(opinion.latent, opinion.noise);
+        c->expansions[i] = component_expand(&expected);
+        c->moments[i] = opinion_moments(&opinion);
+    }
+    return true;
+}
+
+static void covariance_close(struct member_covariance *c) {
+    gp_prediction_clear(&c->inquiry.answer);
+    free(c->expansions);
+    free(c->moments);
+}
+
+/* Noise is independent from point to point, so it counts on the diagonal alone. */
+static double covariance_at(const struct member_covariance *c, size_t i, size_t j) {
+    const struct gp_prediction *latent = &c->inquiry.answer;
+    if (i == j)
+        return c->moments[i].variance;
+    double scale = sqrt(latent->variance[i]) * sqrt(latent->variance[j]);
+    double correlation = scale > 0 ? fmax(fmin(latent->covariance[i * c->part->m + j] / scale, 1), -1) : 0;
+    return expansion_covariance(&c->expansions[i], &c->expansions[j], correlation);
+}
+
+static bool account_row(struct dev_run *run, const struct part *part) {
+    static const double ELEMENT_SECONDS = 2e-8;
+    return dev_account_seconds(run, ELEMENT_SECONDS * (double)part->m);
+}
+
+/* The members of a joint part have the same weights at every point. */
+static double *joint_weights(struct dev_run *run, const struct part *part) {
+    double *weights = dev_host_doubles(run, part->count + 1);
+    if (weights)
+        part_weigh(part, 0, weights);
+    return weights;
+}
+
+/* The law of total covariance. */
+static void add_covariance(struct dev_run *run, const struct member_covariance *c, double weight,
+                           const struct model_prediction *out) {
+    const struct part *part = c->part;
+    size_t m = part->query->m, p = part->model->columns.p, k = part->output;
+    for (size_t i = 0; i < part->m && account_row(run, part); i++) {
+        size_t row = part->points[i];
+        double shift = c->moments[i].mean - out->mean[row * p + k];
+        for (size_t j = 0; j < part->m; j++) {
+            size_t column = part->points[j];
+            out->covariance[(row * m + column) * p + k] +=
+                weight * (covariance_at(c, i, j) + shift * (c->moments[j].mean - out->mean[column * p + k]));
+        }
+    }
+}
+
+bool record_covariance(struct gp_call *call, const struct part *part, const struct model_prediction *out) {
+    double *weights = joint_weights(&call->run, part);
+    for (size_t index = 0; dev_ok(&call->run) && index < part->count; index++) {
+        struct member_covariance c;
+        if (covariance_open(&c, call, part, index))
+            add_covariance(&call->run, &c, weights[index], out);
+        covariance_close(&c);
+    }
+    size_t m = part->query->m, p = part->model->columns.p;
+    for (size_t i = 0; i < part->m; i++) {
+        size_t at = part->points[i] * p + part->output;
+        if (out->variance || part->count == 0)
+            out->covariance[part->points[i] * m * p + at] = part->count ? out->variance[at] : NAN;
+    }
+    free(weights);
+    return dev_ok(&call->run);
+}
+
+/* Turns a draw of the GP's value into one of what the query asks for. */
+static double finish_draw(const struct part *part, const struct opinion *opinion, double value,
+                          struct random *random) {
+    const struct component *latent = &opinion->latent, *asked = &opinion->asked;
+    if (part->query->include_noise)
+        return transform_inverse(latent->transform, value + sqrt(opinion->noise) * random_normal(random));
+    double stretch = latent->deviation > 0 ? asked->deviation / latent->deviation : 1;
+    return transform_inverse(latent->transform, asked->centre + stretch * (value - latent->centre));
+}
+
+/* Draws the samples whose entry in `chosen` is `index`. */
+static void draw_from(struct gp_call *call, const struct part *part, size_t index, const uint32_t *chosen,
+                      struct random *random, double *samples) {
+    const struct model_query *query = part->query;
+    struct gp_query wanted = {.variance = true, .seed = random_bits(random)};
+    for (size_t s = 0; s < query->samples; s++)
+        wanted.samples += chosen[s] == index;
+    struct inquiry inquiry = part->inquiries[index];
+    inquiry.answer = (struct gp_prediction){0};
+    bool ok = wanted.samples > 0 && members_predict(call, part->model, &wanted, &inquiry, 1);
+    for (size_t i = 0; ok && i < part->m; i++) {
+        struct opinion opinion = part_opinion(part, &inquiry, i);
+        const double *drawn = inquiry.answer.samples + i;
+        for (size_t s = 0, own = 0; s < query->samples; s++) {
+            if (chosen[s] == index)
+                samples[(s * query->m + part->points[i]) * part->model->columns.p + part->output] =
+                    finish_draw(part, &opinion, drawn[own++ * part->m], random);
+        }
+        ok = dev_account_seconds(&call->run, 5e-8 * (double)wanted.samples);
+    }
+    gp_prediction_clear(&inquiry.answer);
+}
+
+bool record_samples(struct gp_call *call, const struct part *part, struct random *random,
+                    const struct model_prediction *out) {
+    const struct model_query *query = part->query;
+    double *weights = joint_weights(&call->run, part);
+    uint32_t *chosen = calloc(query->samples, sizeof *chosen);
+    bool ok = weights && (chosen || fail_memory(&call->run.error));
+    for (size_t s = 0; ok && s < query->samples; s++) {
+        for (double left = random_uniform(random); chosen[s] + 1 < part->count && left > weights[chosen[s]];)
+            left -= weights[chosen[s]++];
+        for (size_t i = 0; part->count == 0 && i < part->m; i++)
+            out->samples[(s * query->m + part->points[i]) * part->model->columns.p + part->output] = NAN;
+    }
+    for (size_t index = 0; ok && index < part->count && dev_ok(&call->run); index++)
+        draw_from(call, part, index, chosen, random, out->samples);
+    free(weights);
+    free(chosen);
+    return dev_ok(&call->run);
+}
+
+static struct moments average_of(struct gp_call *call, const struct part *part, size_t index,
+                                 bool with_variance) {
+    struct moments average = {0, 0};
+    double m = (double)part->m;
+    for (size_t i = 0; i < part->m; i++) {
+        struct opinion opinion = part_opinion(part, &part->inquiries[index], i);
+        average.mean += component_moments(&opinion.observed).mean / m;
+    }
+    struct member_covariance c = {0};
+    bool ok = with_variance && covariance_open(&c, call, part, index);
+    for (size_t i = 0; ok && i < part->m && account_row(&call->run, part); i++) {
+        for (size_t j = 0; j < part->m; j++)
+            average.variance += covariance_at(&c, i, j) / (m * m);
+    }
+    covariance_close(&c);
+    average.variance = fmax(average.variance, 0);
+    return average;
+}
+
+/* The moments are exact. For the tails, each member's average keeps the member's transform. */
+bool record_average(struct gp_call *call, const struct part *part, const struct tails *tails) {
+    const struct model_prediction *out = tails->out;
+    double *weights = joint_weights(&call->run, part);
+    struct moments *moments = calloc(part->count + 1, sizeof *moments);
+    struct component *components = calloc(part->count + 1, sizeof *components);
+    bool ok = weights && ((moments && components) || fail_memory(&call->run.error));
+    for (size_t i = 0; ok && i < part->count; i++) {
+        moments[i] = average_of(call, part, i, out->variance || query_wants_tails(part->query));
+        components[i] =
+            component_with_moments(member_transform(inquiry_member(&part->inquiries[i])), moments[i]);
+        components[i].weight = weights[i];
+        ok = dev_ok(&call->run);
+    }
+    if (ok) {
+        struct moments whole = mix_moments(moments, weights, part->count);
+        out->mean[part->output] = whole.mean;
+        if (out->variance)
+            out->variance[part->output] = whole.variance;
+        tails_record(tails, 0, part->output, (struct distribution){part->count, components});
+    }
+    free(weights);
+    free(moments);
+    free(components);
+    return ok;
+}

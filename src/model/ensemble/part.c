@@ -1,0 +1,133 @@
+#include "model/ensemble/part.h"
+
+#include "base/util.h"
+#include "model/gaps.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct unit *unit_of_part(const struct part *part) {
+    return unit_of(ensemble_of(part->model), part->group, part->output);
+}
+
+static bool part_has_gaps(const struct part *part) {
+    size_t d = part->model->columns.d;
+    for (size_t i = 0; i < part->m; i++) {
+        if (has_gaps(part->query->x + part->points[i] * d, d))
+            return true;
+    }
+    return false;
+}
+
+size_t part_inquiry_limit(const struct part *part) {
+    return (unit_of_part(part)->mixture.count + 1) * (part_has_gaps(part) ? GAP_DRAWS : 1);
+}
+
+/* Replaces the points by their versions. */
+static bool draw_versions(struct part *part, struct error *err) {
+    double *versions = new_doubles(GAP_DRAWS * part->m * part->model->columns.d);
+    struct imputer *imputer =
+        versions || fail_memory(err) ? ensemble_imputer(ensemble_of(part->model), part->group, err) : NULL;
+    if (imputer)
+        imputer_draw(imputer, part->x, part->m, versions);
+    free(part->x);
+    part->x = versions;
+    part->versions = GAP_DRAWS;
+    imputer_free(imputer);
+    return imputer != NULL;
+}
+
+static bool reads_point(const struct part *part, const struct member *member, const double *x, size_t point) {
+    size_t d = part->model->columns.d;
+    return form_reads(member->form, x + point * d, d);
+}
+
+/* Lists the members that read at least one of the points `x`, or all of them for a joint answer, and then the
+ * plain model unless one of those reads them all. */
+static void list_version(struct part *part, const double *x) {
+    struct unit *unit = unit_of_part(part);
+    bool covered = false;
+    for (size_t index = 0; unit->mixture.count && index < unit->mixture.count + !covered; index++) {
+        const struct member *member = unit_member(unit, index);
+        size_t read = 0;
+        for (size_t i = 0; member->form->log_inputs && i < part->m; i++)
+            read += reads_point(part, member, x, i);
+        bool reads_all = !member->form->log_inputs || read == part->m;
+        if (reads_all || (read > 0 && !part->joint))
+            part->inquiries[part->count++] = (struct inquiry){unit, index, part->m, x, {0}};
+        covered |= reads_all;
+    }
+}
+
+bool part_open(struct part *part, struct inquiry *inquiries, struct error *err) {
+    size_t d = part->model->columns.d;
+    part->inquiries = inquiries;
+    part->versions = 1;
+    if (!(part->x = new_doubles(part->m * d)))
+        return fail_memory(err);
+    for (size_t i = 0; i < part->m; i++)
+        memcpy(part->x + i * d, part->query->x + part->points[i] * d, d * sizeof(double));
+    if (has_gaps(part->x, part->m * d) && !draw_versions(part, err))
+        return false;
+    for (size_t version = 0; version < part->versions; version++)
+        list_version(part, part->x + version * part->m * d);
+    return true;
+}
+
+void part_close(struct part *part) {
+    free(part->x);
+    part->x = NULL;
+}
+
+void part_weigh(const struct part *part, size_t point, double *weights) {
+    /* The plain model has no weight of its own, and takes it all only when nothing else has any. */
+    static const double LAST_RESORT = 1e-200;
+    double total = 0;
+    for (size_t i = 0; i < part->count; i++) {
+        const struct member *member = inquiry_member(&part->inquiries[i]);
+        weights[i] =
+            reads_point(part, member, part->inquiries[i].x, point) ? fmax(member->weight, LAST_RESORT) : 0;
+        total += weights[i];
+    }
+    for (size_t i = 0; i < part->count; i++)
+        weights[i] = weights[i] == LAST_RESORT && total > 1e10 * LAST_RESORT ? 0 : weights[i] / total;
+}
+
+/* Noise that the query gives is in the data's units, and carries over to first order. */
+static double noise_at(const struct part *part, const struct member *member, size_t point, double centre) {
+    if (!part->query->noise)
+        return member_noise(member);
+    struct transform transform = member_transform(member);
+    double y = transform_inverse(transform, centre);
+    return transform_allows(transform, y)
+               ? transform_noise(transform, y, part->query->noise[part->points[point]])
+               : 0;
+}
+
+struct opinion part_opinion_at(const struct part *part, const struct inquiry *inquiry, size_t point,
+                               struct moments latent) {
+    const struct member *member = inquiry_member(inquiry);
+    double variance = fmax(latent.variance, 0);
+    struct opinion opinion = {.latent = {1, member_transform(member), latent.mean, sqrt(variance)},
+                              .noise = noise_at(part, member, point, latent.mean)};
+    opinion.observed = opinion.latent;
+    opinion.observed.deviation = sqrt(variance + opinion.noise);
+    opinion.asked = part->query->include_noise ? opinion.observed
+                                               : component_of_expectation(opinion.latent, opinion.noise);
+    return opinion;
+}
+
+struct opinion part_opinion(const struct part *part, const struct inquiry *inquiry, size_t point) {
+    const struct gp_prediction *answer = &inquiry->answer;
+    return part_opinion_at(
+        part, inquiry, point,
+        (struct moments){answer->mean[point], answer->variance ? answer->variance[point] : 0});
+}
+
+struct moments opinion_moments(const struct opinion *opinion) {
+    struct moments moments = component_moments(&opinion->observed);
+    if (opinion->asked.deviation != opinion->observed.deviation)
+        moments.variance = component_moments(&opinion->asked).variance;
+    return moments;
+}

@@ -1,0 +1,134 @@
+#include "model/ensemble/pointwise.h"
+
+#include "base/util.h"
+#include "cl/workers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* One point's mixture, with room for the largest part's. */
+struct blend {
+    double *weights;
+    struct component *components;
+    struct moments *moments;
+};
+
+/* The derivatives of an inquiry's moments in the data's units by its GP's mean and by its variance. */
+struct sensitivity {
+    struct moments by_mean, by_variance;
+};
+
+static struct moments difference(const struct part *part, const struct inquiry *inquiry, size_t point,
+                                 struct moments low, struct moments high) {
+    struct opinion below = part_opinion_at(part, inquiry, point, low),
+                   above = part_opinion_at(part, inquiry, point, high);
+    struct moments a = opinion_moments(&below), b = opinion_moments(&above);
+    double step = (high.mean - low.mean) + (high.variance - low.variance);
+    return step > 0 ? (struct moments){(b.mean - a.mean) / step, (b.variance - a.variance) / step}
+                    : (struct moments){0, 0};
+}
+
+/* Under a transform the moments are smooth functions of two numbers, which central differences serve. */
+static struct sensitivity sensitivity_of(const struct part *part, const struct inquiry *inquiry,
+                                         size_t point) {
+    static const double STEP = 1e-5;
+    struct transform transform = member_transform(inquiry_member(inquiry));
+    if (transform.type == TRANSFORM_NONE)
+        return (struct sensitivity){.by_mean = {1, 0}, .by_variance = {0, 1}};
+    double mean = inquiry->answer.mean[point], variance = inquiry->answer.variance[point];
+    double scale =
+        transform.type == TRANSFORM_BOX_COX ? fabs(1 + transform.power * mean) + sqrt(variance) : 1;
+    double across = STEP * scale, wider = STEP * scale * scale;
+    return (struct sensitivity){difference(part, inquiry, point, (struct moments){mean - across, variance},
+                                           (struct moments){mean + across, variance}),
+                                difference(part, inquiry, point,
+                                           (struct moments){mean, fmax(variance - wider, 0)},
+                                           (struct moments){mean, variance + wider})};
+}
+
+/* A missing input has no gradient: the prediction does not depend on it. */
+static void add_gradients(const struct tails *tails, const struct part *part, size_t point,
+                          const struct blend *blend, double mean) {
+    const struct columns *columns = &part->model->columns;
+    const struct model_prediction *out = tails->out;
+    size_t d = columns->d, first = part->points[point] * d;
+    for (size_t i = 0; i < part->count; i++) {
+        const struct inquiry *inquiry = &part->inquiries[i];
+        struct sensitivity s = sensitivity_of(part, inquiry, point);
+        for (size_t j = 0; blend->weights[i] > 0 && j < d; j++) {
+            if (isnan(part->query->x[first + j]))
+                continue;
+            size_t own = point * d + j, at = (first + j) * tails->outputs + part->output;
+            double weight = blend->weights[i] *
+                            form_input_slope(inquiry_member(inquiry)->form, columns, j, inquiry->x[own]);
+            double centre = inquiry->answer.mean_gradient[own],
+                   spread = inquiry->answer.variance_gradient ? inquiry->answer.variance_gradient[own] : 0;
+            double slope = s.by_mean.mean * centre + s.by_variance.mean * spread;
+            out->mean_gradient[at] += weight * slope;
+            if (out->variance_gradient)
+                out->variance_gradient[at] +=
+                    weight * (s.by_mean.variance * centre + s.by_variance.variance * spread +
+                              2 * (blend->moments[i].mean - mean) * slope);
+        }
+    }
+}
+
+static void record_point(const struct tails *tails, const struct part *part, size_t point,
+                         const struct blend *blend) {
+    const struct model_prediction *out = tails->out;
+    size_t at = part->points[point] * tails->outputs + part->output, used = 0;
+    part_weigh(part, point, blend->weights);
+    for (size_t i = 0; i < part->count; i++) {
+        blend->moments[i] = (struct moments){0, 0};
+        if (blend->weights[i] > 0) {
+            struct opinion opinion = part_opinion(part, &part->inquiries[i], point);
+            blend->moments[i] = opinion_moments(&opinion);
+            blend->components[used] = opinion.asked;
+            blend->components[used++].weight = blend->weights[i];
+        }
+    }
+    struct moments whole = mix_moments(blend->moments, blend->weights, part->count);
+    out->mean[at] = whole.mean;
+    if (out->variance)
+        out->variance[at] = whole.variance;
+    tails_record(tails, part->points[point], part->output, (struct distribution){used, blend->components});
+    if (out->mean_gradient)
+        add_gradients(tails, part, point, blend, whole.mean);
+}
+
+/* The points of all the parts, numbered in one run. */
+struct recording {
+    const struct tails *tails;
+    const struct part *parts;
+    size_t widest;
+};
+
+static bool record_run(void *context, size_t first, size_t last) {
+    const struct recording *recording = context;
+    size_t room = recording->widest + 1, start = 0;
+    struct blend blend = {new_doubles(room), calloc(room, sizeof *blend.components),
+                          calloc(room, sizeof *blend.moments)};
+    bool ok = blend.weights && blend.components && blend.moments;
+    const struct part *part = recording->parts;
+    for (size_t i = first; ok && i < last; i++) {
+        while (i >= start + part->m)
+            start += part++->m;
+        record_point(recording->tails, part, i - start, &blend);
+    }
+    free(blend.weights);
+    free(blend.components);
+    free(blend.moments);
+    return ok;
+}
+
+bool record_points(struct dev_run *run, const struct tails *tails, const struct part *parts, size_t count) {
+    static const double MOMENT_SECONDS = 1e-7;
+    struct recording recording = {tails, parts, 0};
+    size_t points = 0;
+    for (size_t i = 0; i < count; i++) {
+        points += parts[i].m;
+        recording.widest = max_size(recording.widest, parts[i].count);
+    }
+    double seconds = (double)(recording.widest + 1) * (MOMENT_SECONDS + tails_seconds(tails->query));
+    return dev_spread(run, points, seconds, record_run, &recording);
+}
