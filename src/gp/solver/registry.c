@@ -5,11 +5,12 @@
 #include <math.h>
 #include <stdio.h>
 
-extern const struct gp_solver_kind gp_dense_solver, gp_vecchia_solver;
+extern const struct gp_solver_kind gp_dense_solver, gp_vecchia_solver, gp_state_space_solver;
 
 const struct gp_solver_kind *const gp_solver_kinds[GP_SOLVERS] = {
     [GP_SOLVER_DENSE] = &gp_dense_solver,
     [GP_SOLVER_VECCHIA] = &gp_vecchia_solver,
+    [GP_SOLVER_STATE_SPACE] = &gp_state_space_solver,
 };
 
 struct gp_workload gp_workload_of(const struct gp_spec *spec, size_t n) {
