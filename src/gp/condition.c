@@ -1,16 +1,37 @@
 #include "gp/condition.h"
 
+#include <stdlib.h>
+
+static struct gp_posterior *open_on(struct dev_run *run, const struct gp_model *model,
+                                    const struct gp_data *data, const struct gp_posterior *older) {
+    return older ? gp_posterior_extend(run, &model->spec, data, older)
+                 : gp_posterior_open(run, &model->spec, data, gp_model_solver(model), model->neighbors,
+                                     model->prediction_neighbors);
+}
+
+static struct gp_posterior *open_without_copies(struct dev_run *run, const struct gp_model *model,
+                                                const struct gp_posterior *older) {
+    if (model->copies.count == 0)
+        return open_on(run, model, &model->data, older);
+    struct gp_data *distinct = calloc(1, sizeof *distinct);
+    struct gp_posterior *posterior = NULL;
+    if (distinct ? gp_copies_remove(distinct, &model->data, &model->copies, &run->error)
+                 : fail_memory(&run->error))
+        posterior = open_on(run, model, distinct, older);
+    if (posterior) {
+        posterior->own_data = distinct;
+    } else if (distinct) {
+        gp_data_clear(distinct);
+        free(distinct);
+    }
+    return posterior;
+}
+
 struct gp_posterior *gp_condition(struct gp_call *call, const struct gp_model *model,
                                   const struct gp_posterior *older, struct gp_evaluation *evaluation) {
     struct dev_run *run = &call->run;
-    struct gp_posterior *posterior =
-        dev_ok(run) ? gp_posterior_open(run, &model->spec, &model->data, gp_model_solver(model),
-                                        model->neighbors, model->prediction_neighbors)
-                    : NULL;
+    struct gp_posterior *posterior = dev_ok(run) ? open_without_copies(run, model, older) : NULL;
     if (posterior) {
-        const struct gp_solver_kind *kind = posterior->solver->kind;
-        if (older && kind->inherit && older->solver->kind == kind)
-            kind->inherit(posterior->solver, older->solver);
         evaluation->values = model->values;
         evaluation->output_variance = model->output_variance;
         evaluation->find_jitter = evaluation->keep_factor = true;

@@ -3,8 +3,8 @@
 
 #include "gp/cache.h"
 
-/* Opens a posterior for the model and evaluates it, from the leading rows in `older` if that is not NULL. The
- * caller sets the evaluation's options. */
+/* Opens a posterior for the model and evaluates it, from the leading rows in `older`, on the same solver, if
+ * that is not NULL. The caller sets the evaluation's options. */
 struct gp_posterior *gp_condition(struct gp_call *call, const struct gp_model *model,
                                   const struct gp_posterior *older, struct gp_evaluation *evaluation);
 

@@ -46,19 +46,52 @@ static bool check_more(const struct gp_data *old, const struct gp_data *more, st
                 old->noise ? "need one too" : "cannot have their own");
 }
 
+/* Fills the end of `all`. */
+static void add_rows(struct gp_data *all, const struct gp_data *more) {
+    size_t first = all->n - more->n;
+    copy_rows(all, first, more, 0, more->n);
+    for (size_t i = first; all->rows && i < all->n; i++)
+        all->rows[i] = i > 0 ? all->rows[i - 1] + 1 : 0;
+}
+
 bool gp_data_join(struct gp_data *all, const struct gp_data *old, const struct gp_data *more,
                   struct error *err) {
     *all = (struct gp_data){0};
     if (!check_more(old, more, err) || !make_room(all, old, old->n + more->n, old->rows != NULL, err))
         return false;
     copy_rows(all, 0, old, 0, old->n);
-    copy_rows(all, old->n, more, 0, more->n);
-    if (old->rows) {
+    if (old->rows)
         memcpy(all->rows, old->rows, old->n * sizeof *old->rows);
-        for (size_t i = old->n; i < all->n; i++)
-            all->rows[i] = i > 0 ? all->rows[i - 1] + 1 : 0;
-    }
+    add_rows(all, more);
     return true;
+}
+
+bool gp_data_grow(struct gp_data *all, struct gp_data_owners *owners, const struct gp_data *old,
+                  const struct gp_data_owners *old_owners, const struct gp_data *more, struct error *err) {
+    if (!check_more(old, more, err))
+        return false;
+    size_t n = old->n, added = more->n, x = old->d * sizeof(double), y = old->p * sizeof(double);
+    *all = (struct gp_data){.n = n + added, .d = old->d, .p = old->p};
+    if (!(all->x = gp_growing_extend(&owners->x, old_owners->x, old->x, n * x, added * x)) ||
+        !(all->y = gp_growing_extend(&owners->y, old_owners->y, old->y, n * y, added * y)) ||
+        (old->noise && !(all->noise = gp_growing_extend(&owners->noise, old_owners->noise, old->noise,
+                                                        n * sizeof(double), added * sizeof(double)))) ||
+        (old->rows && !(all->rows = gp_growing_extend(&owners->rows, old_owners->rows, old->rows,
+                                                      n * sizeof(size_t), added * sizeof(size_t)))))
+        return fail_memory(err);
+    add_rows(all, more);
+    return true;
+}
+
+void gp_data_release(struct gp_data *data, struct gp_data_owners *owners) {
+    if (!owners->x)
+        gp_data_clear(data);
+    gp_growing_release(owners->x);
+    gp_growing_release(owners->y);
+    gp_growing_release(owners->noise);
+    gp_growing_release(owners->rows);
+    *data = (struct gp_data){0};
+    *owners = (struct gp_data_owners){0};
 }
 
 bool gp_data_select(struct gp_data *to, const struct gp_data *from, const size_t *rows, size_t count,

@@ -33,9 +33,11 @@ static int compare_rows(const void *left, const void *right, void *order) {
 }
 
 /* Without noise, one point cannot have two values. Jitter would hide that behind their average. */
-static bool check_replicates(const struct gp_model *model, struct error *err) {
+static bool check_replicates(const struct gp_model *model, size_t first_new, struct error *err) {
     const struct gp_data *data = &model->data;
-    if (!model->spec.noise.fixed || model->spec.noise.value > 0)
+    while (data->noise && first_new < data->n && data->noise[first_new] > 0)
+        first_new++;
+    if (!model->spec.noise.fixed || model->spec.noise.value > 0 || first_new == data->n)
         return true;
     struct row_order order = {.data = data};
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
@@ -154,15 +156,34 @@ static bool set_values(struct gp_model *model, const double *earlier, struct dev
     return dev_ok(run);
 }
 
+/* Copies matter where they would be taken as evidence about the noise. Maximum likelihood is left as other
+ * programs compute it. */
+static bool learn(struct gp_call *call, struct gp_model *model, bool warm) {
+    const struct gp_spec *spec = &model->spec;
+    struct error *err = &call->run.error;
+    bool wary = gp_likelihood_kinds[spec->likelihood]->conjugate && !spec->noise.fixed &&
+                spec->optimize.objective == GP_OBJECTIVE_MAP;
+    if (wary && !gp_copies_find(&model->copies, &model->data, err))
+        return false;
+    if (model->copies.count == 0)
+        return gp_learn(call, model, warm);
+    struct gp_data all = model->data;
+    gp_copies_warn(&model->copies, &all, &model->warnings);
+    bool ok = gp_copies_remove(&model->data, &all, &model->copies, err) && gp_learn(call, model, warm);
+    gp_data_clear(&model->data);
+    model->data = all;
+    return ok;
+}
+
 /* From the spec and data alone. The `earlier` values of the parameters, if not NULL, are one more start. */
 static bool fit_afresh(struct gp_call *call, struct gp_model *model, const double *earlier) {
     struct error *err = &call->run.error;
     if (!gp_spec_complete(&model->spec, &model->data, err))
         return false;
     bool learning = gp_spec_learns(&model->spec);
-    return choose_solver(call, model, learning) && check_replicates(model, err) &&
+    return choose_solver(call, model, learning) && check_replicates(model, 0, err) &&
            set_multipliers(model, model->spec.output_variance, &call->run) &&
-           set_values(model, earlier, &call->run) && (!learning || gp_learn(call, model, earlier != NULL)) &&
+           set_values(model, earlier, &call->run) && (!learning || learn(call, model, earlier != NULL)) &&
            finish(call, model, NULL);
 }
 
@@ -211,8 +232,12 @@ static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model
         if (strcmp(old->warnings.items[i].code, "jitter") != 0)
             model->warnings.items[model->warnings.count++] = old->warnings.items[i];
     }
-    if (!gp_spec_complete(&model->spec, &model->data, err) || !choose_solver(call, model, false) ||
-        !check_replicates(model, err) || !set_multipliers(model, old->output_variance, &call->run) ||
+    /* With its origins held, the spec needs checking against the new rows alone. */
+    struct gp_data more = gp_data_tail(&model->data, old->data.n);
+    if (!gp_spec_complete(&model->spec, &more, err) ||
+        !gp_copies_duplicate(&model->copies, &old->copies, err) || !choose_solver(call, model, false) ||
+        !check_replicates(model, old->data.n, err) ||
+        !set_multipliers(model, old->output_variance, &call->run) ||
         !set_values(model, old->values, &call->run))
         return false;
     if (model->solver == gp_model_solver(old)) {
@@ -231,7 +256,7 @@ struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const str
     struct gp_model *model = gp_model_new(&call->run.error);
     gp_enter(call);
     if (model && gp_spec_copy(&model->spec, &old->spec, &old->data, &call->run.error) &&
-        gp_data_join(&model->data, &old->data, more, &call->run.error)) {
+        gp_data_grow(&model->data, &model->owners, &old->data, &old->owners, more, &call->run.error)) {
         if (refit) {
             fit_afresh(call, model, old->values);
         } else {

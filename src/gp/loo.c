@@ -12,17 +12,19 @@
 static bool leave_out(const struct gp_model *model, const struct gp_posterior *posterior, size_t i,
                       double diagonal, double *solved, struct gp_loo *out, struct error *err) {
     size_t q = posterior->trend.terms, p = model->data.p;
-    double n = (double)model->data.n, z = 1.959963984540054; /* the normal quantile of 0.975 */
+    const struct gp_data *data = posterior->system.data;
+    double n = (double)data->n, z = 1.959963984540054; /* the normal quantile of 0.975 */
     for (size_t k = 0; k < p; k++)
         solved[q + k] -= small_dot(solved, posterior->correction + k * q, q);
     small_solve(posterior->trend_factor, q, solved);
     double precision = diagonal - small_dot(solved, solved, q);
     if (!(precision > 1e-11 * diagonal))
         return fail(err, ERROR_UNCOMPUTABLE, "undetermined_mean", NULL,
-                    "without row %zu the other rows cannot determine the mean, so it cannot be left out", i);
+                    "without row %zu the other rows cannot determine the mean, so it cannot be left out",
+                    gp_row_number(data, i));
     for (size_t k = 0; k < p; k++) {
         double miss = solved[q + k] / precision, variance = model->output_variance[k] / precision;
-        out->mean[i * p + k] = model->data.y[i * p + k] - miss;
+        out->mean[i * p + k] = data->y[i * p + k] - miss;
         out->variance[i * p + k] = variance;
         out->rmse[k] += miss * miss / n;
         out->nlpd[k] += (miss * miss / variance + log(2 * M_PI * variance)) / 2 / n;
@@ -33,9 +35,10 @@ static bool leave_out(const struct gp_model *model, const struct gp_posterior *p
 
 static void leave_all_out(const struct gp_model *model, const struct gp_posterior *posterior,
                           struct dev_run *run, struct gp_loo *out) {
-    size_t n = model->data.n, p = model->data.p, width = posterior->system.width;
+    size_t n = posterior->system.data->n, all = model->data.n, p = model->data.p,
+           width = posterior->system.width;
     double *diagonal = dev_host_doubles(run, n), *solved = dev_host_doubles(run, n * width);
-    *out = (struct gp_loo){dev_host_doubles(run, n * p), dev_host_doubles(run, n * p),
+    *out = (struct gp_loo){dev_host_doubles(run, all * p), dev_host_doubles(run, all * p),
                            dev_host_doubles(run, p), dev_host_doubles(run, p), dev_host_doubles(run, p)};
     bool ok = dev_ok(run) && posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
     for (size_t i = 0; ok && i < n; i++)
@@ -44,6 +47,10 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
     for (size_t k = 0; ok && k < p; k++) {
         out->rmse[k] = sqrt(out->rmse[k]);
         out->coverage95[k] /= (double)n;
+    }
+    if (ok) { /* A row is left out together with its copies. */
+        gp_copies_restore(&model->copies, all, out->mean, p);
+        gp_copies_restore(&model->copies, all, out->variance, p);
     }
     free(diagonal);
     free(solved);

@@ -20,7 +20,8 @@ void gp_model_free(struct gp_model *model) {
         return;
     gp_uncache(model);
     gp_spec_clear(&model->spec);
-    gp_data_clear(&model->data);
+    gp_data_release(&model->data, &model->owners);
+    gp_copies_clear(&model->copies);
     free(model->values);
     free(model->gradient);
     free(model->output_variance);
@@ -67,6 +68,6 @@ bool gp_model_is_sound(const struct gp_model *model) {
 
 bool gp_model_check(struct gp_model *model, struct error *err) {
     return gp_spec_complete(&model->spec, &model->data, err) && gp_data_check(&model->data, err) &&
-           (gp_model_is_sound(model) ||
+           ((gp_model_is_sound(model) && gp_copies_are_sound(&model->copies, model->data.n)) ||
             fail(err, ERROR_INVALID, "out_of_range", NULL, "the model holds a value that no fit gives"));
 }

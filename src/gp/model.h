@@ -2,6 +2,7 @@
  * the engine evicts when memory is short and any call rebuilds on demand. */
 #pragma once
 
+#include "gp/copies.h"
 #include "gp/engine.h"
 #include "gp/spec.h"
 
@@ -9,7 +10,9 @@
 struct gp_model {
     struct gp_spec spec; /* as asked for, completed */
     struct gp_data data;
-    double *values;   /* of the spec's parameters, as a flat vector */
+    struct gp_data_owners owners; /* of its arrays, after an append; not stored */
+    struct gp_copies copies;      /* rows that count for nothing; found only while the noise is learned */
+    double *values;               /* of the spec's parameters, as a flat vector */
     double *gradient; /* of the log marginal likelihood by the logarithm of each, when the spec asks for it */
     enum gp_solver_type solver;             /* read it with gp_model_solver() */
     enum gp_method method;                  /* the solver's */

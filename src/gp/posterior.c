@@ -8,17 +8,42 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool make_columns(struct gp_posterior *posterior, struct dev_run *run) {
+/* The trend of earlier rows serves until the rows have doubled, unless a new one could bring new terms. */
+static bool may_keep_columns(const struct gp_posterior *posterior, const struct gp_posterior *older) {
+    const struct gp_spec *spec = posterior->spec;
+    size_t inputs = spec->mean_input_count ? spec->mean_input_count : spec->d;
+    return older && older->solver->kind->keeps_columns && gp_likelihood_kinds[spec->likelihood]->conjugate &&
+           posterior->system.data->n < 2 * older->trend_rows &&
+           older->trend.terms == gp_mean_terms(spec->mean, inputs);
+}
+
+/* With the trend and the leading rows of `kept`, unless that is NULL. */
+static bool make_columns(struct gp_posterior *posterior, struct dev_run *run,
+                         const struct gp_posterior *kept) {
     const struct gp_data *data = posterior->system.data;
-    size_t q = posterior->trend.terms, width = q + data->p;
+    if (kept ? !gp_trend_copy(&posterior->trend, &kept->trend, &run->error)
+             : !gp_trend_open(&posterior->trend, posterior->spec, data, &run->error))
+        return false;
+    size_t q = posterior->trend.terms, width = q + data->p, first = kept ? kept->system.data->n : 0,
+           row = width * sizeof(double);
     posterior->system.width = width;
-    posterior->system.columns = posterior->columns = dev_host_room(run, data->n * width);
+    posterior->system.columns = posterior->columns =
+        gp_growing_extend(&posterior->columns_owner, kept ? kept->columns_owner : NULL,
+                          kept ? kept->columns : NULL, first * row, (data->n - first) * row);
+    posterior->trend_rows = kept ? kept->trend_rows : data->n;
     posterior->ordinary = dev_host_doubles(run, data->p * q);
     posterior->correction = dev_host_doubles(run, data->p * q);
     posterior->trend_factor = dev_host_doubles(run, q * q);
     posterior->gram = dev_host_doubles(run, width * width);
-    return dev_ok(run) && gp_trend_columns(&posterior->trend, data, posterior->columns, posterior->ordinary,
-                                           run, &run->error);
+    if (!dev_ok(run) || !(posterior->columns || fail_memory(&run->error)))
+        return false;
+    if (!kept)
+        return gp_trend_columns(&posterior->trend, data, posterior->columns, posterior->ordinary, run,
+                                &run->error);
+    struct gp_data more = gp_data_tail(data, first);
+    memcpy(posterior->ordinary, kept->ordinary, data->p * q * sizeof(double));
+    gp_trend_residuals(&posterior->trend, &more, posterior->ordinary, posterior->columns + first * width);
+    return true;
 }
 
 bool gp_posterior_set_rows(struct gp_posterior *posterior, struct dev_run *run, const double *y,
@@ -31,27 +56,46 @@ bool gp_posterior_set_rows(struct gp_posterior *posterior, struct dev_run *run, 
                             &run->error);
 }
 
-struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec *spec,
-                                       const struct gp_data *data, enum gp_solver_type solver,
-                                       size_t neighbors, size_t prediction_neighbors) {
+static struct gp_posterior *open_posterior(struct dev_run *run, const struct gp_spec *spec,
+                                           struct gp_system system, const struct gp_solver_kind *kind,
+                                           const struct gp_posterior *older) {
     struct gp_posterior *posterior = calloc(1, sizeof *posterior);
     if (!posterior) {
         (void)fail_memory(&run->error);
         return NULL;
     }
     posterior->spec = spec;
-    gp_covariance_lay_out(&posterior->covariance, &spec->kernel, data->d);
-    posterior->system = (struct gp_system){
-        .data = data,
-        .noise = data->noise,
-        .covariance = &posterior->covariance,
-        .neighbors = neighbors ? neighbors : GP_NEIGHBORS,
-        .prediction_neighbors = prediction_neighbors ? prediction_neighbors : GP_PREDICTION_NEIGHBORS};
-    if (gp_trend_open(&posterior->trend, spec, data, &run->error) && make_columns(posterior, run) &&
-        (posterior->solver = gp_solver_kinds[solver]->open(run, &posterior->system)))
+    gp_covariance_lay_out(&posterior->covariance, &spec->kernel, system.data->d);
+    posterior->system = system;
+    posterior->system.noise = system.data->noise;
+    posterior->system.covariance = &posterior->covariance;
+    if (make_columns(posterior, run, may_keep_columns(posterior, older) ? older : NULL) &&
+        (posterior->solver = kind->open(run, &posterior->system)))
         return posterior;
     gp_posterior_close(posterior);
     return NULL;
+}
+
+struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec *spec,
+                                       const struct gp_data *data, enum gp_solver_type solver,
+                                       size_t neighbors, size_t prediction_neighbors) {
+    struct gp_system system = {.data = data,
+                               .neighbors = neighbors ? neighbors : GP_NEIGHBORS,
+                               .prediction_neighbors =
+                                   prediction_neighbors ? prediction_neighbors : GP_PREDICTION_NEIGHBORS};
+    return open_posterior(run, spec, system, gp_solver_kinds[solver], NULL);
+}
+
+struct gp_posterior *gp_posterior_extend(struct dev_run *run, const struct gp_spec *spec,
+                                         const struct gp_data *data, const struct gp_posterior *older) {
+    const struct gp_solver_kind *kind = older->solver->kind;
+    struct gp_system system = {.data = data,
+                               .neighbors = older->system.neighbors,
+                               .prediction_neighbors = older->system.prediction_neighbors};
+    struct gp_posterior *posterior = open_posterior(run, spec, system, kind, older);
+    if (posterior && kind->inherit)
+        kind->inherit(posterior->solver, older->solver);
+    return posterior;
 }
 
 void gp_posterior_close(struct gp_posterior *posterior) {
@@ -60,7 +104,10 @@ void gp_posterior_close(struct gp_posterior *posterior) {
     if (posterior->solver)
         posterior->solver->kind->close(posterior->solver);
     gp_trend_close(&posterior->trend);
-    free(posterior->columns);
+    gp_growing_release(posterior->columns_owner);
+    if (posterior->own_data)
+        gp_data_clear(posterior->own_data);
+    free(posterior->own_data);
     free(posterior->ordinary);
     free(posterior->gram);
     free(posterior->trend_factor);

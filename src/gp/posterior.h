@@ -13,9 +13,12 @@ struct gp_posterior {
     struct gp_trend trend;
     struct gp_system system;
     struct gp_solver *solver;
-    bool new_rows; /* since the last factorisation */
+    bool new_rows;            /* since the last factorisation */
+    struct gp_data *own_data; /* the system's, on the heap, if it is to be freed with the posterior */
     double *columns;
-    double *ordinary; /* p x terms: the coefficients that were taken out */
+    struct gp_growing *columns_owner;
+    size_t trend_rows; /* to which the basis was scaled and `ordinary` fitted */
+    double *ordinary;  /* p x terms: the coefficients that were taken out */
 
     /* As of the last evaluation: */
     double *gram;
@@ -29,6 +32,10 @@ struct gp_posterior {
 struct gp_posterior *gp_posterior_open(struct dev_run *run, const struct gp_spec *spec,
                                        const struct gp_data *data, enum gp_solver_type solver,
                                        size_t neighbors, size_t prediction_neighbors);
+/* The same on the solver of `older`, which has factored the leading rows with the same parameters, and stays
+ * open until the first evaluation has returned. */
+struct gp_posterior *gp_posterior_extend(struct dev_run *run, const struct gp_spec *spec,
+                                         const struct gp_data *data, const struct gp_posterior *older);
 /* Any thread; NULL is fine. */
 void gp_posterior_close(struct gp_posterior *posterior);
 

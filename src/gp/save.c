@@ -125,6 +125,9 @@ static void result_fields(struct codec *codec, struct gp_model *model) {
     codec_doubles(codec, "output_variance", &model->output_variance, p);
     codec_doubles(codec, "mean_coefficients", &model->mean_coefficients,
                   gp_mean_terms(model->spec.mean, d) * p);
+    codec_size(codec, "copy_count", &model->copies.count, model->data.n);
+    codec_sizes(codec, "copies", &model->copies.rows, model->copies.count, model->data.n);
+    codec_sizes(codec, "originals", &model->copies.originals, model->copies.count, model->data.n);
     codec_size(codec, "evaluations", &model->evaluations, INT64_MAX);
     codec_flag(codec, "converged", &model->converged);
     codec_warnings(codec, "warnings", &model->warnings);

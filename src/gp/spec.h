@@ -1,6 +1,7 @@
 /* What a fit is given: the data, and the model to put on it. Any thread. */
 #pragma once
 
+#include "gp/growing.h"
 #include "gp/kernel/kernel.h"
 #include "gp/likelihood/likelihood.h"
 
@@ -73,6 +74,17 @@ void gp_data_ranges(const struct gp_data *data, double *ranges);
  * Clear `all` whether or not this succeeds. */
 bool gp_data_join(struct gp_data *all, const struct gp_data *old, const struct gp_data *more,
                   struct error *err);
+/* The same at the cost of the new rows alone, mostly. The arrays then belong to `owners`, and `all` is not to
+ * be cleared. Those of `old` are all NULL if it has its own arrays. */
+struct gp_data_owners {
+    struct gp_growing *x, *y, *noise, *rows;
+};
+
+bool gp_data_grow(struct gp_data *all, struct gp_data_owners *owners, const struct gp_data *old,
+                  const struct gp_data_owners *old_owners, const struct gp_data *more, struct error *err);
+/* Clears the data, or releases its owners if it has any. */
+void gp_data_release(struct gp_data *data, struct gp_data_owners *owners);
+
 /* The rows at these `count` places, or with NULL the first `count`. They keep their numbers. Clear `to`
  * whether or not this succeeds. */
 bool gp_data_select(struct gp_data *to, const struct gp_data *from, const size_t *rows, size_t count,

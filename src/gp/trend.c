@@ -32,6 +32,12 @@ bool gp_trend_open(struct gp_trend *trend, const struct gp_spec *spec, const str
     return true;
 }
 
+bool gp_trend_copy(struct gp_trend *to, const struct gp_trend *from, struct error *err) {
+    *to = *from;
+    to->inputs = from->inputs ? duplicate(from->inputs, from->varying * sizeof *from->inputs) : NULL;
+    return !to->inputs == !from->inputs || fail_memory(err);
+}
+
 void gp_trend_close(struct gp_trend *trend) {
     free(trend->inputs);
 }
@@ -149,15 +155,22 @@ static void remove_trend(const struct gp_trend *trend, const struct gp_data *dat
     }
 }
 
+void gp_trend_residuals(const struct gp_trend *trend, const struct gp_data *data, const double *ordinary,
+                        double *columns) {
+    size_t q = trend->terms;
+    double level = q ? 0 : trend->known_mean;
+    for (size_t i = 0; i < data->n; i++, columns += q + data->p) {
+        gp_trend_basis(trend, data->x + i * data->d, columns);
+        for (size_t k = 0; k < data->p; k++)
+            columns[q + k] =
+                data->y[i * data->p + k] - (ordinary && q ? small_dot(columns, ordinary + k * q, q) : level);
+    }
+}
+
 bool gp_trend_columns(const struct gp_trend *trend, const struct gp_data *data, double *columns,
                       double *ordinary, struct dev_run *run, struct error *err) {
-    size_t q = trend->terms, width = q + data->p;
-    double level = q ? 0 : trend->known_mean;
-    for (size_t i = 0; i < data->n; i++) {
-        gp_trend_basis(trend, data->x + i * data->d, columns + i * width);
-        for (size_t k = 0; k < data->p; k++)
-            columns[i * width + q + k] = data->y[i * data->p + k] - level;
-    }
+    size_t q = trend->terms;
+    gp_trend_residuals(trend, data, NULL, columns);
     if (q == 0)
         return true;
     double *normal = new_doubles(q * q + q);

@@ -22,6 +22,7 @@ struct gp_trend {
 
 bool gp_trend_open(struct gp_trend *trend, const struct gp_spec *spec, const struct gp_data *data,
                    struct error *err);
+bool gp_trend_copy(struct gp_trend *to, const struct gp_trend *from, struct error *err);
 void gp_trend_close(struct gp_trend *trend);
 
 void gp_trend_basis(const struct gp_trend *trend, const double *x, double *basis);
@@ -33,6 +34,9 @@ void gp_trend_slopes(const struct gp_trend *trend, const double *x, size_t input
  * of that trend. Fails when the rows cannot determine it. `run` is for pausing, and may be NULL. */
 bool gp_trend_columns(const struct gp_trend *trend, const struct gp_data *data, double *columns,
                       double *ordinary, struct dev_run *run, struct error *err);
+/* The same columns, for the coefficients given; NULL takes out only a known mean. */
+void gp_trend_residuals(const struct gp_trend *trend, const struct gp_data *data, const double *ordinary,
+                        double *columns);
 /* The mean square of one output among those columns. */
 double gp_trend_residual_variance(const struct gp_trend *trend, const struct gp_data *data,
                                   const double *columns, size_t output);

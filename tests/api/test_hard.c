@@ -145,7 +145,9 @@ END_TEST
 START_TEST(a_million_queries_fit_in_a_small_device) {
     enum { QUERIES = 1000000, DIGITS = 10 };
     struct daemon *daemon = daemon_start(LIST("--device-memory", "64M"));
-    expect_status(daemon_post(daemon, "/fit", "{'model':'m','x':[0,2,4,6,8],'y':[1,3,2,5,4]}"), 200);
+    expect_status(
+        daemon_post(daemon, "/fit", "{'model':'m','kernel':'matern32','x':[0,2,4,6,8],'y':[1,3,2,5,4]}"),
+        200);
     struct reply few = daemon_post(daemon, "/predict", "{'model':'m','x':[0,1,2,3,4,5,6,7,8,9]}");
     char *table = malloc(2 * QUERIES);
     ck_assert_ptr_nonnull(table);

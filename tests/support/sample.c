@@ -64,9 +64,11 @@ post(struct endpoint endpoint, const struct sample *sample, const char *format, 
     char *x = dump(sample->x, sample->n, sample->d), *fields = NULL;
     char *y = endpoint.with_y ? dump(sample->y, sample->n, sample->p > 1 ? sample->p : 0) : NULL;
     ck_assert(!format || vasprintf(&fields, format, arguments) >= 0);
-    struct reply reply =
-        daemon_post(daemon_shared(), endpoint.path, "{%s'x':%s%s%s%s%s}", endpoint.preamble, x,
-                    y ? ",'y':" : "", y ? y : "", fields ? "," : "", fields ? fields : "");
+    bool plain = strcmp(endpoint.path, "/fit") == 0 &&
+                 !(fields && (strstr(fields, "'kernel'") || strstr(fields, "\"kernel\"")));
+    struct reply reply = daemon_post(daemon_shared(), endpoint.path, "{%s%s'x':%s%s%s%s%s}",
+                                     endpoint.preamble, plain ? "'kernel':'matern32'," : "", x,
+                                     y ? ",'y':" : "", y ? y : "", fields ? "," : "", fields ? fields : "");
     ck_assert_msg(!endpoint.must_succeed || reply.status == 200, "%s answered %.600s", endpoint.path,
                   reply.body);
     free(x);

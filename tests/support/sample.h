@@ -1,5 +1,5 @@
 /* Seeded synthetic data, fitted and predicted through the shared daemon as the model "m". In `fields`, which
- * is printf-formatted and may be NULL, ' stands for ". */
+ * is printf-formatted and may be NULL, ' stands for ". A fit whose fields name no kernel gets matern32. */
 #pragma once
 
 #include "support/daemon.h"

@@ -221,11 +221,7 @@ static bool complete_leaf(struct gp_kernel *leaf, const struct gp_inputs *inputs
     const char *shape = gp_kernel_kinds[leaf->type].shape;
     if (!shape)
         return true;
-    struct field field = field_of(path, shape);
-    if (leaf->type == GP_PERIODIC && !leaf->shape.fixed && leaf->shape.start == 0)
-        return fail(err, ERROR_INVALID, "missing_field", field.name,
-                    "%s needs a value, or a start to learn from: {\"start\": 365.25}", field.name);
-    return gp_parameter_check(&leaf->shape, field.name, false, err);
+    return gp_parameter_check(&leaf->shape, field_of(path, shape).name, false, err);
 }
 
 /* Holds the tree's first variance at 1 if it was left out. A sum keeps its other terms free, since their

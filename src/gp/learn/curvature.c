@@ -39,6 +39,13 @@ void learn_curvature_guess(double *inverse, const struct learn_space *space, dou
     }
 }
 
+void learn_curvature_place(double *inverse, const struct learn_space *space, const double *u) {
+    for (size_t a = 0; a < space->count; a++) {
+        if (space->axes[a].role == GP_ROLE_PERIOD)
+            inverse[a * space->count + a] *= pow(learn_cycles(space, a, 0) / learn_cycles(space, a, u[a]), 2);
+    }
+}
+
 /* Curvature grows with the rows in some directions and not at all in others, such as the ridge. */
 void learn_curvature_grow(double *inverse, size_t k, double growth) {
     double factor = 1 / sqrt(growth);

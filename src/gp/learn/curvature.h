@@ -7,5 +7,8 @@
 /* A diagonal guess for `rows` observations. */
 void learn_curvature_guess(double *inverse, const struct learn_space *space, double rows);
 
+/* Suits that guess to the periods at `u`. */
+void learn_curvature_place(double *inverse, const struct learn_space *space, const double *u);
+
 /* For `growth` times as many rows. */
 void learn_curvature_grow(double *inverse, size_t k, double growth);

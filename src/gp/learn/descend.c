@@ -12,7 +12,7 @@ static bool meets_rival(const struct learn_space *space, const struct minimiser 
         return false;
     for (size_t a = 0; a < space->count; a++) {
         const struct learn_axis *axis = &space->axes[a];
-        double near = axis->role == GP_ROLE_PERIOD ? 0.1 / space->leaves[axis->leaf].cycles : 0.7;
+        double near = axis->role == GP_ROLE_PERIOD ? 0.1 / learn_cycles(space, a, rival->u[a]) : 0.7;
         if (fabs(minimiser->x[a] - rival->u[a]) > near)
             return false;
     }

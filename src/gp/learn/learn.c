@@ -38,6 +38,7 @@ struct search {
     struct learn_stage stage;
     struct learn_space space;
     struct learn_objective objective;
+    bool whole_ranges; /* of the inputs, voids and all */
     size_t count;
     struct learn_candidate pool[KEPT + 1]; /* best first */
     struct landmark given;                 /* the present values, or the user's complete start */
@@ -52,7 +53,7 @@ static bool lay_out_space(struct search *search) {
     struct dev_run *run = &search->call->run;
     struct learn_spread spread = learn_measure_spread(spec, data);
     return learn_measure_about_trend(&spread, spec, data, run, &run->error) &&
-           learn_space_build(&search->space, spec, data, spread, false, &run->error);
+           learn_space_build(&search->space, spec, data, spread, search->whole_ranges, &run->error);
 }
 
 /* Remembers where the leader is. */
@@ -129,6 +130,7 @@ static void admit(struct search *search) {
 static void admit_fresh(struct search *search) {
     learn_curvature_guess(search->pool[search->count].inverse, &search->space,
                           (double)(search->objective.rows * search->objective.outputs));
+    learn_curvature_place(search->pool[search->count].inverse, &search->space, search->pool[search->count].u);
     admit(search);
 }
 
@@ -272,19 +274,45 @@ static void climb(struct search *search, bool warm) {
     learn_stage_close(stage);
 }
 
+static bool run_search(struct search *search, bool warm, size_t earlier_evaluations) {
+    if (!prepare(search, warm))
+        return false;
+    search->objective.evaluations = earlier_evaluations;
+    if (search->space.count > 0)
+        climb(search, warm);
+    return dev_ok(&search->call->run);
+}
+
+static void clear_search(struct search *search) {
+    free(search->memory);
+    learn_objective_clear(&search->objective);
+    learn_space_clear(&search->space);
+    learn_ladder_clear(&search->ladder);
+}
+
+/* Where an input is nearly all voids, the function may vary within its clusters or only between them. Each
+ * reading has its own priors and starts, so each gets a search. */
 bool gp_learn(struct gp_call *call, struct gp_model *model, bool warm) {
-    struct search search = {.call = call, .model = model};
-    bool ok = prepare(&search, warm);
-    if (ok) {
-        if (search.space.count > 0)
-            climb(&search, warm);
-        model->converged = search.space.count == 0 ||
-                           (!search.objective.exhausted && search.count > 0 && search.pool[0].converged);
-        ok = dev_ok(&call->run) && learn_report(model, &search.objective);
+    struct search within = {.call = call, .model = model},
+                  between = {.call = call, .model = model, .whole_ranges = true};
+    struct search *best = &within;
+    struct gp_optimize asked = model->spec.optimize;
+    bool ok = run_search(&within, warm, 0);
+    double left = within.objective.deadline - clock_seconds();
+    if (ok && within.space.closed_up && !within.objective.exhausted && left > 0) {
+        model->spec.optimize.max_seconds = isfinite(left) ? left : 0;
+        ok = run_search(&between, warm, within.objective.evaluations);
+        model->spec.optimize = asked;
+        if (between.objective.whole && between.objective.best_value < within.objective.best_value)
+            best = &between;
+        within.objective.evaluations = between.objective.evaluations;
     }
-    free(search.memory);
-    learn_objective_clear(&search.objective);
-    learn_space_clear(&search.space);
-    learn_ladder_clear(&search.ladder);
+    if (ok) {
+        model->converged = best->space.count == 0 ||
+                           (!best->objective.exhausted && best->count > 0 && best->pool[0].converged);
+        ok = learn_report(model, &best->objective);
+    }
+    clear_search(&within);
+    clear_search(&between);
     return ok;
 }

@@ -1,12 +1,15 @@
 #include "gp/learn/space.h"
 
 #include "base/util.h"
+#include "gp/learn/period.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* A length scale so long that its input has no effect, wherever a prediction is asked for. */
 static const double IGNORED = 1e100;
+/* The standard deviation of a prior that says nothing. */
+static const double FLAT = 1e3;
 /* Centres stay where their bounds are still valid parameters. */
 static const double SMALLEST_CENTRE = 1e-185, LARGEST_CENTRE = 1e190;
 
@@ -20,6 +23,9 @@ struct builder {
     const struct gp_data *data;
     const struct learn_column *columns;
     bool whole_ranges;
+    struct error *err;
+    bool failed;
+    double periods[GP_MAX_LEAVES]; /* the centre of each that has been added */
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     double variances[GP_MAX_LEAVES]; /* the centre of each leaf's variance */
 };
@@ -218,6 +224,72 @@ static void add_scales(struct builder *builder, size_t l, struct region region) 
     summary->ranked &= summary->scales > 0;
 }
 
+/* Unless it is out of bounds, or listed, or is that of another leaf on the same input. */
+static void suggest_period(struct builder *builder, size_t l, double period) {
+    const struct gp_kernel *leaf = builder->leaves[l];
+    struct learn_leaf *summary = &builder->space->leaves[l];
+    bool wanted = summary->period_count < LEARN_PERIODS && period >= leaf->shape.min &&
+                  (leaf->shape.max == 0 || period <= leaf->shape.max);
+    for (size_t i = 0; i < summary->period_count; i++)
+        wanted &= fabs(summary->periods[i] / period - 1) > 1e-4;
+    for (size_t other = 0; other < builder->space->leaf_count; other++) {
+        const struct gp_kernel *rival = builder->leaves[other];
+        double taken = other < l            ? builder->periods[other]
+                       : rival->shape.fixed ? rival->shape.value
+                                            : rival->shape.start;
+        wanted &= other == l || gp_leaf_metric(rival) != GP_SQUARED_SINE ||
+                  gp_leaf_input(rival, 0) != gp_leaf_input(leaf, 0) || fabs(taken / period - 1) > 0.03;
+    }
+    if (wanted)
+        summary->periods[summary->period_count++] = period;
+}
+
+/* The peaks of the periodogram along its first few inputs, and multiples of the best, since the strongest may
+ * be a harmonic. */
+static void suggest_periods(struct builder *builder, size_t l) {
+    enum { PEAKS = 8, MOST_INPUTS = 4, MOST_HARMONIC = 5 };
+    const struct gp_kernel *leaf = builder->leaves[l];
+    const struct gp_data *data = builder->data;
+    struct learn_leaf *summary = &builder->space->leaves[l];
+    size_t inputs = min_size(gp_leaf_width(leaf, data->d), MOST_INPUTS), count;
+    for (size_t i = 0; i < inputs; i++) {
+        struct gp_period peaks[PEAKS];
+        struct gp_series series = {.n = gp_leaf_reads_category(leaf, i) ? 0 : data->n,
+                                   .t = data->x + gp_leaf_input(leaf, i),
+                                   .y = data->y,
+                                   .t_stride = data->d,
+                                   .y_stride = data->p};
+        builder->failed |= !gp_find_periods(&series, peaks, PEAKS / inputs, &count, builder->err);
+        for (size_t k = 0; k < count; k++)
+            suggest_period(builder, l, peaks[k].period);
+    }
+    for (int harmonic = 2; summary->period_count > 0 && harmonic <= MOST_HARMONIC; harmonic++)
+        suggest_period(builder, l, harmonic * summary->periods[0]);
+}
+
+/* With no start it is centred on the likeliest, under a flat prior that reaches all the others. */
+static void add_period(struct builder *builder, size_t l, struct region region) {
+    const struct gp_kernel *leaf = builder->leaves[l];
+    const struct gp_declaration *declared = gp_kernel_kinds[leaf->type].shape_declaration;
+    struct learn_leaf *summary = &builder->space->leaves[l];
+    struct gp_prior prior = declared->prior;
+    double period = leaf->shape.fixed ? leaf->shape.value : leaf->shape.start;
+    if (!leaf->shape.fixed)
+        suggest_periods(builder, l);
+    if (period == 0) {
+        period = summary->period_count ? summary->periods[0] : region.diameter > 0 ? region.diameter / 2 : 1;
+        period = fmin(fmax(period, leaf->shape.min), leaf->shape.max > 0 ? leaf->shape.max : INFINITY);
+        prior.below = prior.above = FLAT;
+        for (size_t i = 0; i < summary->period_count; i++) {
+            prior.low = fmin(prior.low, summary->periods[i] / period / 2);
+            prior.high = fmax(prior.high, summary->periods[i] / period * 2);
+        }
+    }
+    builder->periods[l] = period;
+    summary->cycles = fmin(fmax(region.diameter / period, 1), 1e9);
+    add(builder, &leaf->shape, declared, l, period, prior);
+}
+
 static void add_leaf(struct builder *builder, size_t l) {
     const struct gp_kernel *leaf = builder->leaves[l];
     const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
@@ -230,9 +302,7 @@ static void add_leaf(struct builder *builder, size_t l) {
     add_scales(builder, l, region);
     const struct gp_declaration *shape = kind->shape_declaration;
     if (shape && shape->role == GP_ROLE_PERIOD) {
-        double period = leaf->shape.fixed ? leaf->shape.value : leaf->shape.start;
-        summary->cycles = fmin(fmax(region.diameter / period, 1), 1e9);
-        add(builder, &leaf->shape, shape, l, period, prior_of(shape, summary));
+        add_period(builder, l, region);
     } else if (shape) {
         add(builder, &leaf->shape, shape, l, shape->centre, prior_of(shape, summary));
     }
@@ -284,14 +354,19 @@ bool learn_space_build(struct learn_space *space, const struct gp_spec *spec, co
     struct learn_column *columns = learn_measure_inputs(data, spec->bounds);
     bool ok = (space->axes && space->values && columns) || fail_memory(err);
     if (ok) {
-        struct builder builder = {
-            .space = space, .spec = spec, .data = data, .columns = columns, .whole_ranges = whole_ranges};
+        struct builder builder = {.space = space,
+                                  .spec = spec,
+                                  .data = data,
+                                  .columns = columns,
+                                  .whole_ranges = whole_ranges,
+                                  .err = err};
         set_spread(space, spec, data, spread);
         space->leaf_count = gp_kernel_leaves(&spec->kernel, builder.leaves);
         share_out(&builder, &spec->kernel, space->spread.signal, (struct place){0});
         for (size_t l = 0; l < space->leaf_count; l++)
             add_leaf(&builder, l);
         add_likelihood(&builder);
+        ok = !builder.failed;
         space->low = space->values + count;
         space->high = space->low + count;
         for (size_t a = 0; a < space->count; a++) {
@@ -358,4 +433,8 @@ double learn_space_penalty(const struct learn_space *space, const double *u, dou
         }
     }
     return penalty;
+}
+
+double learn_cycles(const struct learn_space *space, size_t a, double u) {
+    return fmax(space->leaves[space->axes[a].leaf].cycles * exp(-u), 1);
 }

@@ -16,14 +16,18 @@ struct learn_axis {
     double start;
 };
 
+enum { LEARN_PERIODS = 12 };
+
 struct learn_leaf {
     size_t first_scale, scales; /* its run of GP_ROLE_SCALE axes */
     size_t first_angle, angles; /* and of GP_ROLE_ANGLE axes */
     bool rotated;
-    bool summed;       /* lies under a sum */
-    bool ranked;       /* has length scales in the inputs' units, and no periodic factor */
-    double dimensions; /* inputs that vary */
-    double cycles;     /* of a periodic leaf across the data */
+    bool summed;         /* lies under a sum */
+    bool ranked;         /* has length scales in the inputs' units, and no periodic factor */
+    double dimensions;   /* inputs that vary */
+    double cycles;       /* of a periodic leaf across the data, at its centre */
+    size_t period_count; /* those that the data suggest for it, the likeliest first */
+    double periods[LEARN_PERIODS];
 };
 
 struct learn_space {
@@ -57,3 +61,6 @@ void learn_space_values(const struct learn_space *space, const double *u, double
 double learn_space_penalty(const struct learn_space *space, const double *u, double *gradient);
 
 double learn_axis_clamp(const struct learn_axis *axis, double u);
+
+/* How many cycles there are across the data when the period on axis `a` is at `u`. */
+double learn_cycles(const struct learn_space *space, size_t a, double u);

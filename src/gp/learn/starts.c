@@ -8,6 +8,8 @@
 
 enum { DEEPEST_LEVEL = 10, SHUFFLED_STARTS = 8, PERIOD_STEPS = 20, DIRECTIONS = 6 };
 
+static const double CLEAR_GAIN = 3; /* nats */
+
 /* A leaf at level i has length scales of 4^-i times its inputs' extent. */
 struct design {
     double levels[GP_MAX_LEAVES];
@@ -142,12 +144,34 @@ static void screen_shuffled(struct screen *screen, struct random *random, bool r
     }
 }
 
+/* Each period that the data suggest, with a smooth cycle and with a sharp one. The user's start gives way
+ * only to a clear gain. */
+static void screen_suggested(struct screen *screen, size_t a) {
+    const struct learn_space *space = screen->objective->space;
+    const struct learn_axis *axis = &space->axes[a];
+    const struct learn_leaf *leaf = &space->leaves[axis->leaf];
+    double margin = axis->started ? CLEAR_GAIN : 0, bar = screen->value -= margin, sharpened = 0;
+    for (size_t i = 0; i < 2 * leaf->period_count; i++) {
+        double u = log(leaf->periods[i / 2] / axis->centre), sharp = i % 2 ? log(3) : 0,
+               before = screen->value;
+        if (u < axis->low || u > axis->high)
+            continue;
+        memcpy(screen->trial, screen->best, space->count * sizeof(double));
+        screen->trial[a] = u;
+        for (size_t b = leaf->first_scale; b < leaf->first_scale + leaf->scales; b++)
+            screen->trial[b] = learn_axis_clamp(&space->axes[b], screen->trial[b] + sharpened - sharp);
+        try_trial(screen);
+        sharpened = screen->value < before ? sharp : sharpened;
+    }
+    screen->value += screen->value == bar ? margin : 0;
+}
+
 /* The likelihood has a peak about 1 / cycles wide at the right period, which a start can easily miss. */
 static void screen_period(struct screen *screen, size_t a) {
     const struct learn_space *space = screen->objective->space;
     const struct learn_axis *axis = &space->axes[a];
-    double step = 0.25 / space->leaves[axis->leaf].cycles, from = screen->best[a];
-    for (int i = 1; i <= PERIOD_STEPS && i * step <= 0.25; i++) {
+    double from = screen->best[a], step = 0.25 / learn_cycles(space, a, from);
+    for (int i = 1; i <= (axis->started ? PERIOD_STEPS : 2) && i * step <= 0.25; i++) {
         for (int sign = -1; sign <= 1; sign += 2) {
             memcpy(screen->trial, screen->best, space->count * sizeof(double));
             screen->trial[a] = learn_axis_clamp(axis, from + sign * i * step);
@@ -185,10 +209,16 @@ bool learn_start(struct learn_objective *objective, size_t family, size_t n, dou
     for (size_t a = 0; a < space->count; a++) {
         if (space->axes[a].role != GP_ROLE_PERIOD)
             continue;
-        if (restart || family < 2)
-            screen_period(&screen, a);
-        else
+        if (!restart && family >= 2) {
             u[a] = objective->best[a];
+            continue;
+        }
+        if (space->axes[a].started)
+            screen_period(&screen, a);
+        if (!space->axes[a].started || family + 1 == min_size(default_families(space), 2))
+            screen_suggested(&screen, a);
+        if (!space->axes[a].started)
+            screen_period(&screen, a);
     }
     return true;
 }

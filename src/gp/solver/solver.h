@@ -79,6 +79,7 @@ struct gp_solver_kind {
     enum gp_method method;
     bool joint;          /* gives covariances and draws */
     bool uses_neighbors; /* takes `neighbors` */
+    bool keeps_columns;  /* inherit() wants the leading rows of Y to be the very numbers that `older` had */
     bool learns_whole;   /* is so cheap that learning needs no subsets */
 
     /* These run on any thread. */

@@ -1,6 +1,7 @@
 /* Exact predictions. With V = (L^-1 k)' for a chunk of points, variances come from its rows' norms and means
  * from its products with L^-1 Y. Means alone need no solve: they are k' (K^-1 Y). */
 #include "base/util.h"
+#include "gp/small.h"
 #include "gp/solver/dense/dense.h"
 
 #include <math.h>
@@ -8,6 +9,8 @@
 
 /* The most in one launch of slopes. A chunk's size sets the order of sums, so these are not measured. */
 static const double GPU_SLOPE_FLOPS = 1.5e12, CPU_SLOPE_FLOPS = 2e9;
+
+enum { FEW_POINTS = 16, MANY_DRAWS = 4096, DRAWN_AT_ONCE = 1 << 22 /* numbers */ };
 
 struct chunk {
     struct dense *dense;
@@ -104,6 +107,36 @@ static void factor_covariance(const struct chunk *chunk, struct dev_run *run, st
             "the posterior covariance is too ill-conditioned to draw from; fit with a larger noise_variance");
 }
 
+/* Each draw z of standard normals becomes L z, a bounded number at a time. */
+static void correlate_on_device(const struct gp_kriging *kriging, struct dev_run *run,
+                                const struct dev_matrix *lower) {
+    size_t m = kriging->m, edge = dev_tile_edge(lower->tiling);
+    size_t most = round_up(DRAWN_AT_ONCE / round_up(m, edge) + 1, edge);
+    for (size_t first = 0; first < kriging->draws && dev_ok(run); first += most) {
+        size_t count = min_size(most, kriging->draws - first);
+        struct dev_matrix normals = dev_matrix_new(run, lower->tiling, DEV_FULL, count, m);
+        struct dev_matrix draws = dev_matrix_new(run, lower->tiling, DEV_FULL, count, m);
+        dev_import(run, &normals, kriging->drawn + first * m, false);
+        dev_multiply(run, &draws, &normals, lower);
+        dev_export(run, kriging->drawn + first * m, &draws, false);
+        dev_matrix_free(&normals);
+        dev_matrix_free(&draws);
+    }
+}
+
+/* The same for so few points that a tile would be mostly padding. */
+static void correlate_on_host(const struct gp_kriging *kriging, struct dev_run *run,
+                              const struct dev_matrix *lower) {
+    double factor[FEW_POINTS * FEW_POINTS];
+    size_t m = kriging->m;
+    bool ok = dev_export(run, factor, lower, false);
+    for (double *draw = kriging->drawn; ok && draw < kriging->drawn + kriging->draws * m; draw += m) {
+        for (size_t i = m; i-- > 0;)
+            draw[i] = small_dot(factor + i * m, draw, i + 1);
+        ok = dev_account(run, dev_host_flops(run, (double)(m * m)));
+    }
+}
+
 static void add_joint(const struct chunk *chunk, struct dev_run *run) {
     const struct gp_kriging *kriging = chunk->kriging;
     const struct dev_tiling *tiling = chunk->rows.tiling;
@@ -114,13 +147,10 @@ static void add_joint(const struct chunk *chunk, struct dev_run *run) {
     }
     if (kriging->draws) {
         factor_covariance(chunk, run, &factor);
-        struct dev_matrix normals = dev_matrix_new(run, tiling, DEV_FULL, kriging->draws, chunk->count);
-        struct dev_matrix draws = dev_matrix_new(run, tiling, DEV_FULL, kriging->draws, chunk->count);
-        dev_import(run, &normals, kriging->drawn, false);
-        dev_multiply(run, &draws, &normals, &factor.lower);
-        dev_export(run, kriging->drawn, &draws, false);
-        dev_matrix_free(&normals);
-        dev_matrix_free(&draws);
+        if (chunk->count <= FEW_POINTS && kriging->draws > MANY_DRAWS)
+            correlate_on_host(kriging, run, &factor.lower);
+        else
+            correlate_on_device(kriging, run, &factor.lower);
     }
     dev_factor_free(&factor);
 }
