@@ -43,18 +43,6 @@ struct estimator_kind {
     size_t (*cache_bytes)(const struct model *model);
 };
 
-/* Notes the place on the globe that a kernel reads, if it reads one. */
-static inline void outline_globe(struct model_outline *outline, const struct gp_kernel *kernel) {
-    const struct gp_kernel *leaves[GP_MAX_LEAVES];
-    for (size_t l = gp_kernel_leaves(kernel, leaves); l-- > 0 && !outline->geographic;) {
-        if (leaves[l]->geographic) {
-            outline->geographic = true;
-            outline->longitude = gp_leaf_input(leaves[l], 0);
-            outline->latitude = gp_leaf_input(leaves[l], 1);
-        }
-    }
-}
-
 /* Takes over `estimator`, also when it fails; NULL fails without a message of its own. The other fields start
  * as zeros. */
 struct model *model_new(struct estimator *estimator, struct error *err);

@@ -155,7 +155,17 @@ bool model_leave_one_out(struct gp_call *call, struct model *model, struct gp_lo
 }
 
 struct model_outline model_outline(const struct model *model) {
-    return model->estimator->kind->outline(model);
+    struct model_outline outline = model->estimator->kind->outline(model);
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    for (size_t l = outline.leading ? gp_kernel_leaves(&outline.leading->kernel, leaves) : 0;
+         l-- > 0 && !outline.geographic;) {
+        if (leaves[l]->geographic) {
+            outline.geographic = true;
+            outline.longitude = gp_leaf_input(leaves[l], 0);
+            outline.latitude = gp_leaf_input(leaves[l], 1);
+        }
+    }
+    return outline;
 }
 
 void model_describe(const struct model *model, json_t **out) {

@@ -74,7 +74,7 @@ bool model_find_group(const struct model *model, const char *label, size_t *grou
 /* One group of a grouped model, as a model by itself, to describe or draw. */
 struct model *model_group(struct gp_call *call, struct model *model, size_t group);
 
-/* What listings, plots and readers of requests need to know. It points into the model. */
+/* What listings, plots, explanations and readers of requests need to know. It points into the model. */
 struct model_outline {
     enum gp_method method;
     const double *bounds;       /* d x {low, high}, or NULL */
@@ -82,6 +82,12 @@ struct model_outline {
     size_t longitude, latitude; /* which */
     bool takes_gaps;            /* uses and answers rows with some inputs missing */
     const struct warnings *warnings;
+
+    const struct gp_spec
+        *leading; /* of its one GP or its heaviest member; NULL if the first group has none */
+    const double *leading_values;
+    const struct model_spec *spec; /* that it was fitted with; NULL when `leading` says it all */
+    struct gp_model *plain;        /* the plain model, if it was fitted along the way */
 };
 
 struct model_outline model_outline(const struct model *model);

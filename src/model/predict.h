@@ -13,6 +13,7 @@ struct model_query {
     const uint32_t *groups; /* m, for a grouped model */
     const double *noise;    /* m variances to include in place of the model's, or NULL */
     bool variance;
+    bool plug_in; /* for means alone: take each GP to be at its mean, which is rough but needs no variance */
     bool include_noise;
     double interval; /* a probability, or 0 */
     size_t quantile_count;

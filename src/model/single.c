@@ -166,10 +166,11 @@ static bool leave_one_out(struct gp_call *call, struct model *model, struct gp_l
 
 static struct model_outline outline(const struct model *model) {
     const struct gp_model *gp = single_gp(model);
-    struct model_outline outline = {
-        .method = gp->method, .bounds = gp->spec.bounds, .warnings = &gp->warnings};
-    outline_globe(&outline, &gp->spec.kernel);
-    return outline;
+    return (struct model_outline){.method = gp->method,
+                                  .bounds = gp->spec.bounds,
+                                  .warnings = &gp->warnings,
+                                  .leading = &gp->spec,
+                                  .leading_values = gp->values};
 }
 
 static void describe(const struct model *model, json_t **out) {

@@ -98,13 +98,16 @@ static double predict_seconds(struct gp_engine *engine, struct model *model,
 
 static struct model_outline outline(const struct model *model) {
     const struct ensemble *ensemble = ensemble_of(model);
-    struct model_outline outline = {.method = ensemble_method(ensemble),
-                                    .bounds = ensemble->spec.gp.bounds,
-                                    .takes_gaps = model_spec_takes_gaps(&ensemble->spec),
-                                    .warnings = &ensemble->warnings};
-    if (ensemble->units->mixture.count)
-        outline_globe(&outline, &ensemble->units->mixture.members->form->gp.kernel);
-    return outline;
+    const struct member *heaviest = ensemble->units->mixture.count ? ensemble->units->mixture.members : NULL;
+    return (struct model_outline){.method = ensemble_method(ensemble),
+                                  .bounds = ensemble->spec.gp.bounds,
+                                  .takes_gaps = model_spec_takes_gaps(&ensemble->spec),
+                                  .warnings = &ensemble->warnings,
+                                  .leading = heaviest ? &heaviest->form->gp : NULL,
+                                  .leading_values = heaviest ? heaviest->values : NULL,
+                                  .spec = &ensemble->spec,
+                                  .plain =
+                                      model_spec_names_kernel(&ensemble->spec) ? NULL : ensemble->described};
 }
 
 static size_t bytes(const struct model *model) {

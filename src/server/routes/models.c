@@ -1,4 +1,4 @@
-/* Listing, describing, deleting, exporting and importing models. None of it needs the device. */
+/* Listing, deleting, exporting and importing models. None of it needs the device. */
 #include "server/routes/routes.h"
 
 #include "store/model_file.h"
@@ -7,13 +7,6 @@
 bool route_list_models(struct exchange *exchange) {
     json_t *list = registry_list(exchange->services->registry, &exchange->error);
     return list && exchange_json(exchange, json_pack("{s:o}", "models", list));
-}
-
-bool route_describe_model(struct exchange *exchange) {
-    struct model *model = exchange_model(exchange);
-    bool ok = model && exchange_json(exchange, describe_model(model, model->parse_ms + model->compute_ms));
-    model_release(model);
-    return ok;
 }
 
 bool route_delete_model(struct exchange *exchange) {

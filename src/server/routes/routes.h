@@ -15,7 +15,6 @@ bool route_predict(struct exchange *exchange);
 bool route_loo(struct exchange *exchange);
 
 bool route_list_models(struct exchange *exchange);
-bool route_describe_model(struct exchange *exchange);
 bool route_delete_model(struct exchange *exchange);
 bool route_export_model(struct exchange *exchange);
 bool route_import_model(struct exchange *exchange);

@@ -23,8 +23,9 @@ static bool join_batch(void *context, const struct task *task) {
     const struct prediction_work *work = task->context;
     const struct model_query *ours = batch->first->query, *theirs = work->query;
     bool joins = work->model == batch->first->model && is_pointwise(theirs) &&
-                 theirs->variance == ours->variance && theirs->include_noise == ours->include_noise &&
-                 theirs->interval == ours->interval && batch->points + theirs->m <= MAX_BATCH_POINTS;
+                 theirs->variance == ours->variance && theirs->plug_in == ours->plug_in &&
+                 theirs->include_noise == ours->include_noise && theirs->interval == ours->interval &&
+                 batch->points + theirs->m <= MAX_BATCH_POINTS;
     batch->points += joins ? theirs->m : 0;
     return joins;
 }
