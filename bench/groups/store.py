@@ -1,14 +1,20 @@
-"""What many stored models cost, beside the same daemon with one."""
+"""What many stored models cost, beside the same daemon with one; and what storing adds to an append."""
 
 import time
+from collections.abc import Iterator
 from functools import partial
+from itertools import count
 
-from bench.client import Daemon, predict_request, request
+import numpy as np
+
+from bench.client import NPY, Daemon, predict_request, request, to_npy
 from bench.harness import Harness
+from bench.report import Row
 from bench.workload import Work
 
 MODELS = 10_000
 WORK = Work(20, 2)
+SERIES = Work(500_000, 1)
 
 
 def start_up(daemon: Daemon) -> float:
@@ -29,7 +35,24 @@ def measure(harness: Harness, daemon: Daemon) -> dict[str, float]:
     return times
 
 
+def append(harness: Harness, row: Row, work: Work) -> None:
+    """Each row comes after all the others, as in a series."""
+    times = {}
+    for persist in (False, True):
+        harness.daemon.call(work.fit("grown", method="auto", persist=persist))
+        later = count(1, 1 / work.n)
+
+        def add_row(inputs: Iterator[float] = later) -> bytes:
+            one = to_npy(np.full((1, work.d), next(inputs)), work.y[:1])
+            return harness.daemon.call(request("/models/grown/append", one, NPY))
+
+        times[persist] = harness.timed(add_row)[0]
+    harness.daemon.call(request("/models/grown", method="DELETE"))
+    row.value, row.goal, row.note = times[True], 5, f"{times[False]:.3g} ms with persist=false"
+
+
 def run(harness: Harness) -> None:
+    harness.case(f"append 1 row, stored, n={SERIES.n}", append, SERIES)
     if not harness.wants(f"{MODELS:,} stored models"):
         return
     with harness.fresh_daemon() as daemon:
