@@ -264,7 +264,8 @@ static void *copy_of(struct codec *codec, const char *bytes, size_t size, size_t
 void codec_heap_text(struct codec *codec, const char *tag, char **text) {
     size_t length = 0;
     const char *found = characters(codec, tag, *text, &length);
-    CODEC_SET(codec, *text, copy_of(codec, found, length, 1));
+    if (found)
+        *text = copy_of(codec, found, length, 1);
 }
 
 void codec_doubles(struct codec *codec, const char *tag, double **values, size_t count) {

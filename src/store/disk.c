@@ -206,7 +206,7 @@ static bool has_record_room(const struct file_extent *file, size_t size) {
 /* False means that it takes a snapshot. */
 static bool prepare_record(const struct directory *directory, const struct model *model,
                            const struct model *parent, struct model_write *write) {
-    struct file_extent file;
+    struct file_extent file = {0};
     struct error ignored;
     write->stamp = parent->stamp;
     return rows_continue(&model->rows, &parent->rows) &&
