@@ -16,7 +16,7 @@ typedef struct {
 } problem_t;
 
 // The lower tiles of K and the points' covariances, with zeros beside them.
-INLINE void fill_covariances(system_t system, problem_t problem) {
+OUTLINE void fill_covariances(system_t system, problem_t problem) {
     __global const double *restrict packed = problem.packed;
     int runs = system.height / LANES;
     for (int task = MEMBER; task < runs * (system.size / 8); task += GROUP) {
@@ -55,7 +55,7 @@ INLINE void fill_border(system_t system, problem_t problem) {
 }
 
 // Adds up (a a' - P) * dK / 2 into each work-item's `sums`: the covariance's slots, then the diagonal's.
-INLINE void contract(system_t system, problem_t problem, __global real *restrict sums, int slots) {
+OUTLINE void contract(system_t system, problem_t problem, __global real *restrict sums, int slots) {
     __global const double *restrict packed = problem.packed;
     int tiles = (system.n + 7) / 8, runs = 8 / LANES;
     for (int slot = 0; slot <= slots; slot++)

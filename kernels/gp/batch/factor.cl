@@ -128,7 +128,7 @@ INLINE void solve_columns(system_t system, int row, int column, __local const do
 }
 
 // Only the first work-item gets the pivots.
-INLINE pivots_t factor(system_t system, bool invert, __local double *corner) {
+OUTLINE pivots_t factor(system_t system, bool invert, __local double *corner) {
     pivots_t pivots = {.mantissa = 1};
     for (int column = 0; column < system.size; column += 8) {
         EACH_OWN_ROW(row, invert ? 0 : column, system.height)

@@ -30,9 +30,11 @@ typedef long4 whole;
 #if PATH_CPU
 #define SYNC()
 #define MEMBER 0
+#define OUTLINE static __attribute__((noinline))
 #else
 #define SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define MEMBER ITEM
+#define OUTLINE INLINE
 #endif
 
 #define EACH_OWN_ROW(row, from, to) for (int row = (from) + MEMBER * LANES; row < (to); row += GROUP * LANES)
