@@ -105,7 +105,7 @@ START_TEST(draws_are_plausible_and_opposite) {
         loss += (task.objective - log_posterior(&spec, &data, values[i])) / DRAWS;
     ck_assert_msg(loss > WIDTH / 10.0 && loss < 2 * WIDTH, "a draw loses %g nats", loss);
     for (size_t a = 0; a < WIDTH; a++)
-        assert_close(values[1][a] * values[2][a], values[0][a] * values[0][a], 1e-12);
+        ck_assert_double_lt((values[1][a] - values[0][a]) * (values[2][a] - values[0][a]), 0);
     gp_spec_clear(&spec);
     gp_data_clear(&data);
 }

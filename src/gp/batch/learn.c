@@ -102,7 +102,7 @@ static void run_round(struct gp_call *call, struct cohort *cohort, size_t count,
     free(cohort->values);
 }
 
-/* The first round of screening is made whatever the time, so that each set has some answer. */
+/* The first round without gradients is made whatever the time, so that each set has a sound answer. */
 static void run_rounds(struct gp_call *call, struct cohort *cohort, bool descending, double deadline) {
     for (cohort->active_count = 0; cohort->active_count < cohort->count; cohort->active_count++)
         cohort->active[cohort->active_count].learner = (uint32_t)cohort->active_count;
@@ -130,6 +130,7 @@ static void learn_cohort(struct gp_call *call, struct cohort *cohort, double dea
         dev_spread(run, count, seconds, start_descents, cohort);
         run_rounds(call, cohort, true, deadline);
         dev_spread(run, count, seconds * (double)(1 + cohort->tasks[0]->draws), finish_learners, cohort);
+        run_rounds(call, cohort, false, deadline);
         cohort->kind->close(cohort->batch);
     }
     for (size_t i = 0; cohort->learners && i < count; i++)

@@ -99,6 +99,8 @@ void learner_descend(struct learner *learner) {
 }
 
 size_t learner_count(const struct learner *learner) {
+    if (learner->drawing)
+        return learner->task->draws;
     size_t count = 0, limit = learner->task->spec->optimize.max_evaluations;
     for (size_t f = 0; f < learner->families; f++)
         count += learner->each[f].end - learner->each[f].next + learner->each[f].descending;
@@ -111,7 +113,23 @@ static double *write_point(const struct learn_space *space, const double *u, dou
     return values + space->value_count;
 }
 
+/* Sets `u` to the place of one of the task's draws, and returns the draw's values. */
+static double *recall_draw(struct learner *learner, size_t i) {
+    const struct learn_space *space = &learner->space;
+    double *values = learner->task->values + (1 + i) * space->value_count;
+    for (size_t a = 0; a < space->count; a++)
+        learner->u[a] = log(values[space->axes[a].index] / space->axes[a].centre);
+    return values;
+}
+
 void learner_ask(struct learner *learner, double *values) {
+    if (learner->drawing) {
+        for (size_t i = 0; i < learner->task->draws; i++) {
+            recall_draw(learner, i);
+            values = write_point(&learner->space, learner->u, values);
+        }
+        return;
+    }
     for (size_t f = 0; f < learner->families; f++) {
         const struct family *family = &learner->each[f];
         for (size_t i = family->next; i < family->end; i++) {
@@ -173,20 +191,6 @@ static bool meet(const double *a, const double *b, size_t k) {
     return true;
 }
 
-void learner_tell(struct learner *learner, const double *likelihoods, const double *gradients) {
-    learner->task->evaluations += learner_count(learner);
-    for (size_t f = 0; f < learner->families; f++) {
-        likelihoods = tell_starts(learner, f, likelihoods);
-        if (learner->each[f].descending) {
-            tell_step(learner, &learner->each[f], *likelihoods++, gradients);
-            gradients += learner->space.value_count;
-        }
-    }
-    const struct family *leader = leader_of(learner);
-    for (struct family *family = learner->each; family < learner->each + learner->families; family++)
-        family->descending &= family == leader || !meet(family->start, leader->start, learner->space.count);
-}
-
 /* Rounding must not carry a value past a bound that the user gave. */
 static void write_result(const struct learner *learner, const double *u, double *values) {
     learn_space_values(&learner->space, u, values);
@@ -197,6 +201,42 @@ static void write_result(const struct learner *learner, const double *u, double 
         const struct gp_parameter *parameter = gp_spec_parameter(learner->task->spec, i);
         values[i] = fmax(parameter->max > 0 ? fmin(values[i], parameter->max) : values[i], parameter->min);
     }
+}
+
+/* A draw from a normal posterior loses k / 2 nats on average. One that loses far more has met a wall that the
+ * curvature did not show, and is pulled in until it would lose that much. */
+static void check_draws(struct learner *learner, const double *likelihoods) {
+    const struct learn_space *space = &learner->space;
+    const struct family *leader = leader_of(learner);
+    double usual = (double)space->count / 2;
+    for (size_t i = 0; i < learner->task->draws; i++) {
+        double *values = recall_draw(learner, i);
+        double loss = learn_space_penalty(space, learner->u, NULL) - likelihoods[i] - leader->best;
+        if (loss <= usual + 2 * sqrt(usual))
+            continue;
+        for (size_t a = 0; a < space->count; a++)
+            learner->u[a] = leader->start[a] + sqrt(usual / loss) * (learner->u[a] - leader->start[a]);
+        write_result(learner, learner->u, values);
+    }
+    learner->drawing = false;
+}
+
+void learner_tell(struct learner *learner, const double *likelihoods, const double *gradients) {
+    learner->task->evaluations += learner_count(learner);
+    if (learner->drawing) {
+        check_draws(learner, likelihoods);
+        return;
+    }
+    for (size_t f = 0; f < learner->families; f++) {
+        likelihoods = tell_starts(learner, f, likelihoods);
+        if (learner->each[f].descending) {
+            tell_step(learner, &learner->each[f], *likelihoods++, gradients);
+            gradients += learner->space.value_count;
+        }
+    }
+    const struct family *leader = leader_of(learner);
+    for (struct family *family = learner->each; family < learner->each + learner->families; family++)
+        family->descending &= family == leader || !meet(family->start, leader->start, learner->space.count);
 }
 
 /* The covariance of the draws is the minimiser's inverse Hessian. */
@@ -222,10 +262,14 @@ static void draw(struct learner *learner, struct family *leader) {
 void learner_finish(struct learner *learner) {
     struct family *leader = leader_of(learner);
     struct gp_learning *task = learner->task;
-    if (!(task->done = learner->families > 0 && isfinite(leader->best)))
+    task->done = learner->families > 0 && isfinite(leader->best);
+    learner->families = task->done ? learner->families : 0;
+    for (size_t f = 0; f < learner->families; f++)
+        learner->each[f].descending = false;
+    if (!task->done)
         return;
     task->objective = -leader->best;
     write_result(learner, leader->start, task->values);
-    if (task->draws > 0)
+    if ((learner->drawing = task->draws > 0))
         draw(learner, leader);
 }

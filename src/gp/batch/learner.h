@@ -19,6 +19,7 @@ struct learner {
         bool descending;
         struct minimiser minimiser;
     } each[LEARNER_FAMILIES];
+    bool drawing; /* it has finished, but for checking its draws */
     double *u, *gradient, *memory;
 };
 
@@ -38,5 +39,5 @@ size_t learner_count(const struct learner *learner);
 void learner_ask(struct learner *learner, double *values);
 void learner_tell(struct learner *learner, const double *likelihoods, const double *gradients);
 
-/* Fills in the task's results. */
+/* Fills in the task's results. It then asks once more, if the task wants draws. */
 void learner_finish(struct learner *learner);
