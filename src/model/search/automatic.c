@@ -1,16 +1,17 @@
 #include "model/search/automatic.h"
 
 #include "base/util.h"
+#include "model/search/tabular/tabular.h"
 
 #include <stdlib.h>
 
 /* A set goes to the first that applies. */
-static const struct search_kind *const KINDS[] = {NULL};
+static const struct search_kind *const KINDS[] = {&tabular_search};
 
 static const struct search_kind *kind_for(const struct model_spec *spec, const struct columns *columns,
                                           const struct gp_data *data) {
     for (size_t k = 0; k < COUNT_OF(KINDS); k++) {
-        if (KINDS[k] && KINDS[k]->applies(spec, columns, data))
+        if (KINDS[k]->applies(spec, columns, data))
             return KINDS[k];
     }
     return NULL;

@@ -1,0 +1,230 @@
+#include "model/search/tabular/contest.h"
+
+#include "base/util.h"
+#include "gp/learn/subset.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* An input is tried on a log scale when it is this skewed, and its logarithm less so. */
+static const double LEAST_SKEWNESS = 0.75;
+
+/* Of at most this many rows, evenly spaced. */
+enum { SKEWNESS_ROWS = 1 << 14 };
+
+static double skewness(const struct gp_data *data, size_t input, double largest, bool logarithm) {
+    size_t step = divide_up(data->n, SKEWNESS_ROWS);
+    double count = (double)divide_up(data->n, step), sums[3] = {0};
+    for (size_t pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < data->n; i += step) {
+            double x = data->x[i * data->d + input] / largest,
+                   gap = (logarithm ? log(x) : x) - sums[0] * pass;
+            if (pass == 0) {
+                sums[0] += gap / count;
+            } else {
+                sums[1] += gap * gap / count;
+                sums[2] += gap * gap * gap / count;
+            }
+        }
+    }
+    return sums[1] > 0 ? sums[2] / (sums[1] * sqrt(sums[1])) : 0;
+}
+
+static bool is_category(const struct contest *contest, size_t input) {
+    const size_t *levels = contest->search->spec->gp.levels;
+    return levels && levels[input] > 0;
+}
+
+static bool is_date(const struct contest *contest, size_t input) {
+    const bool *dates = contest->search->columns->dates;
+    return dates && dates[input];
+}
+
+/* A logarithm changes nothing about an input with two values, and little about one that stays far from 0. */
+static bool is_skewed(const struct contest *contest, size_t input, const double *range) {
+    const struct gp_data *data = &contest->set->data;
+    const double *bounds = contest->search->spec->gp.bounds;
+    if (is_category(contest, input) || is_date(contest, input) ||
+        !(range[0] > 0 && range[1] > 2 * range[0]) || (bounds && !(bounds[2 * input] > 0)) ||
+        (contest->on_sphere && (input == contest->longitude || input == contest->latitude)))
+        return false;
+    double raw = skewness(data, input, range[1], false);
+    return raw > LEAST_SKEWNESS && fabs(skewness(data, input, range[1], true)) < 0.99 * raw;
+}
+
+static bool choose_log_inputs(struct contest *contest, const double *ranges) {
+    const bool *given = contest->search->spec->log_inputs;
+    size_t d = contest->set->data.d;
+    for (size_t j = 0; j < d; j++) {
+        if (given ? !given[j] : !is_skewed(contest, j, ranges + 2 * j))
+            continue;
+        if (!contest->log_inputs && !(contest->log_inputs = calloc(d, sizeof(bool))))
+            return false;
+        contest->log_inputs[j] = true;
+    }
+    return true;
+}
+
+/* The first input with one of the names whose numbers are within `limit` of 0, or d. */
+static size_t find_degrees(const struct contest *contest, const double *ranges, const char *const *names,
+                           double limit) {
+    const struct columns *columns = contest->search->columns;
+    const bool *logs = contest->search->spec->log_inputs;
+    for (size_t j = 0; columns->inputs && j < columns->d; j++) {
+        for (const char *const *name = names; *name; name++) {
+            if (strcasecmp(columns->inputs[j], *name) == 0 && !is_category(contest, j) &&
+                !(logs && logs[j]) && ranges[2 * j] >= -limit && ranges[2 * j + 1] <= limit)
+                return j;
+        }
+    }
+    return columns->d;
+}
+
+static void recognise_map(struct contest *contest, const double *ranges) {
+    static const char *const LONGITUDES[] = {"longitude", "lon", "long", "lng", NULL};
+    static const char *const LATITUDES[] = {"latitude", "lat", NULL};
+    size_t d = contest->set->data.d;
+    contest->longitude = find_degrees(contest, ranges, LONGITUDES, 360);
+    contest->latitude = find_degrees(contest, ranges, LATITUDES, 90);
+    contest->on_sphere = contest->longitude < d && contest->latitude < d;
+    contest->is_map = d >= 2 && d <= GP_MAX_ROTATED_INPUTS;
+    for (size_t j = 0; j < d; j++)
+        contest->is_map &= !is_category(contest, j) && ranges[2 * j] < ranges[2 * j + 1];
+}
+
+bool contest_open(struct contest *contest, const struct search *search, struct search_set *set) {
+    *contest = (struct contest){.search = search, .set = set, .rows = &set->data};
+    double *ranges = new_doubles(2 * set->data.d);
+    if (!ranges)
+        return false;
+    gp_data_ranges(&set->data, ranges);
+    recognise_map(contest, ranges);
+    bool ok = choose_log_inputs(contest, ranges);
+    free(ranges);
+    return ok;
+}
+
+static void forget_scores(struct candidate *candidate) {
+    free(candidate->log_densities);
+    candidate->log_densities = candidate->means = NULL;
+}
+
+/* Rows that are the same are drawn together, so a subset can be far from the size asked for. Evenly
+ * spaced rows then stand in for it. */
+bool contest_take_rows(struct contest *contest, size_t rows) {
+    const struct gp_data *all = &contest->set->data;
+    for (size_t c = 0; c < contest->count; c++) {
+        forget_scores(&contest->candidates[c]);
+        if (contest->candidates[c].standing != CANDIDATE_OUT)
+            contest->candidates[c].standing = CANDIDATE_WAITING;
+    }
+    gp_data_clear(&contest->subset);
+    contest->rows = all;
+    if (rows >= all->n)
+        return true;
+    struct learn_keys keys;
+    struct error err;
+    bool ok = learn_keys_draw(&keys, all, contest->search->spec->gp.optimize.seed, &err) &&
+              learn_subset(&contest->subset, all, keys.mixed, rows, &err);
+    learn_keys_clear(&keys);
+    if (ok && (contest->subset.n < rows / 2 || contest->subset.n > 2 * rows)) {
+        size_t *places = calloc(rows, sizeof *places);
+        for (size_t i = 0; places && i < rows; i++)
+            places[i] = (size_t)(((double)i + 0.5) * (double)all->n / (double)rows);
+        gp_data_clear(&contest->subset);
+        ok = places && gp_data_select(&contest->subset, all, places, rows, &err);
+        free(places);
+    }
+    contest->rows = &contest->subset;
+    return ok;
+}
+
+void contest_close(struct contest *contest) {
+    for (size_t c = 0; c < contest->count; c++) {
+        forget_scores(&contest->candidates[c]);
+        free(contest->candidates[c].values);
+    }
+    gp_data_clear(&contest->subset);
+    free(contest->log_inputs);
+}
+
+bool same_gp(const struct design *a, const struct design *b) {
+    return a->type == b->type && a->distance == b->distance && a->terms == b->terms &&
+           a->linear_mean == b->linear_mean;
+}
+
+const struct candidate *contest_find(const struct contest *contest, struct design design) {
+    for (size_t c = 0; c < contest->count; c++) {
+        const struct design *other = &contest->candidates[c].design;
+        if (same_gp(other, &design) && other->transform.type == design.transform.type &&
+            other->transform.power == design.transform.power && other->log_inputs == design.log_inputs)
+            return &contest->candidates[c];
+    }
+    return NULL;
+}
+
+void contest_enter(struct contest *contest, struct design design) {
+    if (contest->count < MOST_CANDIDATES && !contest_find(contest, design))
+        contest->candidates[contest->count++] = (struct candidate){.contest = contest, .design = design};
+}
+
+static bool give_terms(struct gp_kernel *kernel, enum gp_kernel_type type, size_t count) {
+    *kernel = (struct gp_kernel){.type = type, .terms = calloc(count, sizeof *kernel->terms)};
+    kernel->term_count = kernel->terms ? count : 0;
+    return kernel->terms != NULL;
+}
+
+/* Distance on the sphere, times a kernel of any other inputs. */
+static bool make_geographic(const struct contest *contest, enum gp_kernel_type type,
+                            struct gp_kernel *kernel) {
+    size_t d = contest->set->data.d;
+    if (d > 2) {
+        if (!give_terms(kernel, GP_PRODUCT, 2))
+            return false;
+        struct gp_kernel *rest = &kernel->terms[1];
+        *rest = (struct gp_kernel){.type = type, .inputs = calloc(d, sizeof(size_t))};
+        if (!rest->inputs)
+            return false;
+        for (size_t j = 0; j < d; j++) {
+            if (j != contest->longitude && j != contest->latitude)
+                rest->inputs[rest->input_count++] = j;
+        }
+        kernel = &kernel->terms[0];
+    }
+    const size_t inputs[] = {contest->longitude, contest->latitude};
+    *kernel = (struct gp_kernel){
+        .type = type, .geographic = true, .input_count = 2, .inputs = duplicate(inputs, sizeof inputs)};
+    return kernel->inputs != NULL;
+}
+
+static bool make_term(const struct contest *contest, const struct design *design, struct gp_kernel *kernel) {
+    if (design->distance == DISTANCE_GEOGRAPHIC)
+        return make_geographic(contest, design->type, kernel);
+    *kernel = (struct gp_kernel){.type = design->type,
+                                 .manhattan = design->distance == DISTANCE_MANHATTAN,
+                                 .rotated = design->distance == DISTANCE_ROTATED};
+    return true;
+}
+
+static bool make_kernel(const struct contest *contest, const struct design *design,
+                        struct gp_kernel *kernel) {
+    if (design->terms == 1)
+        return make_term(contest, design, kernel);
+    bool ok = give_terms(kernel, GP_SUM, design->terms);
+    for (size_t t = 0; ok && t < design->terms; t++)
+        ok = make_term(contest, design, &kernel->terms[t]);
+    return ok;
+}
+
+bool design_form(const struct contest *contest, const struct design *design, struct member_form *form,
+                 struct error *err) {
+    *form = (struct member_form){.transform = design->transform.type,
+                                 .log_inputs = design->log_inputs ? contest->log_inputs : NULL};
+    if (!gp_spec_copy(&form->gp, &contest->search->spec->gp, contest->rows, err))
+        return false;
+    gp_kernel_clear(&form->gp.kernel);
+    form->gp.mean = design->linear_mean ? GP_MEAN_LINEAR : form->gp.mean;
+    return (make_kernel(contest, design, &form->gp.kernel) || fail_memory(err)) &&
+           gp_spec_complete(&form->gp, contest->rows, err);
+}

@@ -1,0 +1,73 @@
+/* One set's search: its candidates, and the rows on which they are being compared. Any thread. */
+#pragma once
+
+#include "model/search/search.h"
+
+enum distance { DISTANCE_EUCLIDEAN, DISTANCE_MANHATTAN, DISTANCE_ROTATED, DISTANCE_GEOGRAPHIC };
+
+/* What sets one candidate apart from another. All zeros but `terms` is the default GP. */
+struct design {
+    enum gp_kernel_type type;
+    enum distance distance;
+    size_t terms; /* such kernels in a sum, each with its own length scales */
+    bool linear_mean;
+    struct transform transform;
+    bool log_inputs; /* those that the contest names */
+};
+
+enum standing { CANDIDATE_WAITING, CANDIDATE_SCORED, CANDIDATE_OUT };
+
+struct candidate {
+    struct contest *contest;
+    struct design design;
+    enum standing standing;
+    bool yardstick; /* the others must show that they are better */
+
+    size_t width, draws;
+    double *values; /* the flat parameters, then those of each draw; NULL until it is first learned */
+
+    /* Of each row, given the others, in y's units; NULL under a solver that cannot leave rows out. */
+    double *log_densities, *means;
+    double score; /* their sum, or else the log likelihood; less a penalty for each parameter */
+    double weight;
+};
+
+enum { MOST_CANDIDATES = 20 };
+
+struct contest {
+    const struct search *search;
+    struct search_set *set;
+
+    bool *log_inputs; /* that the request names, or else those that are skewed; NULL is none */
+    bool is_map;      /* two or three inputs, all of them numbers */
+    bool on_sphere;
+    size_t longitude, latitude;
+
+    const struct gp_data *rows; /* the set's own, or `subset` */
+    struct gp_data subset;
+
+    size_t count;
+    struct candidate candidates[MOST_CANDIDATES]; /* the yardstick first */
+};
+
+/* These give false when memory is out. Close the contest in any case. */
+bool contest_open(struct contest *contest, const struct search *search, struct search_set *set);
+/* Moves to about this many rows, or to all. Every candidate that is not out waits to be learned again. */
+bool contest_take_rows(struct contest *contest, size_t rows);
+void contest_close(struct contest *contest);
+
+static inline bool contest_has_all_rows(const struct contest *contest) {
+    return contest->rows == &contest->set->data;
+}
+
+/* Whether two designs have the same GP, whatever they do to the data. */
+bool same_gp(const struct design *a, const struct design *b);
+
+/* The candidate of this design, or NULL. */
+const struct candidate *contest_find(const struct contest *contest, struct design design);
+/* Adds a candidate, unless there is one of this design. */
+void contest_enter(struct contest *contest, struct design design);
+
+/* The design's form, which borrows the contest's `log_inputs`. Clear its `gp` in any case. */
+bool design_form(const struct contest *contest, const struct design *design, struct member_form *form,
+                 struct error *err);

@@ -1,0 +1,142 @@
+#include "model/search/tabular/propose.h"
+
+#include "base/util.h"
+#include "gp/learn/measure.h"
+
+#include <math.h>
+
+enum {
+    CHOICE_ROWS = 8,       /* the fewest on which leaving rows out can choose */
+    ROTATION_ROWS = 20,    /* the fewest that can show an orientation */
+    TWO_SCALE_ROWS = 100,  /* and two scales of variation */
+    DENSE_MAP_ROWS = 4096, /* from which a map has more scales than a subset shows */
+    DENSE_MAP_SCALES = 2,
+};
+
+/* Over a narrower range of y than this ratio, every power is nearly straight. */
+static const double LEAST_RATIO = 1.5;
+
+const struct design MATERN_DESIGN = {.type = GP_MATERN32, .terms = 1};
+const struct design MANHATTAN_DESIGN = {.type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
+
+static const struct transform TRANSFORMS[] = {
+    {TRANSFORM_NONE, 0}, {TRANSFORM_BOX_COX, 0.5}, {TRANSFORM_LOG, 0}, {TRANSFORM_LOGIT, 0}};
+
+/* The best candidate, or the best of those that are not Manhattan; NULL when none is scored. */
+static const struct candidate *best_of(const struct contest *contest, bool with_manhattan) {
+    const struct candidate *best = NULL;
+    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        if (c->standing == CANDIDATE_SCORED && (with_manhattan || c->design.distance != DISTANCE_MANHATTAN) &&
+            (!best || c->score > best->score))
+            best = c;
+    }
+    return best;
+}
+
+static bool is_worth_trying(const struct contest *contest, struct transform transform) {
+    const struct gp_data *data = &contest->set->data;
+    struct learn_column y = learn_measure_column(data->y, data->n, 1);
+    return search_allows(contest->search, contest->set, transform.type) &&
+           (transform.type == TRANSFORM_NONE || transform.type == TRANSFORM_LOGIT ||
+            y.low + y.range > LEAST_RATIO * y.low);
+}
+
+static double within(const struct gp_parameter *parameter, double value) {
+    return fmax(parameter->max > 0 ? fmin(value, parameter->max) : value, parameter->min);
+}
+
+/* The yardstick is the plain model, with whatever the request says of the data's scales. */
+static void propose_transforms(struct contest *contest) {
+    static const double POWERS[] = {0.5, 0.1, 0.25, 1, 2};
+    const struct model_spec *spec = contest->search->spec;
+    const struct gp_parameter *power = &spec->power;
+    bool powered = spec->transform == TRANSFORM_BOX_COX;
+    struct design design = MATERN_DESIGN;
+    design.transform.type = spec->transform;
+    if (powered)
+        design.transform.power = power->fixed       ? power->value
+                                 : power->start > 0 ? power->start
+                                                    : within(power, POWERS[0]);
+    design.log_inputs = spec->log_inputs && contest->log_inputs;
+    contest_enter(contest, design);
+    contest->candidates[0].yardstick = true;
+    if (contest->rows->n < CHOICE_ROWS)
+        return;
+    design.log_inputs = contest->log_inputs != NULL;
+    contest_enter(contest, design);
+    for (size_t p = 0; powered && !power->fixed && p < COUNT_OF(POWERS); p++) {
+        design.transform.power = within(power, POWERS[p]);
+        contest_enter(contest, design);
+    }
+    for (size_t t = 0; !spec->transform_given && t < COUNT_OF(TRANSFORMS); t++) {
+        design.transform = TRANSFORMS[t];
+        if (is_worth_trying(contest, design.transform))
+            contest_enter(contest, design);
+    }
+}
+
+static void enter_with(struct contest *contest, struct design design, enum gp_kernel_type type,
+                       enum distance distance) {
+    design.type = type;
+    design.distance = distance;
+    contest_enter(contest, design);
+}
+
+static void propose_distances(struct contest *contest, struct design best) {
+    enter_with(contest, best, GP_MATERN12, DISTANCE_MANHATTAN);
+    if (contest->on_sphere)
+        enter_with(contest, best, best.type, DISTANCE_GEOGRAPHIC);
+    if (contest->is_map && contest->rows->n >= ROTATION_ROWS)
+        enter_with(contest, best, best.type, DISTANCE_ROTATED);
+    if (contest->log_inputs && !contest->search->spec->log_inputs) {
+        best.log_inputs = !best.log_inputs;
+        contest_enter(contest, best);
+    }
+}
+
+/* The Manhattan kernel is rough, so how it fares says which way to go. */
+static void propose_smoothness(struct contest *contest, const struct candidate *best) {
+    const double clear_lead = 0.1; /* nats a row */
+    double rough = -INFINITY;
+    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_MANHATTAN)
+            rough = c->score;
+    }
+    double lead = (best->score - rough) / (double)contest->rows->n;
+    if (lead > 0)
+        enter_with(contest, best->design, GP_MATERN52, best->design.distance);
+    if (contest->is_map && lead < 2 * clear_lead)
+        enter_with(contest, best->design, GP_MATERN12, best->design.distance);
+}
+
+static void propose_extremes(struct contest *contest, struct design best) {
+    if (best.type == GP_MATERN52) {
+        enter_with(contest, best, GP_RBF, best.distance);
+    } else if (contest->is_map && contest->set->data.n >= TWO_SCALE_ROWS &&
+               contest->set->data.n < DENSE_MAP_ROWS) {
+        best.terms = 2;
+        enter_with(contest, best, GP_MATERN32, best.distance);
+    }
+}
+
+void propose(struct contest *contest, size_t round) {
+    const struct candidate *best = contest->rows->n < CHOICE_ROWS ? NULL : best_of(contest, false);
+    if (round == 0)
+        propose_transforms(contest);
+    else if (best && round == 1)
+        propose_distances(contest, best->design);
+    else if (best && round == 2)
+        propose_smoothness(contest, best);
+    else if (best)
+        propose_extremes(contest, best->design);
+}
+
+void propose_for_all_rows(struct contest *contest) {
+    const struct candidate *best = best_of(contest, true);
+    if (!best || !contest->is_map || contest->set->data.n < DENSE_MAP_ROWS || best->design.type == GP_RBF ||
+        best->design.distance == DISTANCE_MANHATTAN)
+        return;
+    struct design design = best->design;
+    design.terms = DENSE_MAP_SCALES;
+    enter_with(contest, design, GP_MATERN32, design.distance);
+}

@@ -1,0 +1,210 @@
+/* The sets go through the search in step: rounds of candidates on a few hundred rows, the heaviest of them on
+ * ever more rows, and last their weights. */
+#include "model/search/tabular/tabular.h"
+
+#include "base/util.h"
+#include "cl/workers.h"
+#include "gp/batch.h"
+#include "gp/learn/measure.h"
+#include "model/search/tabular/propose.h"
+#include "model/search/tabular/score.h"
+#include "model/search/tabular/summary.h"
+#include "model/search/tabular/weigh.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    FEWEST_ROWS = 4,
+    WHOLE_ROWS = 320,     /* up to this many are screened as they are */
+    SCREENING_ROWS = 256, /* of more */
+    LARGE_ROWS = 2048,    /* from this many, the plain fit's time pays for more: */
+    LARGE_SCREENING_ROWS = 448,
+    SEMIFINAL_ROWS = 2048, /* at most, and at most a third of the set */
+    MOST_DOUBLES = 1 << 20 /* of the sets that are searched together; bounds the host's memory */
+};
+
+/* A candidate lighter than this does not go on to more rows, or become a member. */
+static const double LEAST_WEIGHT = 0.05;
+static const double SECONDS_PER_ROW = 2e-6;
+
+static bool applies(const struct model_spec *spec, const struct columns *columns,
+                    const struct gp_data *data) {
+    (void)columns;
+    return data->d > 1 || (spec->gp.levels && spec->gp.levels[0] > 0);
+}
+
+/* The two kernels that every table tries. */
+static bool prepare(struct gp_engine *engine, const struct model_spec *spec, const struct columns *columns,
+                    const struct gp_data *data, struct error *err) {
+    const struct design *designs[] = {&MATERN_DESIGN, &MANHATTAN_DESIGN};
+    struct search search = {.spec = spec, .columns = columns};
+    struct search_set set = {.data = *data};
+    struct contest contest = {.search = &search, .set = &set, .rows = data};
+    bool ok = true;
+    for (size_t i = 0; ok && data->n >= FEWEST_ROWS && i < COUNT_OF(designs); i++) {
+        struct member_form form;
+        ok = design_form(&contest, designs[i], &form, err) &&
+             gp_dense_batch.prepare(gp_engine_device(engine), &form.gp, data->n, data->d, err);
+        gp_spec_clear(&form.gp);
+    }
+    return ok;
+}
+
+/* Sets that are searched together. */
+struct heat {
+    const struct search *search;
+    struct search_set **sets;
+    size_t count;
+    struct contest *contests;
+    bool (*step)(struct contest *contest);
+};
+
+static bool take_steps(void *context, size_t first, size_t last) {
+    const struct heat *heat = context;
+    for (size_t i = first; i < last; i++) {
+        if (!heat->step(&heat->contests[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool for_each(struct heat *heat, bool (*step)(struct contest *contest)) {
+    heat->step = step;
+    return dev_spread(&heat->search->call->run, heat->count, SECONDS_PER_ROW * (double)heat->sets[0]->data.n,
+                      take_steps, heat);
+}
+
+static bool open_for_screening(struct contest *contest) {
+    size_t n = contest->set->data.n;
+    return contest_open(contest, contest->search, contest->set) &&
+           contest_take_rows(contest, n <= WHOLE_ROWS  ? n
+                                      : n < LARGE_ROWS ? SCREENING_ROWS
+                                                       : LARGE_SCREENING_ROWS);
+}
+
+static bool promote_to_semifinal(struct contest *contest) {
+    enum { SEMIFINALISTS = 3 };
+    size_t n = contest->set->data.n;
+    if (n < 2 * LARGE_ROWS)
+        return true;
+    if (!weigh(contest))
+        return false;
+    keep_heaviest(contest, SEMIFINALISTS, LEAST_WEIGHT / 2, true);
+    return contest_take_rows(contest, min_size(n / 3, SEMIFINAL_ROWS));
+}
+
+/* Past a batch's size, each finalist costs as much as the plain fit did. */
+static bool promote_to_final(struct contest *contest) {
+    size_t n = contest->set->data.n, entered = contest->count;
+    if (contest_has_all_rows(contest))
+        return true;
+    if (!weigh(contest))
+        return false;
+    propose_for_all_rows(contest);
+    size_t finalists = contest->count > entered ? 0 : n <= GP_DENSE_BATCH_ROWS ? 4 : 2;
+    keep_heaviest(contest, finalists, n <= GP_DENSE_BATCH_ROWS ? LEAST_WEIGHT : 2 * LEAST_WEIGHT, true);
+    for (size_t c = entered; c < contest->count; c++)
+        contest->candidates[c].standing = CANDIDATE_WAITING;
+    return contest_take_rows(contest, n);
+}
+
+/* Nothing replaces the plain model without having been compared with it on all the rows. */
+static bool decide(struct contest *contest) {
+    if (!contest_has_all_rows(contest) || contest->count == 0 ||
+        contest->candidates[0].standing != CANDIDATE_SCORED) {
+        for (size_t c = 0; c < contest->count; c++)
+            contest->candidates[c].standing = CANDIDATE_OUT;
+        return true;
+    }
+    if (!weigh(contest))
+        return false;
+    keep_heaviest(contest, MOST_CANDIDATES, LEAST_WEIGHT, false);
+    if (!weigh(contest))
+        return false;
+    summarise(contest);
+    return true;
+}
+
+/* A candidate with draws is shared out among as many pairs of them as its weight earns. */
+static bool add_members(const struct candidate *candidate, struct error *err) {
+    const struct contest *contest = candidate->contest;
+    struct member_form form;
+    struct member member = {.power = candidate->design.transform.power};
+    if (design_form(contest, &candidate->design, &form, err))
+        member.form = form_list_add(contest->search->forms, &form, &contest->set->data, err);
+    gp_spec_clear(&form.gp);
+    size_t draws = 2 * (size_t)lround(candidate->weight * (double)candidate->draws / 2);
+    bool ok = member.form != NULL;
+    for (size_t i = draws > 0; ok && i <= draws; i++) {
+        member.weight = candidate->weight / (double)max_size(draws, 1);
+        member.values = candidate->values + i * candidate->width;
+        ok = mixture_add(&contest->set->mixture, &member, err);
+    }
+    return ok;
+}
+
+static bool in_time(const struct search *search) {
+    return dev_ok(&search->call->run) && clock_seconds() < search->deadline;
+}
+
+static void run_rounds(struct heat *heat) {
+    const struct search *search = heat->search;
+    search->call->progress.stage = "searching";
+    for_each(heat, open_for_screening);
+    for (size_t round = 0; round < PROPOSAL_ROUNDS && in_time(search); round++) {
+        for (size_t i = 0; i < heat->count; i++)
+            propose(&heat->contests[i], round);
+        score_waiting(search, heat->contests, heat->count);
+    }
+    if (in_time(search) && for_each(heat, promote_to_semifinal))
+        score_waiting(search, heat->contests, heat->count);
+    if (in_time(search) && for_each(heat, promote_to_final))
+        score_waiting(search, heat->contests, heat->count);
+    for_each(heat, decide);
+}
+
+static void run_heat(struct heat *heat) {
+    struct dev_run *run = &heat->search->call->run;
+    if (!(heat->contests = calloc(heat->count, sizeof *heat->contests))) {
+        (void)fail_memory(&run->error);
+        return;
+    }
+    for (size_t i = 0; i < heat->count; i++)
+        heat->contests[i] = (struct contest){.search = heat->search, .set = heat->sets[i]};
+    run_rounds(heat);
+    for (struct contest *contest = heat->contests; contest < heat->contests + heat->count; contest++) {
+        for (size_t c = 0; dev_ok(run) && c < contest->count; c++) {
+            if (contest->candidates[c].standing == CANDIDATE_SCORED)
+                add_members(&contest->candidates[c], &run->error);
+        }
+        contest_close(contest);
+        dev_account_seconds(run, 5e-5);
+    }
+    free(heat->contests);
+}
+
+static bool is_searchable(const struct gp_data *data) {
+    return data->n >= FEWEST_ROWS && learn_measure_column(data->y, data->n, 1).range > 0;
+}
+
+static bool run(const struct search *search) {
+    struct heat heat = {.search = search, .sets = calloc(search->count, sizeof(struct search_set *))};
+    if (!heat.sets)
+        return fail_memory(&search->call->run.error);
+    for (size_t next = 0; next < search->count && in_time(search);) {
+        heat.count = 0;
+        for (size_t doubles = 0; next < search->count && doubles < MOST_DOUBLES; next++) {
+            const struct gp_data *data = &search->sets[next]->data;
+            if (is_searchable(data))
+                heat.sets[heat.count++] = search->sets[next];
+            doubles += (data->n + 2 * MOST_CANDIDATES) * (data->d + 4);
+        }
+        if (heat.count > 0)
+            run_heat(&heat);
+    }
+    free((void *)heat.sets);
+    return dev_ok(&search->call->run);
+}
+
+const struct search_kind tabular_search = {.applies = applies, .prepare = prepare, .run = run};

@@ -1,0 +1,11 @@
+/* The weights of a contest's candidates. Any thread. */
+#pragma once
+
+#include "model/search/tabular/contest.h"
+
+/* Gives those that are scored weights that add up to 1, and the rest 0. False means out of memory. */
+bool weigh(struct contest *contest);
+
+/* Puts out all but the `most` heaviest, and those lighter than `least`. The heaviest stays, and so does the
+ * yardstick with `keep_yardstick`. */
+void keep_heaviest(struct contest *contest, size_t most, double least, bool keep_yardstick);

@@ -1,0 +1,235 @@
+/* The search for tables, through the daemon: what it finds, and that it does no harm. */
+#include "base/random.h"
+#include "base/util.h"
+#include "support/reference.h"
+#include "support/sample.h"
+#include "support/suite.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HELD_OUT = 300 };
+
+#define AUTO "'kernel':'auto'"
+#define PLAIN "'kernel':'matern32'"
+
+/* Inputs in the unit cube. `y` may change them, and draw noise. */
+static struct sample table_of(size_t n, size_t d, double (*y)(double *x, struct random *random),
+                              uint64_t seed) {
+    struct sample sample = sample_new(n + HELD_OUT, d, 1, 0, seed);
+    struct random random = {~seed};
+    for (size_t i = 0; i < sample.n; i++)
+        sample.y[i] = y(sample.x + i * d, &random);
+    return sample;
+}
+
+struct outcome {
+    struct reply fit;
+    double error, coverage, least_mean; /* on the rows held out */
+};
+
+static struct outcome try_fit(const struct sample *table, const char *fields) {
+    struct sample train = sample_rows(table, 0, table->n - HELD_OUT),
+                  test = sample_rows(table, train.n, HELD_OUT);
+    struct outcome outcome = {.fit = sample_fit(&train, "%s", fields), .least_mean = INFINITY};
+    struct reply reply = sample_predict(&test, "'include_noise':true,'interval':0.95");
+    for (size_t i = 0; i < HELD_OUT; i++) {
+        double mean = number_at(&reply, "mean.%zu", i), y = test.y[i];
+        outcome.error += (mean - y) * (mean - y) / HELD_OUT;
+        outcome.coverage += number_at(&reply, "lower.%zu", i) <= y && y <= number_at(&reply, "upper.%zu", i);
+        outcome.least_mean = fmin(outcome.least_mean, mean);
+    }
+    outcome.error = sqrt(outcome.error);
+    outcome.coverage /= HELD_OUT;
+    reply_clear(&reply);
+    return outcome;
+}
+
+static double plain_error(const struct sample *table) {
+    struct outcome plain = try_fit(table, PLAIN);
+    reply_clear(&plain.fit);
+    return plain.error;
+}
+
+/* Two hot spots over a low background, as of a pollutant. */
+static double concentration(double *x, struct random *random) {
+    double first = hypot(x[0] - 0.3, x[1] - 0.6), second = hypot(x[0] - 0.75, x[1] - 0.25);
+    return exp(-0.7 + 6 * exp(-first * first / 0.04) + 5.5 * exp(-second * second / 0.03) +
+               0.05 * random_normal(random));
+}
+
+static double share(double *x, struct random *random) {
+    return 1 / (1 + exp(-8 * (x[0] - x[1]) - 0.3 * random_normal(random)));
+}
+
+static double skewed_input(double *x, struct random *random) {
+    double y = sin(5 * x[0]) + x[1] + 0.05 * random_normal(random);
+    x[0] = pow(1e4, x[0]);
+    return y;
+}
+
+static double steps(double *x, struct random *random) {
+    return (x[0] > 0.5) - (x[1] > 0.3) + 2 * fabs(x[2] - 0.6) - (x[3] > 0.8) + 0.05 * random_normal(random);
+}
+
+static double simulator(double *x, struct random *random) {
+    (void)random;
+    return sin(3 * x[0]) * x[1] - x[2] * x[2] + x[3];
+}
+
+static double ridge(double *x, struct random *random) {
+    return sin(14 * (x[0] - x[1])) + 0.05 * random_normal(random);
+}
+
+static const struct {
+    double (*y)(double *x, struct random *random);
+    size_t n, d;
+    const char *words;   /* in the summary */
+    double plain_errors; /* the most error allowed, in those of the plain model */
+    bool positive;
+} FINDINGS[] = {
+    {concentration, 80, 2, "y is modelled on a log scale", 0.6, true},
+    {share, 60, 2, "between 0 and 1", 1.0, true},
+    {skewed_input, 60, 2, "1 input is read on a log scale", 0.6, false},
+    {steps, 400, 4, "kinks and steps", 0.7, false}, /* screened on a subset */
+    {steps, 600, 4, "kinks and steps", 0.7, false}, /* and too large for a batch */
+    {simulator, 60, 4, "very smooth", 0.4, false},
+    {ridge, 50, 2, "at an angle", 0.5, false},
+};
+
+START_TEST(finds_the_structure_and_beats_the_plain_model) {
+    struct sample table = table_of(FINDINGS[_i].n, FINDINGS[_i].d, FINDINGS[_i].y, 1);
+    struct outcome found = try_fit(&table, AUTO);
+    ck_assert_msg(strstr(reply_text(&found.fit, "summary"), FINDINGS[_i].words), "%s",
+                  reply_text(&found.fit, "summary"));
+    ck_assert_double_lt(found.error, FINDINGS[_i].plain_errors * plain_error(&table));
+    ck_assert_double_gt(found.coverage, 0.85);
+    ck_assert(!FINDINGS[_i].positive || found.least_mean > 0);
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
+static double pure_noise(double *x, struct random *random) {
+    (void)x;
+    return 5 + random_normal(random);
+}
+
+static void draw_from_plain_model(struct sample *table, uint64_t seed) {
+    size_t n = table->n, d = table->d;
+    struct gp_parameter scale = {.fixed = true, .value = 0.5};
+    struct gp_kernel kernel = {.variance = {.fixed = true, .value = 1}, .scale_count = 1, .scales = &scale};
+    double *k = reference_zeros(n * n), *normals = reference_zeros(n);
+    for (size_t i = 0; i < n * n; i++)
+        k[i] = reference_kernel(&kernel, table->x + i / n * d, table->x + i % n * d, d) +
+               0.02 * (i / n == i % n);
+    random_normals(&(struct random){seed}, normals, n);
+    double *lower = reference_cholesky(k, n), *y = reference_product(lower, normals, n, 1, n);
+    for (size_t i = 0; i < n; i++)
+        table->y[i] = 4 + y[i];
+    free(k), free(normals), free(lower), free(y);
+}
+
+/* Pure noise and draws from the plain model, with five rows and with sixty. */
+START_TEST(is_no_worse_than_the_plain_model_where_that_is_right) {
+    enum { REPEATS = 6 };
+    double log_ratio = 0, coverage = 0;
+    for (uint64_t seed = 0; seed < REPEATS; seed++) {
+        struct sample table = table_of(_i % 2 ? 60 : 5, 4, pure_noise, seed);
+        if (_i >= 2)
+            draw_from_plain_model(&table, seed);
+        struct outcome found = try_fit(&table, AUTO);
+        log_ratio += log(found.error / plain_error(&table)) / REPEATS;
+        coverage += found.coverage / REPEATS;
+        reply_clear(&found.fit);
+        sample_clear(&table);
+    }
+    ck_assert_double_lt(log_ratio, 0.03);
+    ck_assert_double_gt(coverage, _i % 2 ? 0.9 : 0.75);
+}
+END_TEST
+
+static double constant(double *x, struct random *random) {
+    (void)x;
+    (void)random;
+    return 7;
+}
+
+START_TEST(a_constant_stays_constant) {
+    struct sample table = table_of(20, 2, constant, 1);
+    struct outcome found = try_fit(&table, AUTO);
+    ck_assert_double_lt(found.error, 1e-9);
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
+static double growth(double *x, struct random *random) {
+    return exp(3 * x[0] + 2 * x[1] + x[3] + 0.01 * random_normal(random));
+}
+
+START_TEST(a_mean_on_a_log_scale_stays_sane_far_from_the_data) {
+    struct sample table = table_of(50, 4, growth, 1);
+    struct outcome found = try_fit(&table, AUTO);
+    ck_assert_ptr_nonnull(strstr(reply_text(&found.fit, "summary"), "log scale"));
+    struct reply far =
+        daemon_post(daemon_shared(), "/predict", "{'model':'m','x':[[1e3,0,0,0],[0,-50,9,0]]}");
+    for (size_t i = 0; i < 2; i++)
+        ck_assert_double_lt(number_at(&far, "mean.%zu", i), 10 * exp(6));
+    reply_clear(&far);
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
+static const struct {
+    const char *fields, *member_has;
+} GIVEN[] = {
+    {AUTO ",'noise_variance':0.25", "\"noise_variance\":0.25"},
+    {AUTO ",'noise_variance':0.25", "\"transform\":\"none\""},
+    {AUTO ",'transform':'none'", "\"transform\":\"none\""},
+    {AUTO ",'transform':{'type':'box_cox','power':0.75}", "\"power\":0.75"},
+    {AUTO ",'transform':{'type':'box_cox'}", "\"power\":0.1"},
+    {AUTO ",'log_inputs':[1]", "\"log_inputs\":[1]"},
+    {AUTO ",'mean':'linear'", "linear"},
+};
+
+START_TEST(what_the_request_gives_holds_for_every_member) {
+    struct sample table = table_of(40, 4, growth, 2);
+    struct outcome found = try_fit(&table, GIVEN[_i].fields);
+    size_t i;
+    json_t *member;
+    ck_assert_uint_gt(json_array_size(reply_at(&found.fit, "members")), 0);
+    json_array_foreach (reply_at(&found.fit, "members"), i, member) {
+        char *text = json_dumps(member, JSON_COMPACT | JSON_REAL_PRECISION(6));
+        ck_assert_msg(strstr(text, GIVEN[_i].member_has), "%s", text);
+        free(text);
+    }
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
+START_TEST(repeats_itself_and_yields_to_a_deadline) {
+    struct sample table = table_of(70, 4, steps, 3);
+    struct outcome first = try_fit(&table, AUTO), second = try_fit(&table, AUTO);
+    ck_assert(json_equal(reply_at(&first.fit, "members"), reply_at(&second.fit, "members")));
+    struct outcome hurried = try_fit(&table, AUTO ",'optimize':{'max_seconds':1e-9}");
+    ck_assert_uint_eq(json_array_size(reply_at(&hurried.fit, "members")), 1);
+    ck_assert_str_eq(reply_text(&hurried.fit, "members.0.kernel.type"), "matern32");
+    reply_clear(&first.fit);
+    reply_clear(&second.fit);
+    reply_clear(&hurried.fit);
+    sample_clear(&table);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, finds_the_structure_and_beats_the_plain_model, 0, COUNT_OF(FINDINGS));
+    tcase_add_loop_test(tests, is_no_worse_than_the_plain_model_where_that_is_right, 0, 4);
+    tcase_add_test(tests, a_constant_stays_constant);
+    tcase_add_test(tests, a_mean_on_a_log_scale_stays_sane_far_from_the_data);
+    tcase_add_loop_test(tests, what_the_request_gives_holds_for_every_member, 0, COUNT_OF(GIVEN));
+    tcase_add_test(tests, repeats_itself_and_yields_to_a_deadline);
+}
