@@ -62,6 +62,16 @@ INLINE struct profile rbf(real s, double shape) {
     return (struct profile){e, -0.5 * e, 0};
 }
 
+INLINE struct profile any_matern(real s, double nu) {
+    if (nu < 1)
+        return matern12(s, nu);
+    if (nu < 2)
+        return matern32(s, nu);
+    if (nu < 3)
+        return matern52(s, nu);
+    return rbf(s, nu);
+}
+
 INLINE struct profile rational_quadratic(real s, double alpha) {
     real t = s * (0.5 / alpha), logarithm = log1p(t), e = decay(alpha * logarithm), share = e / (1 + t);
     return (struct profile){e, -0.5 * share, alpha * (t * share - logarithm * e)};

@@ -127,7 +127,8 @@ void gp_covariance_pack(const struct gp_covariance *covariance, const double *va
         memcpy(&packed[l], header, sizeof header);
         double *slots = packed + covariance->leaf_count + layout->first_slot;
         slots[VARIANCE_SLOT] = values[layout->first_value];
-        slots[SHAPE_SLOT] = gp_kernel_kinds[layout->leaf->type].shape ? values[shape_index(layout)] : 1;
+        const struct gp_kernel_kind *kind = &gp_kernel_kinds[layout->leaf->type];
+        slots[SHAPE_SLOT] = kind->shape ? values[shape_index(layout)] : kind->smoothness;
         for (size_t f = 0; f < layout->features; f++)
             slots[SCALE_SLOTS + f] = (gp_leaf_reads_category(layout->leaf, f) ? -1 : 1) /
                                      gp_leaf_scale(layout->leaf, values + layout->first_value, f);

@@ -57,13 +57,14 @@ struct gp_dual {
 struct gp_kernel_kind {
     const char *name;
     const char *shape; /* the name of its one further parameter, "alpha" or "period", or NULL */
-    enum gp_metric metric;
-    enum gp_origin origin;
-    bool spherical; /* may take "distance": "geographic" */
     const char
         *manhattan;    /* its device function under "distance": "manhattan"; NULL if it may not take that */
-    bool one_input;    /* reads exactly one */
-    bool numbers_only; /* takes no category */
+    double smoothness; /* nu of a Matern kernel, and infinite for rbf; otherwise 0 */
+    enum gp_metric metric;
+    enum gp_origin origin;
+    bool spherical;       /* may take "distance": "geographic" */
+    bool one_input;       /* reads exactly one */
+    bool numbers_only;    /* takes no category */
     bool optional_scales; /* has length scales only if the request names them */
     /* Its parameters; NULL for those that it lacks. */
     const struct gp_declaration *variance, *scale, *shape_declaration, *angle;

@@ -89,10 +89,11 @@ static struct gp_dual trend_diagonal(double variance, double z, double length_sc
 #define RADIAL .metric = GP_SQUARED_GAP, .variance = &VARIANCE, .scale = &LENGTH_SCALE, .angle = &ROTATION
 
 const struct gp_kernel_kind gp_kernel_kinds[GP_KERNEL_TYPES] = {
-    [GP_MATERN32] = {.name = "matern32", RADIAL, .spherical = true},
-    [GP_MATERN12] = {.name = "matern12", RADIAL, .spherical = true, .manhattan = "exponential_decay"},
-    [GP_MATERN52] = {.name = "matern52", RADIAL, .spherical = true},
-    [GP_RBF] = {.name = "rbf", RADIAL, .spherical = true},
+    [GP_MATERN32] = {.name = "matern32", RADIAL, .smoothness = 1.5, .spherical = true},
+    [GP_MATERN12] =
+        {.name = "matern12", RADIAL, .smoothness = 0.5, .spherical = true, .manhattan = "exponential_decay"},
+    [GP_MATERN52] = {.name = "matern52", RADIAL, .smoothness = 2.5, .spherical = true},
+    [GP_RBF] = {.name = "rbf", RADIAL, .smoothness = INFINITY, .spherical = true},
     [GP_RATIONAL_QUADRATIC] = {.name = "rational_quadratic",
                                RADIAL,
                                .shape = "alpha",

@@ -30,3 +30,9 @@ bool gp_parameter_check(const struct gp_parameter *parameter, const char *field,
     }
     return true;
 }
+
+double gp_parameter_within_steering(const struct gp_parameter *parameter, double value) {
+    if (parameter->max > 0 && value > parameter->max * (1 - 1e-12))
+        return parameter->max;
+    return value < parameter->min * (1 + 1e-12) ? parameter->min : value;
+}

@@ -31,3 +31,6 @@ struct gp_declaration {
 
 bool gp_parameter_check(const struct gp_parameter *parameter, const char *field, bool may_be_zero,
                         struct error *err);
+
+/* A learned value, which rounding must not carry past a bound that the user gave. */
+double gp_parameter_within_steering(const struct gp_parameter *parameter, double value);

@@ -7,10 +7,12 @@
 /* Added to a leaf's metric, so that one without them pays nothing for them. */
 enum { HAS_CATEGORIES = 16, HAS_SCALES = 32 };
 
-static int metric_of(const struct gp_kernel *leaf) {
+static int metric_of(const struct gp_kernel *leaf, bool general) {
     const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
     bool scaled = kind->optional_scales ? leaf->scale_count > 0 : kind->scale != NULL;
-    return (int)gp_leaf_metric(leaf) + (leaf->levels ? HAS_CATEGORIES : 0) + (scaled ? HAS_SCALES : 0);
+    return (int)gp_leaf_metric(leaf) +
+           (leaf->levels || (general && kind->smoothness > 0) ? HAS_CATEGORIES : 0) +
+           (scaled ? HAS_SCALES : 0);
 }
 
 static size_t leaves_under(const struct gp_kernel *kernel) {
@@ -41,7 +43,12 @@ static void print_cofactors(FILE *out, const struct gp_kernel *kernel, size_t fi
     }
 }
 
-char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err) {
+static const char *function_of(const struct gp_kernel *leaf, bool general) {
+    const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
+    return leaf->manhattan ? kind->manhattan : general && kind->smoothness > 0 ? "any_matern" : kind->name;
+}
+
+static char *generate(const struct gp_kernel *kernel, bool general, struct error *err) {
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     size_t count = gp_kernel_leaves(kernel, leaves), size;
     char *source = NULL;
@@ -52,8 +59,8 @@ char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err) {
         fputs("\n#define LEAVES(X)", out);
         for (size_t l = 0; l < count; l++) {
             const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaves[l]->type];
-            fprintf(out, " X(%zu, %s, %d, %d, 1", l, leaves[l]->manhattan ? kind->manhattan : kind->name,
-                    metric_of(leaves[l]), kind->shape != NULL);
+            fprintf(out, " X(%zu, %s, %d, %d, 1", l, function_of(leaves[l], general),
+                    metric_of(leaves[l], general), kind->shape != NULL);
             print_cofactors(out, kernel, 0, l);
             fputs(")", out);
         }
@@ -65,4 +72,12 @@ char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err) {
     free(source);
     (void)fail_memory(err);
     return NULL;
+}
+
+char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err) {
+    return generate(kernel, false, err);
+}
+
+char *gp_covariance_general_source(const struct gp_kernel *kernel, struct error *err) {
+    return generate(kernel, true, err);
 }

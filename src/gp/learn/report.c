@@ -98,13 +98,6 @@ static void warn(struct gp_model *model, const struct learn_objective *objective
                                           : "unable to make progress");
 }
 
-/* Rounding must not carry a value past a bound that the user gave. */
-static double within_steering(const struct gp_parameter *parameter, double value) {
-    if (parameter->max > 0 && value > parameter->max * (1 - 1e-12))
-        return parameter->max;
-    return value < parameter->min * (1 + 1e-12) ? parameter->min : value;
-}
-
 bool learn_report(struct gp_model *model, struct learn_objective *objective) {
     free(model->output_variance);
     model->output_variance = duplicate(objective->best_multipliers, model->data.p * sizeof(double));
@@ -114,7 +107,7 @@ bool learn_report(struct gp_model *model, struct learn_objective *objective) {
     for (size_t i = 0; i < objective->space->value_count; i++) {
         const struct gp_parameter *parameter = gp_spec_parameter(&model->spec, i);
         if (!parameter->fixed)
-            model->values[i] = within_steering(parameter, objective->values[i]);
+            model->values[i] = gp_parameter_within_steering(parameter, objective->values[i]);
     }
     model->evaluations = objective->evaluations;
     warn(model, objective);

@@ -438,3 +438,11 @@ double learn_space_penalty(const struct learn_space *space, const double *u, dou
 double learn_cycles(const struct learn_space *space, size_t a, double u) {
     return fmax(space->leaves[space->axes[a].leaf].cycles * exp(-u), 1);
 }
+
+bool learn_space_all_started(const struct learn_space *space) {
+    for (size_t a = 0; a < space->count; a++) {
+        if (!space->axes[a].started)
+            return false;
+    }
+    return true;
+}

@@ -64,3 +64,6 @@ double learn_axis_clamp(const struct learn_axis *axis, double u);
 
 /* How many cycles there are across the data when the period on axis `a` is at `u`. */
 double learn_cycles(const struct learn_space *space, size_t a, double u);
+
+/* Whether the user gave every axis a start. */
+bool learn_space_all_started(const struct learn_space *space);

@@ -30,17 +30,9 @@ static size_t ranked_leaves(const struct learn_space *space) {
     return count;
 }
 
-static bool all_started(const struct learn_space *space) {
-    for (size_t a = 0; a < space->count; a++) {
-        if (!space->axes[a].started)
-            return false;
-    }
-    return true;
-}
-
 /* Little noise and much; then, for several leaves, their order reversed and twice shuffled. */
 static size_t default_families(const struct learn_space *space) {
-    return all_started(space) ? 1 : ranked_leaves(space) > 1 ? 5 : 2;
+    return learn_space_all_started(space) ? 1 : ranked_leaves(space) > 1 ? 5 : 2;
 }
 
 size_t learn_start_families(const struct learn_objective *objective) {
