@@ -37,6 +37,12 @@ struct request_body {
 /* By its Content-Type. */
 enum body_format body_format(const struct request_body *body);
 
+static inline bool is_gzip(const char *bytes) {
+    return bytes[0] == '\x1F' && bytes[1] == '\x8B';
+}
+
+#define GZIP_ADVICE "it is compressed; send it with the header \"Content-Encoding: gzip\""
+
 /* Asks the request for bytes that are about to be allocated. */
 bool body_reserve(const struct request_body *body, size_t bytes, struct error *err);
 /* Heap memory that the request has granted, not cleared. */

@@ -26,16 +26,24 @@ static const struct field point_rows[] = {
     {.name = "x",
      .meaning = "The points. With a table as the body, the input columns, by name or index from 0.",
      .type = FIELD_VALUE,
-     AT(x),
+     AT(parts[PART_X]),
      .is_data = true,
      .is_names = true,
      .schema = SCHEMA_NAMED("Points")},
+    {.name = "group",
+     .meaning = "The column that divides the rows into independent models, or a label for each row. For a "
+                "model that exists, also one label for all.",
+     .type = FIELD_VALUE,
+     AT(parts[PART_GROUP]),
+     .is_data = true,
+     .is_names = true,
+     .schema = SCHEMA_ONE_OR_LIST("{'type':['string','number','boolean','null']}")},
     {.name = "missing",
      .meaning = "Codes for a missing value, separated by commas; or none, to keep suspected codes as data.",
      .type = FIELD_TEXT,
      AT(missing)},
     {.name = "date_format",
-     .meaning = "A strptime format; or none, to read numbers as numbers.",
+     .meaning = "A strptime format; excel, for serial numbers; or none, to read numbers as numbers.",
      .type = FIELD_TEXT,
      AT(date_format)},
     {.name = "noise_column",
@@ -71,17 +79,42 @@ static const struct field point_rows[] = {
      .formats = IN_TEXT},
 };
 
-const struct field_set point_fields = {FIELD_ROWS(point_rows)};
+static const struct field_set point_fields = {FIELD_ROWS(point_rows)};
 
-static const struct field training_rows[] = {
+static const struct field append_rows[] = {
     {.name = "y",
-     .meaning = "The targets. With a table as the body, their columns.",
+     .meaning = "The targets. With a table or records, their columns.",
      .type = FIELD_VALUE,
-     AT(y),
+     AT(parts[PART_Y]),
      .is_data = true,
      .is_names = true,
      .schema = SCHEMA_NAMED("Targets")},
     {.members = &point_fields},
 };
 
-const struct field_set training_fields = {FIELD_ROWS(training_rows)};
+const struct field_set append_table_fields = {FIELD_ROWS(append_rows)};
+
+static const struct field fit_rows[] = {
+    {.members = &append_table_fields},
+    {.name = "categories",
+     .meaning = "The inputs whose numbers are codes, by name or by index among the inputs.",
+     .type = FIELD_VALUE,
+     AT(categories),
+     .is_names = true,
+     .schema = SCHEMA_ONE_OR_LIST(SCHEMA_COLUMN)},
+};
+
+const struct field_set fit_table_fields = {FIELD_ROWS(fit_rows)};
+
+static const struct field predict_rows[] = {
+    {.members = &point_fields},
+    {.name = "keep",
+     .meaning = "Columns of the request to copy into a CSV answer.",
+     .type = FIELD_VALUE,
+     AT(keep),
+     .formats = IN_JSON | IN_TEXT,
+     .is_names = true,
+     .schema = SCHEMA_ONE_OR_LIST(SCHEMA_COLUMN)},
+};
+
+const struct field_set predict_table_fields = {FIELD_ROWS(predict_rows)};

@@ -7,7 +7,8 @@ enum decimal_mark { DECIMAL_POINT, DECIMAL_COMMA, DECIMAL_MARKS };
 
 /* What is left out is zero. The pointers lead into the request's fields. */
 struct table_options {
-    const json_t *x, *y, *noise_column;
+    const json_t *parts[PARTS]; /* each part's values, or the columns that hold them */
+    const json_t *noise_column, *categories, *keep;
     const char *missing, *date_format;
     bool header, header_given;
     size_t skip;
@@ -16,5 +17,5 @@ struct table_options {
     bool decimal_given;
 };
 
-/* Each fills a struct table_options: for any rows, and for rows with targets. */
-extern const struct field_set point_fields, training_fields;
+/* Each fills a struct table_options. */
+extern const struct field_set fit_table_fields, append_table_fields, predict_table_fields;

@@ -1,74 +1,47 @@
 /* The rows of a request on their way from any decoder to the model. Any thread. */
 #pragma once
 
-#include "table/options.h"
+#include "table/matrix.h"
+#include "table/reading.h"
 
-enum purpose { FOR_FIT, FOR_APPEND, FOR_PREDICTION };
-enum part { PART_X, PART_Y, PART_NOISE, PARTS };
-enum { MAX_CODES = 8, MAX_OPTION_BYTES = 128 };
-
-extern const char *const part_names[PARTS];
-
-/* What the `missing` option declares. */
-struct missing_codes {
-    bool none; /* nines are data */
+/* The columns that `keep` names, as text. */
+struct kept_columns {
     size_t count;
-    const char *texts[MAX_CODES];
-    double numbers[MAX_CODES]; /* NaN for a code that is no number */
-    char storage[MAX_OPTION_BYTES + 1];
-};
-
-/* How to read a request's rows. An option that the request leaves out is the model's. */
-struct reading {
-    const struct request_body *body;
-    enum body_format format;
-    enum purpose purpose;
-    struct fields fields;
-    struct scope top;
-    struct table_options options;
-    const struct columns *known; /* the model's, or NULL for a fit */
-    size_t known_rows;
-    bool needs_noise; /* the model's column of noise is looked for */
-    const char *date_format, *missing;
-    bool date_format_given, plain_numbers; /* the second is date_format=none */
-    struct missing_codes codes;
-    struct warnings *warnings; /* NULL for a prediction */
-    struct error *err;
+    char *text; /* their names, then each row's cells, each with a NUL */
+    size_t size;
 };
 
 /* Start it as zeros. */
 struct rows {
     struct matrix parts[PARTS];
-    struct columns columns; /* of this body */
-    size_t *lines;          /* where each row stands in a text table, or NULL */
+    struct columns columns;   /* of this body. For a model that exists, it has only the levels that are new */
+    size_t *positions[PARTS]; /* where the table has each of a part's columns; NULL for a list of its own */
+    size_t *lines;            /* where each row stands in a text table, or NULL */
+    bool *coded;              /* for each input, whether it is a category whatever it holds; or NULL */
+    struct kept_columns kept;
     bool has_gaps;
 };
 
 void rows_clear(struct rows *rows);
 
-/* Sets the options that concern values, once the fields and the model are there. */
-bool reading_prepare(struct reading *reading);
-
-/* Checks the size of what a decoder is about to read, or has read, against the limits and the model. */
-bool reading_allows(const struct reading *reading, size_t rows, size_t d, size_t p);
-
-/* Reads and checks the rows; an x that is there already is kept. Afterwards a missing value is NaN, and the
- * columns are ready for a model to keep. */
-bool rows_read(const struct reading *reading, struct rows *rows);
-
-/* Moves the complete rows to the front, and returns their count. `skipped` gets a flag for each row. */
-size_t rows_compact(struct rows *rows, bool *skipped);
+/* Flags the rows that cannot be used, and returns their count. If `takes_gaps`, a row may lack inputs, though
+ * not all of them, nor its date. */
+size_t rows_find_unusable(const struct reading *reading, const struct rows *rows, bool takes_gaps,
+                          bool *skipped);
+/* Removes those rows. The others keep their numbers in `lines`, if that is there. */
+void rows_remove(struct rows *rows, const bool *skipped);
 
 /* Hands a part's values, or NULL, to the caller. */
-double *rows_take(struct rows *rows, enum part part);
+double *rows_take(struct rows *rows, enum table_part part);
+/* Likewise the groups, once their levels are settled. */
+bool rows_take_groups(const struct reading *reading, const struct rows *rows, uint32_t **groups);
 
-/* Where a table's columns of this part start in `positions`. */
-static inline size_t part_start(const struct columns *columns, enum part part) {
-    return (part > PART_X) * columns->d + (part > PART_Y) * columns->p;
-}
-
-/* For messages: `column "co2"` or `column 1 of x`; and `row 7, column "co2"` or `x[5][1]`. */
-struct phrase rows_column(const struct rows *rows, enum part part, size_t column);
-struct phrase rows_place(const struct rows *rows, enum part part, size_t row, size_t column);
+/* For messages: `column "co2"` or `column 1 of x`; `row 7, column "co2"` or `x[5][1]`; and an error's field.
+ */
+struct phrase rows_column(const struct rows *rows, enum table_part part, size_t column);
+struct phrase rows_place(const struct rows *rows, enum table_part part, size_t row, size_t column);
+struct phrase rows_field(const struct rows *rows, enum table_part part, size_t row, size_t column);
 /* The header's name for a column, or NULL. */
-const char *rows_name(const struct rows *rows, enum part part, size_t column);
+const char *rows_name(const struct rows *rows, enum table_part part, size_t column);
+/* An input as `categories` would name it. */
+struct phrase rows_input_option(const struct rows *rows, size_t input);

@@ -29,6 +29,26 @@ static void category_fields(struct codec *codec, struct columns *columns) {
     codec_end(codec);
 }
 
+static void place_fields(struct codec *codec, struct columns *columns) {
+    codec_flag(codec, "geographic", &columns->geographic);
+    codec_size(codec, "longitude", &columns->longitude, columns->d - 1);
+    codec_size(codec, "latitude", &columns->latitude, columns->d - 1);
+    codec_require(codec, !columns->geographic || columns->longitude != columns->latitude);
+    codec_begin(codec, "places");
+    for (enum table_part part = PART_NOISE + 1; part < PARTS; part++)
+        codec_size(codec, part_kinds[part].field, &columns->places[part], columns->width);
+    codec_end(codec);
+}
+
+static void ignored_fields(struct codec *codec, struct ignored_columns *ignored) {
+    codec_begin(codec, "ignored");
+    codec_size(codec, "count", &ignored->count, UINT16_MAX);
+    codec_texts(codec, "names", &ignored->names, ignored->count);
+    codec_texts(codec, "reasons", &ignored->reasons, ignored->count);
+    codec_require(codec, ignored->count == 0 || (ignored->names && ignored->reasons));
+    codec_end(codec);
+}
+
 void columns_fields(struct codec *codec, const char *tag, struct columns *columns) {
     codec_begin(codec, tag);
     codec_texts(codec, "inputs", &columns->inputs, columns->d);
@@ -46,5 +66,8 @@ void columns_fields(struct codec *codec, const char *tag, struct columns *column
     codec_size(codec, "width", &columns->width, UINT32_MAX);
     codec_sizes(codec, "positions", &columns->positions, columns->d + columns->p + 1, columns->width - 1);
     codec_require(codec, !columns->positions == !columns->width);
+    codec_flags(codec, "times", &columns->times, columns->d);
+    place_fields(codec, columns);
+    ignored_fields(codec, &columns->ignored);
     codec_end(codec);
 }

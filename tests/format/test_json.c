@@ -51,8 +51,8 @@ START_TEST(every_field_of_a_fit_is_read) {
 END_TEST
 
 START_TEST(rows_with_null_are_left_out_and_named) {
-    struct fit_request fit = fitted(
-        JSON("{'x':[[1,null],[2,3],[4,5],[6,7],[8,9]],'y':[1,2,null,4,5],'noise_variance':[1,2,3,null,5]}"));
+    struct fit_request fit = fitted(JSON("{'x':[[1,null],[2,3],[4,5],[6,7],[8,9]],'y':[1,2,null,4,5],'noise_"
+                                         "variance':[1,2,3,null,5],'kernel':'matern32'}"));
     ck_assert(fit.rows.kept.data.n == 2 && fit.rows.skipped == 3 && fit.rows.kept.data.rows[1] == 4);
     expect_values(fit.rows.kept.data.x, 2, 3, 8, 9);
     expect_values(fit.rows.kept.data.y, 2, 5);
@@ -104,8 +104,8 @@ static const char *const BAD_FITS[][2] = {
     {"{'x':[[[1]]],'y':[1]}", "wrong_type x[0][0]:"},
     {"{'x':[1,true],'y':[1,2]}", "wrong_type x[1]:|true"},
     {"{'x':[1,'2'],'y':[1,2]}", "x[1]:|without quotes"},
-    {"{'x':['01/02/2024'],'y':[1]}", "invalid_date x[0]:|date_format"},
-    {"{'x':['2024-01-01',5],'y':[1,2]}", "x[1]:|those before it are dates"},
+    {"{'x':['01/02/2024'],'y':[1]}", "ambiguous_date|x[0]|date_format"},
+    {"{'x':['2024-01-01',5],'y':[1,2]}", "invalid_date x[1]:"},
     {"{'x':[1],'y':['2024-01-01']}", "wrong_type y[0]:"},
     {"{'x':[1,1e999],'y':[1,2]}", "out_of_range x[1]:"},
     {"{'x':[1,2],'y':[1,1e100]}", "out_of_range y[1]:"},

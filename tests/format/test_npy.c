@@ -35,7 +35,7 @@ START_TEST(every_type_and_order_gives_the_same_table) {
     expect_table(npy(NULL, "'|i1'", "False", "(2, 3)", (int8_t[]){1, -2, 3, 4, 5, 6}, 6));
     expect_table(npy(NULL, "'>i2'", "False", "(2, 3)", "\0\1\xFF\xFE\0\3\0\4\0\5\0\6", 12));
     expect_table(npy("x=2,1&y=0", "'<i4'", "False", "(2, 3)", (int32_t[]){3, -2, 1, 6, 5, 4}, 24));
-    expect_table(npy("missing=-99.99", "'<f4'", "False", "(4, 3)",
+    expect_table(npy("kernel=matern32&missing=-99.99", "'<f4'", "False", "(4, 3)",
                      (float[]){1, -2, 3, 0, NAN, 0, 0, 0, -99.99F, 4, 5, 6}, 48));
 }
 END_TEST

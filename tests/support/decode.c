@@ -114,6 +114,9 @@ struct model *model_from(struct fit_request *fit) {
     model->columns = fit->columns;
     model->rows_skipped = fit->rows.skipped;
     model->warnings = fit->rows.warnings;
+    free(fit->rows.kept.groups);
+    fit->spec.gp = (struct gp_spec){0};
+    model_spec_clear(&fit->spec);
     *fit = (struct fit_request){0};
     return model;
 }
@@ -123,13 +126,15 @@ struct model_prediction counting_prediction(const struct predict_request *reques
     size_t size = q->m * request->model->rows.data.p, d = request->model->rows.data.d;
     if (q->m == 0)
         return (struct model_prediction){0};
-    return (struct model_prediction){.mean = counting(size),
-                                     .variance = q->variance ? counting(size) : NULL,
-                                     .lower = q->interval > 0 ? counting(size) : NULL,
-                                     .upper = q->interval > 0 ? counting(size) : NULL,
-                                     .covariance = q->covariance ? counting(size * q->m) : NULL,
-                                     .samples = q->samples ? counting(size * q->samples) : NULL,
-                                     .mean_gradient = q->gradient ? counting(size * d) : NULL,
-                                     .variance_gradient =
-                                         q->gradient && q->variance ? counting(size * d) : NULL};
+    return (struct model_prediction){
+        .mean = counting(size),
+        .variance = q->variance ? counting(size) : NULL,
+        .lower = q->interval > 0 ? counting(size) : NULL,
+        .upper = q->interval > 0 ? counting(size) : NULL,
+        .quantiles = q->quantile_count ? counting(size * q->quantile_count) : NULL,
+        .probability = q->has_exceed ? counting(size) : NULL,
+        .covariance = q->covariance ? counting(size * q->m) : NULL,
+        .samples = q->samples ? counting(size * q->samples) : NULL,
+        .mean_gradient = q->gradient ? counting(size * d) : NULL,
+        .variance_gradient = q->gradient && q->variance ? counting(size * d) : NULL};
 }

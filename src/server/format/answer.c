@@ -1,6 +1,7 @@
 #include "server/format/answer.h"
 
 #include "base/util.h"
+#include "server/format/points.h"
 #include "server/format/results.h"
 #include "server/format/write_csv.h"
 #include "table/npy.h"
@@ -14,6 +15,7 @@ void format_init(void) {
     json_object_seed(0);
     number_init();
     words_init();
+    dictionary_init();
 }
 
 bool answer_take(struct buffer *bytes, const char *content_type, struct answer *out, struct error *err) {
@@ -49,6 +51,70 @@ static void write_results(struct buffer *out, const struct model *model, const s
         buffer_text(out, "\":");
         write_json_array(out, result->values, result->shape, result->rank);
     }
+}
+
+static void write_value(struct buffer *out, struct point_value value) {
+    if (value.label || *value.date)
+        write_json_string(out, value.label ? value.label : value.date);
+    else
+        buffer_number(out, value.number, "null");
+}
+
+/* As a request would send them: a flat list for one input. */
+static void write_points(struct buffer *out, const struct predict_request *request) {
+    size_t d = request->model->columns.d;
+    buffer_text(out, ",\"x\":[");
+    for (size_t i = 0; i < request->rows; i++) {
+        buffer_add(out, ",", i > 0);
+        buffer_add(out, "[", d > 1);
+        for (size_t j = 0; j < d; j++) {
+            buffer_add(out, ",", j > 0);
+            write_value(out, point_input(request, i, j));
+        }
+        buffer_add(out, "]", d > 1);
+    }
+    buffer_text(out, request->groups ? "],\"group\":[" : "");
+    for (size_t i = 0; request->groups && i < request->rows; i++) {
+        buffer_add(out, ",", i > 0);
+        write_value(out, point_group(request, i));
+    }
+    buffer_text(out, "]");
+}
+
+static void write_warnings(struct buffer *out, const struct warnings *warnings) {
+    json_t *list = json_array();
+    push_warnings(&list, warnings);
+    buffer_text(out, ",\"warnings\":");
+    if (list)
+        write_json(out, list);
+    out->failed |= !list;
+    json_decref(list);
+}
+
+static void write_json_answer(struct buffer *out, const struct predict_request *request,
+                              const struct results *results) {
+    write_results(out, request->model, results);
+    if (request->horizon)
+        write_points(out, request);
+    if (request->warnings.count > 0)
+        write_warnings(out, &request->warnings);
+    buffer_text(out,
+                request->query.include_noise ? ",\"include_noise\":true}\n" : ",\"include_noise\":false}\n");
+}
+
+/* An array has no other place for a horizon's points than further columns: the inputs, then any group's
+ * index. */
+static bool add_points(struct results *results, const struct predict_request *request) {
+    size_t d = request->model->columns.d, p = request->model->columns.p,
+           width = d + (request->groups != NULL);
+    double *values = new_doubles(request->rows * width * p);
+    results->items[results->count++] = (struct result){
+        .values = values, .owned = values, .columns = width, .column_step = p, .point_step = width * p};
+    for (size_t cell = 0; values && cell < request->rows * width * p; cell++) {
+        size_t row = cell / p / width, j = cell / p % width;
+        values[cell] = j < d ? request->x[row * d + j] : request->groups[row];
+    }
+    return values != NULL;
 }
 
 static void copy_strided(char *to, size_t to_step, const double *from, size_t from_step, size_t count) {
@@ -105,11 +171,11 @@ bool encode_prediction(const struct predict_request *request, const struct model
     } else if (request->format == ANSWER_CSV) {
         csv_write_results(&bytes, request, &results);
     } else if (request->format == ANSWER_NPY) {
-        write_npy(&bytes, request, &results);
+        bytes.failed = request->horizon && !request->query.average && !add_points(&results, request);
+        if (!bytes.failed)
+            write_npy(&bytes, request, &results);
     } else {
-        write_results(&bytes, request->model, &results);
-        buffer_text(&bytes, request->query.include_noise ? ",\"include_noise\":true}\n"
-                                                         : ",\"include_noise\":false}\n");
+        write_json_answer(&bytes, request, &results);
     }
     results_clear(&results);
     return answer_take(&bytes, types[request->format], out, err);
@@ -126,6 +192,10 @@ bool encode_loo(const struct model *model, const struct gp_loo *loo, struct answ
                   {.name = "variance", .values = loo->variance, .rank = 1 + axis, .shape = {n, p}}}};
     struct buffer text = {0};
     write_results(&text, model, &results);
-    buffer_text(&text, "}\n");
+    for (size_t i = 0; i < n; i++) {
+        buffer_text(&text, i ? "," : ",\"rows\":[");
+        buffer_count(&text, gp_row_number(&model->rows.data, i));
+    }
+    buffer_text(&text, "]}\n");
     return answer_take(&text, "application/json", out, err);
 }

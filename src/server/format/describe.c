@@ -60,6 +60,55 @@ static json_t *write_dates(const void *place) {
     return dates;
 }
 
+static json_t *list_labels(const struct levels *levels) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < levels->count; i++)
+        json_push(&list, json_text(levels->labels[i]));
+    return list;
+}
+
+/* Each under its name, or else its index among the inputs. */
+static json_t *write_categories(const void *place) {
+    const struct columns *c = place;
+    if (!c->categories && !c->inputs && !c->positions)
+        return field_absent();
+    json_t *out = json_object();
+    for (size_t j = 0; j < c->d; j++) {
+        if (!columns_is_category(c, j))
+            continue;
+        json_t *name = c->inputs && *c->inputs[j] && !json_object_get(out, c->inputs[j])
+                           ? json_text(c->inputs[j])
+                           : json_sprintf("%zu", j);
+        json_put(&out, json_string_value(name), list_labels(&c->categories[j]));
+        json_decref(name);
+    }
+    return out;
+}
+
+static json_t *write_classes(const void *place) {
+    const struct levels *classes = place;
+    return classes->count ? list_labels(classes) : field_absent();
+}
+
+static json_t *write_groups(const void *place) {
+    const struct levels *groups = place;
+    return groups->count ? json_count(groups->count) : field_absent();
+}
+
+static json_t *write_ignored(const void *place) {
+    const struct columns *c = place;
+    if (!c->inputs && !c->positions)
+        return field_absent();
+    json_t *list = json_array();
+    for (size_t i = 0; i < c->ignored.count; i++) {
+        const char *name = c->ignored.names[i];
+        json_push(&list, json_pack("{so so}", "column",
+                                   c->inputs ? json_text(name) : json_count(strtoul(name, NULL, 10)),
+                                   "reason", json_text(c->ignored.reasons[i])));
+    }
+    return list;
+}
+
 void push_warnings(json_t **list, const struct warnings *warnings) {
     for (size_t i = 0; i < warnings->count; i++)
         json_push(list, json_pack("{so so}", "code", json_text(warnings->items[i].code), "message",
@@ -106,6 +155,27 @@ static const struct field tail_rows[] = {
      .write = write_dates,
      AT(columns),
      .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
+    {.name = "categories",
+     .meaning = "The levels of each categorical input.",
+     .write = write_categories,
+     AT(columns),
+     .schema = "{'type':'object','additionalProperties':" SCHEMA_LIST(SCHEMA_TEXT) "}"},
+    {.name = "classes",
+     .meaning = "The two values of a yes-or-no target. A mean is the probability of the second.",
+     .write = write_classes,
+     AT(columns.classes),
+     .schema = SCHEMA_LIST("{'type':['string','number']}")},
+    {.name = "groups",
+     .meaning = "How many.",
+     .type = FIELD_COUNT,
+     .write = write_groups,
+     AT(columns.groups)},
+    {.name = "ignored",
+     .meaning = "The columns that were left out unasked.",
+     .write = write_ignored,
+     AT(columns),
+     .schema =
+         SCHEMA_LIST("{'type':'object','properties':{'column':" SCHEMA_COLUMN ",'reason':" SCHEMA_TEXT "}}")},
     {.name = "rows_skipped", .required = true, .type = FIELD_COUNT, .write = write_count, AT(rows_skipped)},
     {.name = "persist", .required = true, .type = FIELD_FLAG, .write = write_flag, AT(persist)},
     {.name = "warnings", .required = true, .write = write_warnings, .schema = SCHEMA_NAMED("Warnings")},

@@ -13,7 +13,7 @@ struct named_set {
 
 static const struct named_set named_sets[] = {
     {"FitRequest", &fit_call},         {"AppendRequest", &append_call},
-    {"PredictRequest", &predict_call}, {"TableOptions", &training_fields},
+    {"PredictRequest", &predict_call}, {"TableOptions", &fit_table_fields},
     {"Model", &description_fields},    {"InferenceParameters", &inference_parameters},
 };
 

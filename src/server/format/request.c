@@ -4,9 +4,12 @@
 #include "model/fields.h"
 #include "server/format/query.h"
 #include "table/json/load.h"
-#include "table/table.h"
+#include "table/levels.h"
+#include "table/read.h"
+#include "table/survey.h"
 #include "table/text/buffer.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* A description repeats the noise of each point, as a tree and then as text. */
@@ -16,6 +19,14 @@ static bool read_name(const struct field_input *in, void *place) {
     const char *name = json_string_value(in->value);
     return name ? model_name_check(name, in->err) && snprintf(place, MODEL_NAME_SIZE, "%s", name) > 0
                 : fail_type(in->value, in->path, "a string", in->err);
+}
+
+static bool find_model(const struct field_input *in, void *place) {
+    const struct request_body *body = in->source->body;
+    struct model **model = place;
+    if (!json_is_string(in->value))
+        return fail_type(in->value, in->path, "the name of a fitted model", in->err);
+    return (*model = body->find_model(body->context, json_string_value(in->value), in->err)) != NULL;
 }
 
 static const struct field fit_rows[] = {
@@ -44,7 +55,17 @@ static const struct field append_rows[] = {
 };
 
 static const struct field predict_rows[] = {
-    {.name = "model", .required = true, .type = FIELD_TEXT, .schema = SCHEMA_NAMED("Name")},
+    {.name = "model",
+     .required = true,
+     .type = FIELD_TEXT,
+     .read = find_model,
+     FIELD_AT(struct predict_request, model),
+     .schema = SCHEMA_NAMED("Name")},
+    {.name = "horizon",
+     .meaning = "In place of x: this many steps after the end of a series.",
+     .type = FIELD_COUNT,
+     FIELD_AT(struct predict_request, horizon),
+     .least = 1},
     {.name = "noise_variance",
      .meaning = "The noise to include, in place of the model's.",
      .is_data = true,
@@ -56,10 +77,10 @@ static const struct field_set fit_fields = {FIELD_ROWS(fit_rows)}, append_fields
 
 /* A call's sets fill different structs, so each is read by itself. */
 static const struct field fit_sets[] = {
-    {.members = &fit_fields}, {.members = &model_spec_fields}, {.members = &training_fields}};
-static const struct field append_sets[] = {{.members = &append_fields}, {.members = &training_fields}};
+    {.members = &fit_fields}, {.members = &model_spec_fields}, {.members = &fit_table_fields}};
+static const struct field append_sets[] = {{.members = &append_fields}, {.members = &append_table_fields}};
 static const struct field predict_sets[] = {
-    {.members = &predict_fields}, {.members = &model_query_fields}, {.members = &point_fields}};
+    {.members = &predict_fields}, {.members = &model_query_fields}, {.members = &predict_table_fields}};
 
 const struct field_set fit_call = {FIELD_ROWS(fit_sets)}, append_call = {FIELD_ROWS(append_sets)},
                        predict_call = {FIELD_ROWS(predict_sets)};
@@ -94,32 +115,52 @@ static void warn_skipped(const struct rows *rows, const bool *skipped, struct tr
     out->warnings = all;
 }
 
-static bool skip_gaps(const struct reading *r, struct rows *rows, struct training_rows *out) {
+static bool number_rows(const struct reading *r, struct rows *rows) {
     size_t count = rows->parts[PART_X].rows;
-    bool *skipped = body_allocate(r->body, count, sizeof *skipped, r->err);
-    size_t *labels = skipped ? body_allocate(r->body, count, sizeof *labels, r->err) : NULL;
-    if (labels) {
-        out->skipped = count - rows_compact(rows, skipped);
+    rows->lines = body_allocate(r->body, count, sizeof *rows->lines, r->err);
+    for (size_t i = 0; rows->lines && i < count; i++)
+        rows->lines[i] = i;
+    return rows->lines != NULL;
+}
+
+static bool skip_gaps(const struct reading *r, struct rows *rows, bool takes_gaps,
+                      struct training_rows *out) {
+    size_t count = rows->parts[PART_X].rows;
+    bool *skipped = body_allocate(r->body, count, sizeof *skipped, r->err), ok = skipped != NULL;
+    if (ok && (out->skipped = rows_find_unusable(r, rows, takes_gaps, skipped)) > 0) {
         warn_skipped(rows, skipped, out);
-        for (size_t i = 0, kept = 0; i < count; i++) {
-            if (!skipped[i])
-                labels[kept++] = rows->lines ? rows->lines[i] : i;
-        }
-        free(rows->lines);
-        rows->lines = labels;
+        ok = rows->lines || number_rows(r, rows);
+        rows_remove(rows, skipped);
     }
     free(skipped);
-    return labels &&
+    return ok &&
            (out->skipped < count ||
             fail(r->err, ERROR_INVALID, "empty", "x",
                  "every row has a missing value; fill them in, or leave out the columns with most gaps"));
 }
 
-static bool read_training(struct reading *r, struct rows *rows, struct training_rows *out) {
-    r->warnings = &out->warnings;
-    if (!reading_prepare(r) || !rows_read(r, rows) || (rows->has_gaps && !skip_gaps(r, rows, out)))
+/* With gaps taken, every row of an input may have been left out. */
+static bool check_inputs(const struct reading *r, const struct rows *rows) {
+    const struct matrix *x = &rows->parts[PART_X];
+    for (size_t j = 0; !r->known && j < x->width; j++) {
+        size_t i = 0;
+        while (i < x->rows && isnan(x->values[i * x->width + j]))
+            i++;
+        if (i == x->rows)
+            return fail(r->err, ERROR_INVALID, "empty", "x",
+                        "%s has no value in any row that has a target; leave it out",
+                        rows_column(rows, PART_X, j).text);
+    }
+    return true;
+}
+
+static bool take_training(const struct reading *r, struct rows *rows, bool takes_gaps,
+                          struct training_rows *out) {
+    if ((rows->has_gaps && !(skip_gaps(r, rows, takes_gaps, out) && check_inputs(r, rows))) ||
+        !levels_settle(r, rows, PART_X) || !levels_settle(r, rows, PART_GROUP) ||
+        !rows_take_groups(r, rows, &out->kept.groups))
         return false;
-    out->kept.data = (struct gp_data){.n = rows->parts[PART_X].rows - out->skipped,
+    out->kept.data = (struct gp_data){.n = rows->parts[PART_X].rows,
                                       .d = rows->columns.d,
                                       .p = rows->columns.p,
                                       .x = rows_take(rows, PART_X),
@@ -131,12 +172,12 @@ static bool read_training(struct reading *r, struct rows *rows, struct training_
 }
 
 bool decode_fit(const struct request_body *body, struct fit_request *out, struct error *err) {
-    struct reading r = {.body = body, .purpose = FOR_FIT, .err = err};
+    struct reading r = {.body = body, .purpose = FOR_FIT, .warnings = &out->rows.warnings, .err = err};
     struct rows rows = {0};
     *out = (struct fit_request){0};
-    bool ok = start_reading(&r, &fit_call) && read_set(&r, &fit_fields, NULL, out) &&
-              read_training(&r, &rows, &out->rows) &&
-              read_set(&r, &model_spec_fields, &rows.columns, &out->spec) &&
+    bool ok = start_reading(&r, &fit_call) && read_set(&r, &fit_fields, NULL, out) && reading_prepare(&r) &&
+              rows_read(&r, &rows) && read_set(&r, &model_spec_fields, &rows.columns, &out->spec) &&
+              take_training(&r, &rows, model_spec_takes_gaps(&out->spec), &out->rows) &&
               model_spec_complete(&out->spec, &out->rows.kept, &rows.columns, err) &&
               (!out->rows.kept.data.noise || rows.columns.noise ||
                body_reserve(body, out->rows.kept.data.n * DESCRIBED_NUMBER_BYTES, err));
@@ -151,16 +192,16 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
 
 bool decode_append(const struct request_body *body, const struct model *model, struct append_request *out,
                    struct error *err) {
-    struct reading r = {.body = body,
-                        .purpose = FOR_APPEND,
-                        .known = &model->columns,
-                        .known_rows = model->rows.data.n,
-                        .needs_noise = model->rows.data.noise,
-                        .err = err};
+    struct reading r = {.body = body, .purpose = FOR_APPEND, .warnings = &out->rows.warnings, .err = err};
     struct rows rows = {0};
     *out = (struct append_request){0};
+    reading_for_model(&r, model);
     bool ok = start_reading(&r, &append_call) && read_set(&r, &append_fields, NULL, out) &&
-              read_training(&r, &rows, &out->rows);
+              reading_prepare(&r) && rows_read(&r, &rows) &&
+              take_training(&r, &rows, model_outline(model).takes_gaps, &out->rows) &&
+              body_reserve(body, 2 * columns_bytes(&model->columns), err) &&
+              columns_copy(&out->columns, &model->columns, err) &&
+              columns_add_levels(&out->columns, &rows.columns, err);
     rows_clear(&rows);
     fields_clear(&r.fields);
     return ok;
@@ -184,18 +225,12 @@ static enum answer_format answer_format(const char *accept) {
     return best;
 }
 
-static bool find_model(const struct reading *r, struct predict_request *out) {
-    const char *name = json_string_value(field_get(&r->top, "model"));
-    if (!name)
-        return fail_type(field_get(&r->top, "model"), "model", "the name of a fitted model", r->err);
-    return (out->model = r->body->find_model(r->body->context, name, r->err)) != NULL;
-}
-
 bool decode_predict(const struct request_body *body, struct predict_request *out, struct error *err) {
     struct reading r = {.body = body, .purpose = FOR_PREDICTION, .err = err};
     struct rows rows = {0};
     *out = (struct predict_request){.format = answer_format(body->accept)};
-    bool ok = start_reading(&r, &predict_call) && find_model(&r, out) &&
+    bool ok = start_reading(&r, &predict_call) && read_set(&r, &predict_fields, NULL, out) &&
+              (out->model || fail_type(NULL, "model", "the name of a fitted model", err)) &&
               read_set(&r, &model_query_fields, &out->model->columns, &out->query) &&
               query_read_points(&r, &rows, out);
     rows_clear(&rows);
@@ -204,11 +239,12 @@ bool decode_predict(const struct request_body *body, struct predict_request *out
 }
 
 json_t *describe_columns(const struct request_body *body, struct error *err) {
-    struct reading r = {.body = body, .purpose = FOR_FIT, .err = err};
+    struct warnings unused = {0};
+    struct reading r = {.body = body, .purpose = FOR_FIT, .warnings = &unused, .err = err};
     bool ok = (body_format(body) == BODY_TEXT ||
                fail(err, ERROR_INVALID, "invalid_table", NULL,
                     "this call takes a text table; send Content-Type: text/csv")) &&
-              start_reading(&r, &training_fields) && reading_prepare(&r);
+              start_reading(&r, &fit_table_fields) && reading_prepare(&r);
     json_t *columns = ok ? table_survey(&r) : NULL;
     fields_clear(&r.fields);
     return columns;
@@ -222,6 +258,7 @@ void fit_request_clear(struct fit_request *request) {
 
 void append_request_clear(struct append_request *request) {
     model_rows_clear(&request->rows.kept);
+    columns_clear(&request->columns);
 }
 
 void predict_request_clear(struct predict_request *request) {
@@ -231,5 +268,9 @@ void predict_request_clear(struct predict_request *request) {
     free(request->noise);
     free(request->missing);
     free(request->sent_x);
+    free(request->groups);
+    free(request->sent_groups);
+    free(request->kept.text);
+    columns_clear(&request->unseen);
     *request = (struct predict_request){0};
 }

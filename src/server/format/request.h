@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/predict.h"
-#include "table/json/field_set.h"
+#include "table/rows.h"
 
 /* Training rows, without those that had missing values. */
 struct training_rows {
@@ -22,6 +22,7 @@ struct fit_request {
 
 struct append_request {
     struct training_rows rows;
+    struct columns columns; /* the model's, with any new levels after the old ones */
     bool refit;
 };
 
@@ -29,12 +30,19 @@ enum answer_format { ANSWER_JSON, ANSWER_CSV, ANSWER_NPY };
 
 struct predict_request {
     struct model *model;
-    struct model_query
-        query; /* the complete rows, of which there may be none; its arrays are `x` and `noise` */
-    double *x, *noise;
-    size_t rows;    /* as sent */
-    bool *missing;  /* for each of `rows`, or NULL when all are complete */
-    double *sent_x; /* all `rows`, with NaN in the gaps, or NULL when all are complete */
+    struct model_query query; /* the rows that can be answered, of which there may be none */
+    double *x, *noise;        /* its arrays */
+    uint32_t *groups;
+    size_t horizon; /* the steps, when the points are the model's own */
+
+    /* The rows as they were sent. The arrays are NULL when all can be answered. */
+    size_t rows;
+    bool *missing;
+    double *sent_x, *sent_groups; /* with NaN in the gaps */
+    struct columns unseen;        /* the levels that come after the model's */
+    struct kept_columns kept;
+
+    struct warnings warnings;
     enum answer_format format;
 };
 

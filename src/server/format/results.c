@@ -89,7 +89,7 @@ static const struct result_kind kinds[] = {
     {RESULT(probability), .is_wanted = with_exceed},
 };
 
-_Static_assert(COUNT_OF(kinds) <= MAX_RESULTS, "raise MAX_RESULTS");
+_Static_assert(COUNT_OF(kinds) < MAX_RESULTS, "raise MAX_RESULTS");
 
 static size_t axis_length(enum axis axis, const struct model_query *query, size_t points, size_t d) {
     const size_t lengths[] = {[AXIS_NONE] = 1,

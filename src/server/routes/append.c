@@ -36,7 +36,7 @@ static bool decode(struct append *append, struct exchange *exchange) {
 static bool compute(struct append *append, struct exchange *exchange, struct task *task) {
     struct gp_engine *engine = exchange->services->engine;
     const struct append_request *request = &append->request;
-    append->work = (struct model_append){&request->rows.kept, &append->parent->columns, request->refit};
+    append->work = (struct model_append){&request->rows.kept, &request->columns, request->refit};
     struct model_cost cost = model_append_cost(engine, append->parent, &append->work);
     task->context = append;
     task->seconds = cost.seconds;

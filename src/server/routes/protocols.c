@@ -13,8 +13,8 @@ bool route_columns(struct exchange *exchange) {
 }
 
 bool route_inference_server(struct exchange *exchange) {
-    return exchange_json(exchange, json_pack("{ss ss s[s]}", "name", "gprd", "version", GPRD_VERSION,
-                                             "extensions", "binary_tensor_data"));
+    return exchange_json(exchange, json_pack("{ss ss s[ss]}", "name", "gprd", "version", GPRD_VERSION,
+                                             "extensions", "binary_tensor_data", "model_configuration"));
 }
 
 bool route_inference_live(struct exchange *exchange) {
@@ -28,6 +28,13 @@ bool route_inference_ready(struct exchange *exchange) {
 bool route_inference_model(struct exchange *exchange) {
     struct model *model = exchange_model(exchange);
     bool ok = model && exchange_json(exchange, describe_inference_model(model));
+    model_release(model);
+    return ok;
+}
+
+bool route_inference_config(struct exchange *exchange) {
+    struct model *model = exchange_model(exchange);
+    bool ok = model && exchange_json(exchange, describe_inference_config(model));
     model_release(model);
     return ok;
 }

@@ -35,6 +35,7 @@ bool route_inference_live(struct exchange *exchange);
 bool route_inference_ready(struct exchange *exchange);
 bool route_inference_model(struct exchange *exchange);
 bool route_inference_model_ready(struct exchange *exchange);
+bool route_inference_config(struct exchange *exchange);
 bool route_infer(struct exchange *exchange);
 
 /* For handlers: these reserve memory for the results and their encoding, wait their turn and run on the

@@ -22,6 +22,7 @@ const struct route routes[] = {
     {"GET", "/v2/health/ready", route_inference_ready, ROUTE_PUBLIC},
     {"GET", "/v2/models/{name}", route_inference_model, 0},
     {"GET", "/v2/models/{name}/ready", route_inference_model_ready, 0},
+    {"GET", "/v2/models/{name}/config", route_inference_config, 0},
     {"POST", "/v2/models/{name}/infer", route_infer, 0},
     {"GET", "/models/{name}/plot.svg", route_plot, ROUTE_QUERY},
     {"GET", "/", route_page, ROUTE_PUBLIC | ROUTE_QUERY},

@@ -1,58 +1,13 @@
 #include "table/csv/layout.h"
 
-#include "base/util.h"
-#include "table/choose.h"
-#include "table/csv/cell.h"
+#include "table/cell.h"
+#include "table/csv/delimiter.h"
+#include "table/csv/numbered.h"
 
 enum { HEAD_ROWS = 100, HEAD_BYTES = 8192, NONE = HEAD_ROWS };
 
-/* The bytes that a delimiter explains as values, each with its separator. Splitting at spaces must not leave
- * another delimiter beside digits, or numbers in a sentence would count. */
-static size_t score(const struct reading *r, const struct grid *grid, char delimiter) {
-    size_t total = 0;
-    for (size_t row = 0; row < grid->count; row++) {
-        size_t sum = 0;
-        bool mixed = false;
-        for (size_t j = 0; j < grid_record(grid, row)->width; j++) {
-            const char *cell = grid_cell(grid, row, j);
-            if (cell_kind(r, cell) == CELL_VALUE)
-                sum += strlen(cell) + 1;
-            else
-                mixed |= delimiter == ' ' && strpbrk(cell, ",;|\t") && strpbrk(cell, "0123456789");
-        }
-        total += mixed ? 0 : sum;
-    }
-    return total;
-}
-
-/* A space is tried last, and after a comma even when there is none, so that "31 Jan 2024" stays one cell. */
-static char guess_delimiter(const struct reading *r, struct grid_source source) {
-    char present[8] = ",", best = ',';
-    const char *start = source.text + source.start;
-    while (*start == '#' && !starts_with_spreadsheet_error(start))
-        start = skip_line(start);
-    size_t count = 1, size = strnlen(start, (size_t)8 * HEAD_BYTES), most = 0;
-    for (const char *c = ";\t| "; *c; c++) {
-        if (memchr(start, *c, size))
-            present[count++] = *c;
-    }
-    for (size_t i = 0; count > 1 && i < count; i++) {
-        struct grid grid;
-        struct error ignored;
-        source.delimiter = present[i];
-        grid_parse(&grid, &source, &ignored);
-        size_t points = score(r, &grid, present[i]);
-        grid_clear(&grid);
-        if (points > most) {
-            most = points;
-            best = present[i];
-        }
-    }
-    return best;
-}
-
 /* How one of the first rows fits the columns that mostly hold values. */
-struct profile {
+struct row_fit {
     size_t values, texts;   /* in any column */
     size_t strays, unnamed; /* words and empty cells where values belong; the first column needs no name */
 };
@@ -60,8 +15,9 @@ struct profile {
 struct survey {
     const struct reading *reading;
     const struct grid *head;
-    struct profile rows[HEAD_ROWS];
-    size_t data; /* the first row that looks like data, or the count */
+    struct row_fit rows[HEAD_ROWS];
+    size_t valued; /* how many columns mostly hold values */
+    size_t data;   /* the first row that looks like data, or the count */
 };
 
 static void survey_column(struct survey *s, size_t column) {
@@ -75,8 +31,9 @@ static void survey_column(struct survey *s, size_t column) {
         lead += started * ((kinds[row] == CELL_VALUE) - (kinds[row] == CELL_TEXT));
     }
     bool valued = started && lead >= 0;
+    s->valued += valued;
     for (size_t row = 0; row < head->count; row++) {
-        struct profile *p = &s->rows[row];
+        struct row_fit *p = &s->rows[row];
         bool empty = !*grid_cell(head, row, column);
         p->values += kinds[row] == CELL_VALUE;
         p->texts += kinds[row] == CELL_TEXT;
@@ -87,7 +44,10 @@ static void survey_column(struct survey *s, size_t column) {
 
 /* A title may have numbers in it, but then also words where values belong, or too few fields. */
 static bool looks_like_data(const struct survey *s, size_t row, size_t width) {
-    const struct profile *p = &s->rows[row];
+    const struct row_fit *p = &s->rows[row];
+    if (grid_record(s->head, row)->width == 1 && width > 1 && row + 1 < s->head->count &&
+        s->rows[row + 1].values == 0)
+        return false;
     return p->texts == 0 || (p->strays == 0 && p->values > 0 && grid_record(s->head, row)->width >= width);
 }
 
@@ -108,7 +68,7 @@ static bool holds(const struct grid *grid, size_t row, const char *name) {
     return false;
 }
 
-static bool is_all_names(const struct profile *row) {
+static bool is_all_names(const struct row_fit *row) {
     return row->values == 0 && row->texts > 0 && row->unnamed == 0;
 }
 
@@ -130,55 +90,29 @@ static size_t find_header(const struct survey *s, const char *name) {
     return row;
 }
 
-/* pandas names unnamed columns 0, 1, 2, after an empty cell when it also writes the index. */
-static bool counts_columns(const struct grid *head) {
-    size_t width = grid_filled(head, 0), first = !*grid_cell(head, 0, 0);
-    for (size_t j = first; j < width; j++) {
-        if (strcmp(grid_cell(head, 0, j), phrase("%zu", j - first).text) != 0)
-            return false;
-    }
-    return width > 1 && head->count > 1;
-}
-
-static bool all_have_fractions(const struct grid *head, size_t row) {
-    for (size_t j = 0; j < grid_filled(head, row); j++) {
-        if (!strpbrk(grid_cell(head, row, j), ".,"))
-            return false;
-    }
-    return true;
-}
-
 static bool fail_doubtful(const struct survey *s, size_t row, const char *why) {
     size_t j = 0;
     while (cell_kind(s->reading, grid_cell(s->head, row, j)) != CELL_TEXT &&
            j + 1 < grid_filled(s->head, row))
         j++;
     unsigned line = grid_record(s->head, row)->line;
+    unsigned title =
+        row < s->data && s->data < s->head->count ? grid_record(s->head, s->data)->line - 1 : line;
     return fail(
         s->reading->err, ERROR_INVALID, "ambiguous_header", "header",
         "row %u could be a header, a title or data: %s (column %zu is \"%.40s\"). Add header=true%s if it "
-        "names the columns or skip=%u if it is a title; if it is data, correct it and add header=false",
-        line, why, j, grid_cell(s->head, row, j), row ? phrase("&skip=%u", line - 1).text : "", line);
+        "names the columns or skip=%u if it is a title; if it is data, add header=false%s",
+        line, why, j, grid_cell(s->head, row, j), row ? phrase("&skip=%u", line - 1).text : "", title,
+        row < s->data ? " and correct it" : "");
 }
 
 /* No row names every column, so the one above the data decides. */
 static bool settle_without_header(const struct survey *s, size_t *header) {
     const struct grid *head = s->head;
-    if (s->data == 0) {
-        if (!counts_columns(head))
-            return true;
-        if (!*grid_cell(head, 0, 0) && *grid_cell(head, 1, 0))
-            *header = 0;
-        else if (all_have_fractions(head, 1) && grid_filled(head, 0) > 2)
-            return fail_doubtful(s, 0, "it counts the columns, as pandas does when they have no names");
-        else if (all_have_fractions(head, 1) && s->reading->warnings)
-            warnings_add(
-                s->reading->warnings, "ambiguous_header",
-                "the first row, 0 and 1, was used as data; if it names the columns, add header=true");
+    if (s->data == 0)
         return true;
-    }
     size_t above = s->data - 1;
-    const struct profile *row = &s->rows[above];
+    const struct row_fit *row = &s->rows[above];
     for (size_t earlier = 0; earlier <= above; earlier++) {
         if (s->rows[earlier].values > 0)
             return fail_doubtful(s, earlier, "it holds both words and numbers");
@@ -187,6 +121,63 @@ static bool settle_without_header(const struct survey *s, size_t *header) {
         *header = above;
     else if (s->data < head->count && !grid_record(head, s->data)->after_blank)
         return fail_doubtful(s, above, "it has one name for several columns");
+    return true;
+}
+
+static bool holds_all_inputs(const struct survey *s, size_t row) {
+    const struct columns *known = s->reading->known;
+    bool all = known && known->inputs && known->d > 1;
+    for (size_t j = 0; all && j < known->d; j++)
+        all = holds(s->head, row, known->inputs[j]);
+    return all;
+}
+
+/* The first row that looks like data may be a header of numbers. */
+static bool settle_numbered(const struct survey *s, size_t *header) {
+    enum numbered numbered = s->data < s->head->count ? judge_numbered_row(s->head, s->data) : NUMBERED_DATA;
+    if (s->data + 1 < s->head->count && (numbered == NUMBERED_HEADER || holds_all_inputs(s, s->data)))
+        *header = s->data;
+    else if (numbered != NUMBERED_DATA)
+        return fail_doubtful(s, s->data,
+                             numbered == NUMBERED_COUNTING
+                                 ? "it counts the columns, as pandas does when they have no names"
+                                 : "its numbers are unlike those below");
+    return true;
+}
+
+/* With labels alone, nothing but a known name sets a header apart. A fit's table has one. */
+static size_t find_header_of_labels(const struct survey *s, const char *name) {
+    for (size_t row = 0; row < s->head->count; row++) {
+        if (holds(s->head, row, name))
+            return row;
+    }
+    return s->reading->known ? NONE : 0;
+}
+
+static bool settle_header(struct survey *s, const char *name, size_t *header) {
+    const struct columns *known = s->reading->known;
+    survey(s);
+    if (s->valued == 0 && (!known || known->categories)) {
+        s->data = 0;
+        *header = find_header_of_labels(s, name);
+        return true;
+    }
+    *header = find_header(s, name);
+    bool narrow = *header == NONE || grid_filled(s->head, *header) + 1 <
+                                         grid_filled(s->head, min_size(s->data, s->head->count - 1));
+    return (!narrow || settle_numbered(s, header)) && (*header != NONE || settle_without_header(s, header));
+}
+
+/* Straight under the header, words where several columns have their values. A prediction answers every row.
+ */
+static bool has_units_row(const struct survey *s, size_t header) {
+    size_t row = header + 1;
+    if (s->reading->purpose == FOR_PREDICTION || row + 1 >= s->head->count || s->rows[row].values > 0 ||
+        s->rows[row].strays < 2)
+        return false;
+    warnings_add(s->reading->warnings, "units_row",
+                 "row %u has words where numbers belong, so it was taken for units and left out",
+                 grid_record(s->head, row)->line);
     return true;
 }
 
@@ -215,20 +206,16 @@ static void take_comment_header(struct layout *layout, size_t row, const char *n
 static bool find_rows(struct layout *layout, const struct reading *r) {
     bool forced = r->options.header_given, named = r->options.header;
     struct survey s = {.reading = r, .head = &layout->head};
-    struct phrase name = expected_name(r);
+    struct phrase name = reading_expected_name(r);
     size_t header = named ? 0 : NONE;
-    if (!forced) {
-        survey(&s);
-        header = find_header(&s, name.text);
-        if (header == NONE && !settle_without_header(&s, &header))
-            return false;
-    }
+    if (!forced && !settle_header(&s, name.text, &header))
+        return false;
     size_t first = header == NONE ? s.data : header + 1;
     if (first >= layout->head.count)
         return fail(r->err, ERROR_INVALID, "empty", NULL, "the table has a header but no rows of data");
     layout->has_header = header != NONE;
     layout->header = layout->has_header ? header : 0;
-    layout->data.skips_first = layout->has_header;
+    layout->data.head_rows = layout->has_header ? 1 + has_units_row(&s, header) : 0;
     if (layout->has_header || first > 0)
         start_data_at(layout, layout->has_header ? header : first);
     if (!layout->has_header && !forced)

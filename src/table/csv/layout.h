@@ -2,8 +2,8 @@
  * start. Any thread. */
 #pragma once
 
-#include "table/csv/grid.h"
-#include "table/rows.h"
+#include "table/csv/parse.h"
+#include "table/reading.h"
 
 /* Start it as zeros, and clear `head` whether or not finding it succeeds. */
 struct layout {

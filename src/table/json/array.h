@@ -7,7 +7,7 @@
 enum array_flags {
     ARRAY_NULLS = 1,
     ARRAY_DATES = 2,
-    ARRAY_MIXED = 4, /* a column may hold both dates and numbers */
+    ARRAY_MIXED = ARRAY_DATES,
 };
 
 struct array_source {

@@ -71,7 +71,9 @@ bool field_set_check(const struct field_set *set, unsigned formats, const struct
         if (row)
             return fail(in->err, ERROR_INVALID, "unknown_field", path.text,
                         "%s is an option of %s; leave it out, or send the body's Content-Type", path.text,
-                        row->formats & IN_NPY ? "text tables and .npy" : "text tables");
+                        row->formats & IN_NPY    ? "text tables and .npy"
+                        : row->formats & IN_JSON ? "text tables and JSON"
+                                                 : "text tables");
         struct name_list list = {.formats = formats};
         field_set_each(set, list_name, &list);
         return fail_unknown_field(path.text, key, list.names, list.count, in->err);

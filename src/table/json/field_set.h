@@ -57,7 +57,7 @@ struct field {
 };
 
 #define FIELD_AT(type, member) .offset = offsetof(type, member)
-#define FIELD_GIVEN(type, member) .given = offsetof(type, member) + 1
+#define FIELD_GIVEN(type, member) .given = (offsetof(type, member) + 1)
 #define FIELD_CHOICES(names) .type = FIELD_CHOICE, .choices = (names), .choice_count = COUNT_OF(names)
 
 struct field_set {

@@ -14,6 +14,7 @@ enum { MAX_LISTS = 32, MAX_FIELDS_BYTES = 1 << 20 };
 /* From `[` to its `]`, or to the end of the text if it has none. */
 struct list_text {
     const char *start, *end;
+    bool has_text; /* strings, booleans or objects */
 };
 
 struct fields {

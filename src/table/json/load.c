@@ -15,10 +15,10 @@ void fields_clear(struct fields *fields) {
 }
 
 /* The index to leave in the list's place. Only a request with unknown fields has too many. */
-static size_t add_list(struct fields *fields, const char *start, const char *end) {
+static size_t add_list(struct fields *fields, struct list_text list) {
     if (fields->list_count == MAX_LISTS)
         return MAX_LISTS;
-    fields->lists[fields->list_count] = (struct list_text){start, end};
+    fields->lists[fields->list_count] = list;
     return fields->list_count++;
 }
 
@@ -30,17 +30,20 @@ static const char *skip_string(const char *quote, const char *end) {
     return end;
 }
 
-static const char *skip_list(const char *at, const char *end) {
-    size_t open = 0;
-    while (at < end) {
-        if (*at == ']' && --open == 0)
-            return at + 1;
+static struct list_text find_list(const char *at, const char *end) {
+    struct list_text list = {.start = at, .end = end};
+    for (size_t open = 0; at < end;) {
+        if (*at == ']' && --open == 0) {
+            list.end = at + 1;
+            break;
+        }
         open += *at == '[';
+        list.has_text |= *at != '[' && *at != ']';
         at = *at == '"' ? skip_string(at, end) : at + 1;
         if (at < end)
-            at += strcspn(at, "[]\"");
+            at += strcspn(at, "[]\"{tf");
     }
-    return end;
+    return list;
 }
 
 enum { STUB_SIZE = 4 }; /* "[12]" */
@@ -51,8 +54,9 @@ static void cut_lists(struct fields *fields, const char *at, const char *end, si
     for (size_t open = 0; at < end && rest->size + (size_t)(at - copied) <= MAX_FIELDS_BYTES;) {
         if (*at == '[' && open == depth) {
             buffer_add(rest, copied, (size_t)(at - copied));
-            copied = skip_list(at, end);
-            size_t index = add_list(fields, at, copied);
+            struct list_text list = find_list(at, end);
+            size_t index = add_list(fields, list);
+            copied = list.end;
             char stub[STUB_SIZE] = {'[', index < 10 ? ' ' : (char)('0' + index / 10),
                                     (char)('0' + index % 10), ']'};
             buffer_add(rest, stub, STUB_SIZE);
@@ -100,6 +104,7 @@ static bool fail_not_object(const char *text, struct error *err) {
     const char *advice = !*text ? "it is empty"
                          : strncmp(text, "\x93NUMPY", 6) == 0
                              ? "send a .npy file with Content-Type: application/x-npy"
+                         : is_gzip(text) ? GZIP_ADVICE
                          : *text == '['  ? "put a list under a field's name, as in {\"x\": [...]}"
                          : *text == '/'  ? "JSON has no comments"
                          : *text == '`'  ? "remove the code fence (```) round it"
@@ -158,7 +163,8 @@ static bool query_value(struct fields *fields, const struct field *row, const ch
                         json_t **out, struct error *err) {
     json_error_t problem;
     if (row && *text == '[' && row->is_data && !row->is_names) {
-        *out = json_pack("[f]", (double)add_list(fields, text, text + strlen(text)));
+        *out = json_pack(
+            "[f]", (double)add_list(fields, (struct list_text){.start = text, .end = text + strlen(text)}));
     } else if (row && (row->type == FIELD_TEXT || (row->is_names && *text != '['))) {
         *out = json_string(text);
         return *out || fail(err, ERROR_INVALID, "invalid_encoding", name, "%s is not UTF-8 text", name);
@@ -221,10 +227,19 @@ static bool restore_lists(struct fields *fields, const struct request_body *body
     return true;
 }
 
+static bool has_query(const struct request_body *body, const char *name) {
+    for (size_t i = 0; i < body->query_count; i++) {
+        if (strcmp(body->query[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A horizon needs no points, and so no body. */
 bool fields_load_call(struct fields *fields, const struct request_body *body, const struct field_set *set,
                       struct error *err) {
     enum body_format format = body_format(body);
-    return (format != BODY_JSON ||
+    return (format != BODY_JSON || (body->size == 0 && has_query(body, "horizon")) ||
             (fields_load(fields, body, body->size, 1, err) && restore_lists(fields, body, set, err))) &&
            add_query(fields, body, set, err) &&
            field_set_check(set, 1U << format, &(struct field_input){fields->object, "", .err = err});

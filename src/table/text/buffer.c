@@ -4,6 +4,7 @@
 #include "table/text/number.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 char *buffer_grow(struct buffer *buffer, size_t more) {
@@ -30,4 +31,10 @@ void buffer_number(struct buffer *buffer, double value, const char *missing) {
         buffer_text(buffer, missing);
     else if (room)
         buffer->size += number_write(value, room);
+}
+
+void buffer_count(struct buffer *buffer, size_t value) {
+    char *room = buffer_room(buffer, NUMBER_TEXT_SIZE);
+    if (room)
+        buffer->size += (size_t)snprintf(room, NUMBER_TEXT_SIZE, "%zu", value);
 }

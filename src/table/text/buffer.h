@@ -35,3 +35,4 @@ static inline void buffer_text(struct buffer *buffer, const char *text) {
 
 /* What is not finite is written as `missing`. */
 void buffer_number(struct buffer *buffer, double value, const char *missing);
+void buffer_count(struct buffer *buffer, size_t value);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -13,6 +14,7 @@ struct moment {
     int year, month, day, hour, minute, second;
     double fraction; /* of a second */
     long zone;       /* seconds east of UTC */
+    int days_after;
 };
 
 /* Not timegm(), which takes a process-wide lock and turns 30 February into March. */
@@ -25,7 +27,8 @@ static bool count_days(const struct moment *m, double *days) {
         (m->hour > 23 && !midnight) || m->minute > 59 || m->second > 60)
         return false;
     int64_t years = m->year, leap_days = (years + 3) / 4 - (years + 99) / 100 + (years + 399) / 400;
-    int64_t day = 365 * years + leap_days + before[m->month - 1] + (leap && m->month > 2) + m->day - 719529;
+    int64_t day = 365 * years + leap_days + before[m->month - 1] + (leap && m->month > 2) + m->day +
+                  m->days_after - 719529;
     int64_t seconds = day * DAY + m->hour * 3600 + m->minute * 60 + m->second - m->zone;
     *days = ((double)seconds + m->fraction) / DAY;
     return true;
@@ -66,12 +69,51 @@ static bool take_month_name(const char **at, int *month) {
     return false;
 }
 
+bool starts_with_month(const char *text) {
+    int month;
+    return take_month_name(&text, &month);
+}
+
+static bool take_quarter(const char **at, struct moment *m) {
+    int quarter = 0;
+    bool ok = take_word(at, "q") && take_number(at, 1, 1, &quarter);
+    m->month = 3 * quarter - 2;
+    return ok;
+}
+
+/* ISO 8601's week, and its day if there is one. Week 1 is the one with 4 January, and starts on Monday. */
+static bool take_week(const char **at, struct moment *m) {
+    int week, weekday = 1;
+    double fourth, next_fourth;
+    if (!take_number(at, 2, 2, &week) || (take_char(at, '-') && !take_number(at, 1, 1, &weekday)) ||
+        !count_days(&(struct moment){.year = m->year, .month = 1, .day = 4}, &fourth) ||
+        !count_days(&(struct moment){.year = m->year + 1, .month = 1, .day = 4}, &next_fourth))
+        return false;
+    int since_monday = (int)(((int64_t)fourth % 7 + 10) % 7); /* Day 0 was a Thursday. */
+    m->month = 1;
+    m->day = 4;
+    m->days_after = 7 * (week - 1) + weekday - 1 - since_monday;
+    return week >= 1 && weekday >= 1 && weekday <= 7 && fourth + 7 * week - since_monday <= next_fourth;
+}
+
+/* After a year: Q1, M01, W05 or Jan, with a dash, a colon or a space before it, or none. */
+static bool take_period(const char **at, struct moment *m) {
+    const char *named = *at += strchr("-: ", **at) != NULL;
+    if (take_month_name(&named, &m->month))
+        return !*(*at = named) || take_number(at, 1, 2, &m->day);
+    if (take_word(at, "w"))
+        return take_week(at, m);
+    return take_word(at, "m") ? take_number(at, 1, 2, &m->month) : take_quarter(at, m);
+}
+
 /* 2024-01-31, 2024/1/31, 2024.01.31, 2024-01, 2024-Jan-31, and 20240131 before a time. */
 static bool take_year_first(const char **at, struct moment *m) {
     take_number(at, 4, 4, &m->year);
     char mark = **at;
     if (isdigit((unsigned char)mark))
         return take_number(at, 2, 2, &m->month) && take_number(at, 2, 2, &m->day) && **at == 'T';
+    if (isalpha((unsigned char)mark) || (mark && strchr("-: ", mark) && isalpha((unsigned char)(*at)[1])))
+        return take_period(at, m);
     if (!mark || !strchr("-/.", mark))
         return false;
     ++*at;
@@ -117,6 +159,8 @@ static bool take_day(const char **at, enum date_order order, struct moment *m) {
     size_t digits = count_digits(*at);
     if (digits > 0)
         return digits >= 4 ? take_year_first(at, m) : take_number_first(at, order, m);
+    if (**at == 'Q')
+        return take_quarter(at, m) && take_gap(at) && take_number(at, 4, 4, &m->year);
     if (!take_month_name(at, &m->month))
         return false;
     if (count_digits(*at) <= 2 && !(take_number(at, 1, 2, &m->day) && take_gap(at)))
@@ -190,12 +234,62 @@ bool date_read_as(const char *text, const char *format, double *days) {
     /* %Y takes 24 for the year 24, which is never what a date that short means. */
     if (!end || *end || tm.tm_year > 9999 || tm.tm_year < 100 - 1900)
         return false;
-    struct moment m = {tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_mday, tm.tm_hour,
-                       tm.tm_min,         tm.tm_sec,     0,          tm.tm_gmtoff};
+    struct moment m = {.year = tm.tm_year + 1900,
+                       .month = tm.tm_mon + 1,
+                       .day = tm.tm_mday,
+                       .hour = tm.tm_hour,
+                       .minute = tm.tm_min,
+                       .second = tm.tm_sec,
+                       .zone = tm.tm_gmtoff};
     return count_days(&m, days);
 }
 
+/* Whether the format has one of these conversions. */
+static bool converts(const char *format, const char *letters) {
+    for (const char *at = format; (at = strchr(at, '%')); at += *at != '\0') {
+        at += 1 + strspn(at + 1, "_-0^#123456789EO");
+        if (*at && strchr(letters, *at))
+            return true;
+    }
+    return false;
+}
+
+const char *date_format_fault(const char *format) {
+    if (converts(format, "VGg") ||
+        (converts(format, "UW") && !(converts(format, "uwaA") && converts(format, "Yy"))))
+        return "a week that strptime would ignore; write weeks like 2024-W05, which needs no date_format";
+    if (converts(format, "Z"))
+        return "%Z, whose zone strptime would ignore; write the zone's letters in its place, such as UTC, or "
+               "use offsets and %z";
+    if (converts(format, "pP") != converts(format, "Il"))
+        return "only one of %I and %p, so the afternoon would be read as the morning; use both, or %H alone";
+    return NULL;
+}
+
+bool time_read(const char *text, double *hours) {
+    struct moment m = {0};
+    size_t digits = count_digits(text);
+    if (digits == 0 || text[digits] != ':' || !take_clock(&text, false, &m) || !take_half_day(&text, &m) ||
+        *text)
+        return false;
+    *hours = m.hour + (m.minute * 60 + m.second + m.fraction) / 3600;
+    return m.minute < 60 && m.second <= 60;
+}
+
+size_t time_write(double hours, char text[DATE_TEXT_SIZE]) {
+    if (!(hours >= 0 && hours < 100))
+        return 0;
+    long ticks = lround(hours * 3600e3);
+    int length = snprintf(text, DATE_TEXT_SIZE, "%02ld:%02ld:%02ld.%03ld", ticks / 3600000,
+                          ticks / 60000 % 60, ticks / 1000 % 60, ticks % 1000);
+    length -= ticks % 1000 ? 0 : (int)strlen(".000");
+    text[length] = '\0';
+    return (size_t)length;
+}
+
 bool date_from_digits(double number, double *days) {
+    if (number >= 180001 && number <= 220012 && number == floor(number))
+        number = 100 * number + 1;
     if (!(number >= 1e7 && number < 3e13) || number != floor(number))
         return false;
     int64_t n = (int64_t)number * (number < 1e8 ? 1000000 : number < 1e12 ? 100 : 1);

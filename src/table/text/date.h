@@ -16,7 +16,18 @@ bool date_read(const char *text, enum date_order order, double *days);
 /* Reads the whole of `text` by a strptime() format. */
 bool date_read_as(const char *text, const char *format, double *days);
 
-/* Reads a number such as 19580329, 195803291230 or 19580329123000. */
+/* What is wrong with a format that strptime() would accept and misread, to finish "date_format has ..."; or
+ * NULL. */
+const char *date_format_fault(const char *format);
+
+bool starts_with_month(const char *text);
+
+/* A time of day such as 06:30, 6:30:15.5 or 6:30 pm, in hours. Writing returns the length, or 0 if it is
+ * none. */
+bool time_read(const char *text, double *hours);
+size_t time_write(double hours, char text[DATE_TEXT_SIZE]);
+
+/* Reads a number such as 195803, 19580329, 195803291230 or 19580329123000. */
 bool date_from_digits(double number, double *days);
 
 /* Writes ISO 8601, with a NUL: the day alone at midnight, else to the second or the millisecond. Returns the

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-static void write_string(struct buffer *out, const char *text) {
+void write_json_string(struct buffer *out, const char *text) {
     buffer_text(out, "\"");
     for (; *text; text++) {
         char escape[8];
@@ -22,7 +22,7 @@ static void write_object(struct buffer *out, const json_t *object) {
     buffer_text(out, "{");
     json_object_foreach ((json_t *)object, key, item) {
         buffer_text(out, separator);
-        write_string(out, key);
+        write_json_string(out, key);
         buffer_text(out, ":");
         write_json(out, item);
         separator = ",";
@@ -42,7 +42,7 @@ void write_json(struct buffer *out, const json_t *value) {
         }
         buffer_text(out, "]");
     } else if (json_is_string(value)) {
-        write_string(out, json_string_value(value));
+        write_json_string(out, json_string_value(value));
     } else if (json_is_real(value)) {
         buffer_number(out, json_real_value(value), "null");
     } else if (json_is_integer(value)) {

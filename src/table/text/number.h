@@ -1,5 +1,6 @@
-/* Doubles to and from decimal text, exactly as strtod() would read them, and several times as fast. Any
- * thread, after number_init(). */
+/* Doubles to and from decimal text, exactly as strtod() would read them, and several times as fast. The
+ * libraries that match that speed (fast_float, double-conversion, fmt) are C++. Any thread, after
+ * number_init(). */
 #pragma once
 
 #include <stddef.h>

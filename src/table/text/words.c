@@ -3,6 +3,7 @@
 #include "base/util.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -97,10 +98,67 @@ bool is_same_name(const char *a, const char *b) {
     return same;
 }
 
+static void fold_case(const char *text, struct label *out) {
+    locale_t before = uselocale(unicode);
+    size_t length = 0;
+    for (size_t step; *text && length + MB_LEN_MAX < sizeof out->text; text += step) {
+        mbstate_t state = {0};
+        wchar_t c;
+        step = (unsigned char)*text < 0x80 ? 0 : mbrtowc(&c, text, 4, &state);
+        size_t written = step >= 1 && step <= 4
+                             ? wcrtomb(out->text + length, (wchar_t)towlower(towupper((wint_t)c)), &state)
+                             : SIZE_MAX;
+        if (written == SIZE_MAX) {
+            out->text[length] = (char)tolower((unsigned char)*text);
+            step = written = 1;
+        }
+        length += written;
+    }
+    out->text[length] = '\0';
+    uselocale(before);
+}
+
+struct label label_key(const char *label, bool any_case) {
+    struct label key;
+    bool minus = *label == '-';
+    const char *digits = label + minus, *end = digits + strspn(digits, "0123456789");
+    size_t length = strnlen(label, sizeof key.text - 1);
+    if (end > digits && (!*end || (*end == '.' && !end[1 + strspn(end + 1, "0")]))) {
+        digits += min_size(strspn(digits, "0"), (size_t)(end - digits) - 1);
+        key.text[0] = '-';
+        *(char *)mempcpy(key.text + minus, digits, min_size((size_t)(end - digits), length - minus)) = '\0';
+    } else if (strcasecmp(label, "true") == 0 || strcasecmp(label, "false") == 0) {
+        memcpy(key.text, length == strlen("true") ? "1" : "0", 2);
+    } else if (any_case) {
+        fold_case(label, &key);
+    } else {
+        *(char *)mempcpy(key.text, label, length) = '\0';
+    }
+    return key;
+}
+
 bool is_one_of(const char *word, const char *const *words) {
     while (*words && strcasecmp(word, *words) != 0)
         words++;
     return *words != NULL;
+}
+
+bool is_digits(const char *text) {
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+bool is_plain_name(const char *name) {
+    enum { LONGEST_PLAIN = 60 };
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) || (name[length] && strchr("._-", name[length])))
+        length++;
+    return length > 0 && length <= LONGEST_PLAIN && !name[length];
+}
+
+char *trim_spaces(char *text) {
+    for (size_t length = strlen(text); length > 0 && text[length - 1] == ' ';)
+        text[--length] = '\0';
+    return text + strspn(text, " ");
 }
 
 bool is_media_type(const char *header, const char *type) {

@@ -25,8 +25,21 @@ struct phrase suggest_name(const char *name, const char *const *names, size_t co
 /* Whether two UTF-8 names differ at most in case. */
 bool is_same_name(const char *a, const char *b);
 
+struct label {
+    char text[520]; /* room for the key of the longest label */
+};
+
+/* What two spellings of one label have in common. 7, 07 and 7.0 are one, as are true and 1. */
+struct label label_key(const char *label, bool any_case);
+
 /* Whether `word` is in a NULL-ended list, in any case. */
 bool is_one_of(const char *word, const char *const *words);
+
+bool is_digits(const char *text);
+/* Whether a name can stand in a query string as it is. */
+bool is_plain_name(const char *name);
+/* Cuts the spaces off the end, and returns the text after those at the start. */
+char *trim_spaces(char *text);
 
 /* Whether a Content-Type, or one item of an Accept header, is `type`. */
 bool is_media_type(const char *header, const char *type);

@@ -102,7 +102,9 @@ static bool read_data(const struct decoder *d, const struct scope *input, const 
 
 static bool read_input(struct decoder *d, const struct scope *input) {
     static const char *const fields[] = {"name", "shape", "datatype", "parameters", "data"};
-    static const char *const names[] = {"x", "noise_variance"};
+    const char *names[PARTS - 1] = {part_kinds[PART_X].field};
+    for (enum table_part part = PART_NOISE; part < PARTS; part++)
+        names[part - 1] = part_kinds[part].field;
     struct packed tensor = {0};
     struct phrase path;
     struct scope parameters;
@@ -114,13 +116,14 @@ static bool read_input(struct decoder *d, const struct scope *input) {
         !open_parameters(input, "binary_data_size", &path, &parameters) ||
         !field_count(&parameters, "binary_data_size", 1, SIZE_MAX, &size))
         return false;
-    struct matrix *out = &d->rows.parts[which == 0 ? PART_X : PART_NOISE];
+    struct matrix *out = &d->rows.parts[which == 0 ? PART_X : which + 1];
     if (out->values)
         return fail(d->err, ERROR_INVALID, "duplicate_field", input->path, "two inputs are named %s",
                     names[which]);
     if (!(size ? read_binary(d, input, size, &tensor, out) : read_data(d, input, &tensor, out)))
         return false;
-    *out = (struct matrix){tensor.rows, tensor.width, out->values, nested, NULL};
+    *out =
+        (struct matrix){.rows = tensor.rows, .width = tensor.width, .values = out->values, .nested = nested};
     return true;
 }
 
@@ -184,6 +187,9 @@ static bool read_outputs(const struct scope *top, bool binary, struct inference_
 
 static const struct field own_parameters[] = {
     {.name = "binary_data_output", .meaning = "Outputs follow the JSON as bytes.", .type = FIELD_FLAG},
+    {.name = "group",
+     .meaning = "The group of all the points.",
+     .schema = "{'type':['string','number','boolean']}"},
     {.name = "content_type", .meaning = "MLServer's hint, which has no effect.", .schema = SCHEMA_TEXT},
     {.name = "priority", .meaning = "Triton's, which has no effect.", .schema = SCHEMA_COUNT},
     {.name = "timeout", .meaning = "Triton's, which has no effect.", .schema = SCHEMA_COUNT},
@@ -218,8 +224,12 @@ static bool read_json_length(const char *header, size_t size, size_t *length, st
 
 bool decode_inference(const struct request_body *body, const char *model, const char *json_length,
                       struct inference_request *out, struct error *err) {
-    struct decoder d = {
-        .reading = {.body = body, .purpose = FOR_PREDICTION, .top = {NULL, "", err}, .err = err}, .err = err};
+    struct decoder d = {.reading = {.body = body,
+                                    .is_binary = true,
+                                    .purpose = FOR_PREDICTION,
+                                    .top = {NULL, "", err},
+                                    .err = err},
+                        .err = err};
     size_t length = 0;
     bool ok = (out->predict.model = body->find_model(body->context, model, err)) &&
               read_json_length(json_length, body->size, &length, err) &&
@@ -228,6 +238,8 @@ bool decode_inference(const struct request_body *body, const char *model, const 
         struct scope top = {d.reading.fields.object, "", err};
         d.bytes = body->bytes + length;
         d.size = body->size - length;
+        d.reading.options.parts[PART_GROUP] =
+            field_get(&(struct scope){.object = field_get(&top, "parameters")}, "group");
         ok = read_options(&top, out) && read_inputs(&d, &top) &&
              query_read_points(&d.reading, &d.rows, &out->predict);
     }

@@ -45,7 +45,16 @@ static size_t write_answer(struct buffer *out, const struct inference_request *r
         buffer_text(out, i ? "," : ",\"outputs\":[");
         write_tensor(out, find_result(results, request->outputs[i].name), request->outputs[i].binary);
     }
-    buffer_text(out, "]}\n");
+    buffer_text(out, "]");
+    if (request->predict.warnings.count > 0) {
+        buffer_text(out, ",\"parameters\":{\"warning\":");
+        json_t *message = json_text(request->predict.warnings.items[0].message);
+        out->failed |= !message;
+        write_json(out, message);
+        json_decref(message);
+        buffer_text(out, "}");
+    }
+    buffer_text(out, "}\n");
     size_t length = out->size;
     for (size_t i = 0; i < request->output_count; i++) {
         const struct result *result = find_result(results, request->outputs[i].name);
@@ -66,11 +75,15 @@ bool encode_inference(const struct inference_request *request, const struct mode
 }
 
 /* A row for each point; `width` is 0 when there is no second axis. */
-static json_t *describe_tensor(const char *name, size_t width) {
+static json_t *describe_shape(size_t width) {
     json_t *shape = json_pack("[i]", -1);
     if (width)
         json_push(&shape, json_integer((json_int_t)width));
-    return json_pack("{ss ss so}", "name", name, "datatype", "FP64", "shape", shape);
+    return shape;
+}
+
+static json_t *describe_tensor(const char *name, size_t width) {
+    return json_pack("{ss ss so}", "name", name, "datatype", "FP64", "shape", describe_shape(width));
 }
 
 json_t *describe_inference_model(const struct model *model) {
@@ -78,6 +91,17 @@ json_t *describe_inference_model(const struct model *model) {
     return json_pack("{ss ss s[o] s[oo]}", "name", model->name, "platform", "gprd", "inputs",
                      describe_tensor("x", model->rows.data.d), "outputs", describe_tensor("mean", p),
                      describe_tensor("variance", p));
+}
+
+static json_t *configure_tensor(const char *name, size_t width) {
+    return json_pack("{ss ss so}", "name", name, "data_type", "TYPE_FP64", "dims", describe_shape(width));
+}
+
+json_t *describe_inference_config(const struct model *model) {
+    size_t p = has_output_axis(&model->columns) ? model->rows.data.p : 0;
+    return json_pack("{ss ss ss si s[o] s[oo]}", "name", model->name, "platform", "gprd", "backend", "gprd",
+                     "max_batch_size", 0, "input", configure_tensor("x", model->rows.data.d), "output",
+                     configure_tensor("mean", p), configure_tensor("variance", p));
 }
 
 json_t *describe_inference_error(const struct error *error) {

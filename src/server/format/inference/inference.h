@@ -30,4 +30,5 @@ bool encode_inference(const struct inference_request *request, const struct mode
 
 /* New references, or NULL when out of memory. */
 json_t *describe_inference_model(const struct model *model);
-json_t *describe_inference_error(const struct error *error); /* the whole body, whose "error" is a string */
+json_t *describe_inference_config(const struct model *model); /* Triton's model configuration */
+json_t *describe_inference_error(const struct error *error);  /* the whole body, whose "error" is a string */

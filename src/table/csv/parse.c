@@ -1,11 +1,11 @@
 /* libcsv is fed a line at a time, so that comments never reach it and every record knows its line. */
-#include "table/csv/grid.h"
+#include "table/csv/parse.h"
 
 #include "base/util.h"
-#include "table/csv/cell.h"
-#include "table/table.h"
+#include "table/cell.h"
 
 #include <csv.h>
+#include <ctype.h>
 
 enum { OPTIONS = CSV_EMPTY_IS_NULL, CHUNK = 4096, FEW = 8 };
 
@@ -15,36 +15,20 @@ struct parser {
     struct grid *grid;
     struct record record; /* the one being read */
     size_t width, longest;
-    bool open, has_content, in_header;
-    size_t kept; /* the records up to the last that was not blank */
+    bool open, has_content;
+    size_t head_rows;            /* still to be passed over */
+    size_t kept;                 /* the records up to the last that was not blank */
+    const char *previous, *next; /* the nearest lines that are neither empty nor start with # */
+    size_t previous_fields;      /* in the first of those, or 0 until they are counted */
     struct error *err;
 };
-
-/* Spaces, tabs and no-break spaces; libcsv leaves those inside quotes. */
-static const char *trim(const char *at, size_t *size) {
-    const char *end = at + *size;
-    while (at < end && (*at == ' ' || *at == '\t' || (*at == '\xC2' && at + 1 < end && at[1] == '\xA0')))
-        at += 1 + (*at == '\xC2');
-    while (at < end &&
-           (end[-1] == ' ' || end[-1] == '\t' || (end[-1] == '\xA0' && at + 1 < end && end[-2] == '\xC2')))
-        end -= 1 + (end[-1] == '\xA0');
-    *size = (size_t)(end - at);
-    return at;
-}
 
 static void add_cell(void *bytes, size_t size, void *context) {
     struct parser *p = context;
     if ((!bytes && p->source->delimiter == ' ') || ++p->width > MAX_COLUMNS)
         return;
     p->longest = max_size(p->longest, size);
-    const char *text = trim(bytes ? bytes : "", &size);
-    uint32_t offset = (uint32_t)p->grid->text.size;
-    char *room = buffer_room(&p->grid->text, size + 1);
-    if (room) {
-        *(char *)mempcpy(room, text, size) = '\0';
-        p->grid->text.size += size + 1;
-    }
-    buffer_add(&p->grid->cells, &offset, sizeof offset);
+    size = grid_add_cell(p->grid, bytes ? bytes : "", size);
     p->has_content |= size > 0 || (bytes && p->source->blanks == KEEP_EMPTY_LINES);
 }
 
@@ -88,14 +72,12 @@ static bool feed_line(struct parser *p, const char *at, size_t size, bool contin
 static bool keep_record(struct parser *p, bool empty_line) {
     struct grid *grid = p->grid;
     enum blank_rows needed = empty_line ? KEEP_EMPTY_LINES : KEEP_BARE_SEPARATORS;
-    bool keep = !p->in_header && (p->has_content || p->source->blanks >= needed);
-    p->in_header = false;
+    bool keep = p->head_rows == 0 && (p->has_content || p->source->blanks >= needed);
+    p->head_rows -= p->head_rows > 0 && p->has_content;
     if (keep) {
         p->record.width = p->has_content ? (uint16_t)p->width : 0;
-        buffer_add(&grid->records, &p->record, sizeof p->record);
-        if (grid->records.failed)
+        if (!grid_add_record(grid, &p->record))
             return false;
-        grid->count++;
         p->record.comment = 0;
     }
     if (p->has_content) {
@@ -129,6 +111,42 @@ const char *skip_line(const char *at) {
     return skip_line_end(at + strcspn(at, "\r\n"));
 }
 
+/* 0 if a quote is left open. */
+static size_t count_fields(const char *line, char delimiter) {
+    size_t count = 1;
+    bool quoted = false;
+    for (; *line && *line != '\r' && *line != '\n'; line++) {
+        quoted ^= *line == '"';
+        count += !quoted && *line == delimiter && (delimiter != ' ' || isgraph((unsigned char)line[1]));
+    }
+    return quoted ? 0 : count;
+}
+
+static bool starts_with_number(const char *line) {
+    line += strspn(line, " \"+-.");
+    return isdigit((unsigned char)*line) && !isalpha((unsigned char)line[strspn(line, "0123456789")]);
+}
+
+/* A label such as #12 or #ff0000 starts with # too. Its row has no space after the #, is as wide as the row
+ * before, and lies among rows that start with labels: among numbers, it is a row that was struck out. */
+static bool is_labelled_row(struct parser *p, const char *line, size_t size) {
+    char delimiter = p->source->delimiter, first[] = {delimiter, '\r', '\n', '\0'};
+    if (*line != '#' || !p->previous || !isalnum((unsigned char)line[1]) ||
+        cell_is_total_label(phrase("%.*s", (int)strcspn(line + 1, first), line + 1).text))
+        return false;
+    if (p->next <= line) {
+        for (p->next = line; *p->next && strchr("#\r\n", *p->next);)
+            p->next = skip_line(p->next);
+    }
+    if (!p->previous_fields)
+        p->previous_fields = max_size(count_fields(p->previous, delimiter), 1);
+    bool digits = false;
+    for (size_t i = 0; i < size; i++)
+        digits |= isdigit((unsigned char)line[i]) != 0;
+    return !starts_with_number(p->previous) && !starts_with_number(p->next) && p->previous_fields > 1 &&
+           count_fields(line, delimiter) == p->previous_fields && (digits || p->grid->count > 1);
+}
+
 static bool is_full(const struct parser *p, const char *at) {
     const struct grid_source *source = p->source;
     return !p->open &&
@@ -145,9 +163,14 @@ static bool parse_lines(struct parser *p) {
         while (at[indent] == ' ' || (at[indent] == '\t' && source->delimiter != '\t'))
             indent++;
         bool continued = p->open, empty = !continued && indent == size;
-        if (!continued && is_comment(at + indent, size, source->delimiter)) {
+        if (!continued && is_comment(at + indent, size, source->delimiter) &&
+            !is_labelled_row(p, at + indent, size - indent)) {
             p->record.comment = (uint32_t)(at + indent + 1 - source->text);
             continue;
+        }
+        if (!continued && !empty && at[indent] != '#') {
+            p->previous = at + indent;
+            p->previous_fields = 0;
         }
         if (!continued) {
             p->record.line = (uint32_t)line;
@@ -164,27 +187,13 @@ static bool parse_lines(struct parser *p) {
 }
 
 bool grid_parse(struct grid *grid, const struct grid_source *source, struct error *err) {
-    struct buffer empty = {.request = source->body, .err = err};
-    *grid = (struct grid){empty, empty, empty, 0};
-    struct parser p = {.source = source, .grid = grid, .in_header = source->skips_first, .err = err};
+    *grid = grid_for(source->body, err);
+    struct parser p = {
+        .source = source, .grid = grid, .head_rows = source->head_rows, .next = source->text, .err = err};
     csv_init(&p.csv, OPTIONS);
     csv_set_delim(&p.csv, (unsigned char)source->delimiter);
     csv_set_blk_size(&p.csv, 1024);
     bool ok = parse_lines(&p);
     csv_free(&p.csv);
     return ok;
-}
-
-void grid_clear(struct grid *grid) {
-    free(grid->text.bytes);
-    free(grid->cells.bytes);
-    free(grid->records.bytes);
-    *grid = (struct grid){0};
-}
-
-size_t grid_filled(const struct grid *grid, size_t row) {
-    size_t width = grid_record(grid, row)->width;
-    while (width > 0 && !*grid_cell(grid, row, width - 1))
-        width--;
-    return width;
 }

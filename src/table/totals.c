@@ -1,8 +1,6 @@
-/* Rows at the end of a sheet that sum up the others, and would pass for data. */
-#include "table/csv/sheet.h"
+#include "table/totals.h"
 
-#include "base/util.h"
-#include "table/csv/cell.h"
+#include "table/cell.h"
 
 #include <math.h>
 
@@ -10,6 +8,8 @@
 static bool summarises(const struct matrix *matrix, size_t row, bool mean, double tolerance,
                        size_t least_terms) {
     for (size_t j = 0; j < matrix->width; j++) {
+        if (matrix_labels(matrix, j))
+            continue;
         double sum = 0, count = 0, value = matrix->values[row * matrix->width + j];
         size_t terms = 0;
         for (size_t i = 0; i < row; i++) {
@@ -32,12 +32,12 @@ static bool is_first_in_column(const struct grid *data, size_t row, size_t posit
     return true;
 }
 
-/* The label stands in a column that is not used. One that repeats there is a category; "average" may be one
+/* A label that repeats in its column is a category; "average" may be one
  * even when it does not, and a blank may be a gap, so for those the numbers must agree. */
 static bool check_summary(const struct grid *data, const struct rows *rows, size_t row, struct error *err) {
     const struct matrix *x = &rows->parts[PART_X], *y = &rows->parts[PART_Y];
-    bool sums = summarises(y, row, false, 1e-3, 2) && summarises(x, row, false, 1e-3, 2);
-    bool averages = summarises(y, row, true, 1e-2, 2);
+    bool sums = !y->labels && summarises(y, row, false, 1e-3, 2) && summarises(x, row, false, 1e-3, 2);
+    bool averages = !y->labels && summarises(y, row, true, 1e-2, 2);
     for (size_t j = 0; j < grid_record(data, row)->width; j++) {
         const char *label = grid_cell(data, row, j);
         if ((cell_is_total_label(label) || (averages && cell_is_mean_label(label)) || (sums && !*label)) &&
@@ -55,7 +55,7 @@ static bool check_summary(const struct grid *data, const struct rows *rows, size
                 rows->lines[row]);
 }
 
-bool sheet_check_totals(const struct sheet *sheet, const struct rows *rows, struct error *err) {
+bool check_totals(const struct sheet *sheet, const struct rows *rows, struct error *err) {
     enum { LAST_ROWS = 4 };
     size_t count = sheet->data.count;
     for (size_t row = max_size(count, LAST_ROWS + 2) - LAST_ROWS; row < count; row++) {

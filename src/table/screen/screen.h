@@ -5,7 +5,4 @@
 #include "table/rows.h"
 
 /* Turns declared codes into NaN and dates into days, and refuses what would give a wrong answer. */
-bool rows_screen(const struct reading *reading, struct rows *rows);
-
-/* Whether a column's name, which may be NULL, says that it holds dates. */
-bool name_says_date(const char *name);
+bool screen_part(const struct reading *reading, struct rows *rows, enum table_part part);

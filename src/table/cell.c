@@ -1,4 +1,4 @@
-#include "table/csv/cell.h"
+#include "table/cell.h"
 
 #include "table/text/date.h"
 #include "table/text/number.h"
@@ -6,14 +6,30 @@
 #include <ctype.h>
 #include <string.h>
 
-bool cell_is_missing(const struct reading *reading, const char *cell) {
-    static const char *const words[] = {"",     "NA",   "NaN",  "-NaN", "NaT", "N/A",
-                                        "#N/A", "<NA>", "null", "None", NULL};
+static bool is_declared(const struct reading *reading, const char *cell) {
     for (size_t k = 0; k < reading->codes.count; k++) {
         if (strcasecmp(cell, reading->codes.texts[k]) == 0)
             return true;
     }
-    return !isdigit((unsigned char)*cell) && is_one_of(cell, words);
+    return false;
+}
+
+static const char *const missing_words[] = {"NA", "NaN", "-NaN", "NaT", "N/A", "#N/A", "<NA>", "null", NULL};
+
+bool cell_is_placeholder(const char *cell) {
+    return !cell[strspn(cell, ".*?")];
+}
+
+bool cell_is_missing(const struct reading *reading, const char *cell) {
+    return is_declared(reading, cell) ||
+           (!isdigit((unsigned char)*cell) &&
+            (cell_is_placeholder(cell) || is_one_of(cell, missing_words) || strcasecmp(cell, "None") == 0));
+}
+
+/* With missing=none, NA can be North America. */
+bool cell_is_missing_label(const struct reading *reading, const char *cell) {
+    return !*cell || is_declared(reading, cell) ||
+           (!reading->codes.none && !isdigit((unsigned char)*cell) && is_one_of(cell, missing_words));
 }
 
 bool cell_number(const char *cell, char point, double *value) {
@@ -45,6 +61,37 @@ bool cell_is_like_date(const char *cell) {
     const char *third = second + length + 1, *rest = third + strspn(third, "0123456789");
     return rest > third &&
            (!*rest || (strchr(" T", *rest) && strchr(rest, ':') && !strpbrk(rest, ",;|\t\"")));
+}
+
+bool cell_has_month(const char *cell) {
+    for (const char *at = strpbrk(cell, "0123456789") ? cell : ""; *at; at++) {
+        if ((at == cell || !isalpha((unsigned char)at[-1])) && starts_with_month(at))
+            return true;
+    }
+    return false;
+}
+
+/* Moves past spaces, these marks, and whatever is not ASCII: currencies, and spaces of other widths. */
+static const char *skip_marks(const char *at, const char *marks) {
+    while (*at && (*at == ' ' || (unsigned char)*at >= 0x80 || strchr(marks, *at)))
+        at++;
+    return at;
+}
+
+bool cell_is_amount(const char *cell) {
+    enum { MOST_BEFORE = 6, MOST_AFTER = 12 };
+    static const char *const currencies[] = {"USD", "EUR", "GBP", "CHF", "JPY", "INR", "US$", NULL};
+    const char *start = cell + (is_one_of(phrase("%.3s", cell).text, currencies) ? 3 : 0);
+    const char *at = skip_marks(start, "$<>=~(+-.'");
+    if (strncmp(cell, "\xEF\xBC", 2) == 0 && cell[2] >= '\x90' && cell[2] <= '\x99') /* a full-width digit */
+        return true;
+    if (at - start > MOST_BEFORE || !isdigit((unsigned char)*at))
+        return false;
+    for (const char *next = at; isdigit((unsigned char)*next); next = skip_marks(at, ".,'_"))
+        at = next + strspn(next, "0123456789");
+    size_t after = strlen(at), digits = strcspn(at, "0123456789");
+    bool power = digits + 1 == after && digits > 1 && strchr("23", at[digits]); /* as in m2 */
+    return after <= MOST_AFTER && (digits == after || power) && (*at != '-' || after == 1);
 }
 
 bool cell_is_infinity(const char *cell) {
@@ -80,7 +127,7 @@ enum cell_kind cell_kind(const struct reading *reading, const char *cell) {
     if (cell_is_missing(reading, cell))
         return CELL_MISSING;
     return cell_number(cell, '.', &value) || cell_number(cell, ',', &value) || cell_is_infinity(cell) ||
-                   cell_is_like_date(cell) || cell_is_date(reading, cell)
+                   cell_is_like_date(cell) || cell_is_date(reading, cell) || time_read(cell, &value)
                ? CELL_VALUE
                : CELL_TEXT;
 }

@@ -1,11 +1,9 @@
-#include "table/csv/sheet.h"
+#include "table/csv/csv.h"
 
-#include "base/util.h"
-#include "table/csv/cell.h"
+#include "table/csv/layout.h"
 
 #include <errno.h>
 #include <iconv.h>
-#include <math.h>
 
 static bool read_charset(const char *content_type, struct phrase *out, struct error *err) {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:";
@@ -62,6 +60,10 @@ static bool convert(const struct request_body *body, const char *charset, struct
 /* The body as UTF-8, in `converted` unless it is that already. */
 static const char *read_text(const struct request_body *body, struct buffer *converted, struct error *err) {
     struct phrase charset;
+    if (body->size > 0 && is_gzip(body->bytes)) {
+        error_set(err, ERROR_INVALID, "invalid_encoding", NULL, "the body is not text: " GZIP_ADVICE);
+        return NULL;
+    }
     if (!read_charset(body->content_type, &charset, err))
         return NULL;
     bool same = body->size == 0 ||
@@ -77,8 +79,6 @@ static const char *read_text(const struct request_body *body, struct buffer *con
 }
 
 static size_t find_width(const struct sheet *sheet) {
-    if (sheet->layout.has_header)
-        return grid_filled(&sheet->layout.head, sheet->layout.header);
     size_t first = 0, width = 0;
     while (first + 1 < sheet->data.count && grid_record(&sheet->data, first)->width == 0)
         first++;
@@ -96,96 +96,61 @@ static bool check_widths(const struct sheet *sheet, size_t width, struct error *
         if (record->width > width && filled <= width)
             continue;
         bool longer = filled > width;
-        return fail(
-            err, ERROR_INVALID, "ragged_rows", NULL,
-            "row %u has %zu field%s, but the %s has %zu: column %zu is %s. %s", record->line,
-            longer ? filled : record->width, !longer && record->width == 1 ? "" : "s",
-            sheet->layout.has_header ? "header" : "first row", width, longer ? width : record->width,
-            longer ? "extra" : "missing",
-            longer
-                ? "Give every column a name, and put quotes round a field that holds the separator; "
-                  "with decimal commas, separate by semicolons and add delimiter=semicolon"
-                : "Leave a missing value empty between its separators or write NA, and start a note with #");
+        return fail(err, ERROR_INVALID, "ragged_rows", NULL,
+                    "row %u has %zu field%s, but the %s has %zu: column %zu is %s. %s", record->line,
+                    longer ? filled : record->width, !longer && record->width == 1 ? "" : "s",
+                    sheet->names ? "header" : "first row", width, longer ? width : record->width,
+                    longer ? "extra" : "missing",
+                    longer
+                        ? "Give every column a name, and put quotes round a field that holds the separator; "
+                          "with decimal commas, separate by semicolons and add delimiter=semicolon"
+                        : "Leave a missing value empty between its separators or write NA, and start a note "
+                          "with \"# \"");
     }
     return true;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* Under no name, whole numbers or words label the rows. Under `index` they must also all differ, since a UV
- * index is data. */
-static bool find_counter(struct sheet *sheet, const struct reading *r, const char *name) {
-    static const char *const names[] = {"", "index", "#", "Unnamed: 0", NULL};
+/* R's write.table gives each row a name, and that column none. Unless the names are in quotes, a row that is
+ * one longer may instead have a decimal comma, or a space in a cell. */
+static bool has_row_names(const struct sheet *sheet, const char *text, size_t named) {
     const struct grid *data = &sheet->data;
-    if (!is_one_of(name, names))
-        return true;
-    double *numbers = body_allocate(r->body, data->count, sizeof *numbers, r->err);
-    if (!numbers)
-        return false;
-    size_t count = 0;
-    bool labels = true, rising = true, starts_low = false;
-    for (size_t row = 0; labels && row < data->count; row++) {
-        const char *cell = grid_cell(data, row, 0);
-        double *number = &numbers[count];
-        if ((cell_number(cell, '.', number) || cell_number(cell, ',', number)) && *number >= 0 &&
-            *number < 1e9 && *number == floor(*number)) {
-            starts_low |= *number <= 1;
-            rising = rising && (count == 0 || *number > number[-1]);
-            count++;
-        } else {
-            labels = cell_kind(r, cell) != CELL_VALUE;
-        }
+    bool all = true;
+    for (size_t row = 0; all && row < data->count; row++) {
+        const struct record *record = grid_record(data, row);
+        const char *name = grid_cell(data, row, 0);
+        all = record->width == named + 1 && *name &&
+              (row == 0 || strcmp(name, grid_cell(data, row - 1, 0)) != 0) &&
+              (text[record->start] == '"' || (sheet->delimiter != ',' && is_digits(name)));
     }
-    if (labels && *name && !rising) {
-        qsort(numbers, count, sizeof *numbers, compare_numbers);
-        for (size_t i = 1; i < count; i++)
-            labels = labels && numbers[i] != numbers[i - 1];
-    }
-    sheet->candidates.counter = labels && !sheet->candidates.blank[0];
-    sheet->candidates.counter_in_doubt = count > 0 && !starts_low;
-    free(numbers);
+    size_t longer = 0;
+    for (size_t row = 0; all && row < data->count; row++)
+        longer += grid_filled(data, row) > named;
+    return longer > 0;
+}
+
+static bool take_names(struct sheet *sheet, struct layout *layout, struct error *err) {
+    size_t named = grid_filled(&layout->head, layout->header),
+           shift = has_row_names(sheet, layout->data.text, named);
+    sheet->width = named + shift;
+    if (!(sheet->names = calloc(sheet->width + 1, sizeof *sheet->names)))
+        return fail_memory(err);
+    for (size_t j = 0; j < sheet->width; j++)
+        sheet->names[j] = j < shift ? "" : grid_cell(&layout->head, layout->header, j - shift);
+    sheet->name_text = layout->head.text.bytes;
+    layout->head.text.bytes = NULL;
     return true;
 }
 
-static bool is_empty_column(const struct grid *data, size_t column) {
-    for (size_t row = 0; row < data->count; row++) {
-        if (*grid_cell(data, row, column))
-            return false;
-    }
-    return true;
-}
-
-static bool may_be_decimals(const struct sheet *sheet, const struct reading *r) {
-    bool may = sheet->layout.data.delimiter == ',' && !field_get(&r->top, "delimiter");
-    for (size_t row = 0; may && row < sheet->data.count; row++) {
-        const char *whole = grid_cell(&sheet->data, row, 0), *fraction = grid_cell(&sheet->data, row, 1);
-        may = !whole[strspn(whole, "-0123456789")] && !fraction[strspn(fraction, "0123456789")];
-    }
-    return may;
-}
-
-static bool list_candidates(struct sheet *sheet, const struct reading *r, size_t width) {
-    const struct layout *layout = &sheet->layout;
-    const char **names = layout->has_header ? calloc(width, sizeof *names) : NULL;
-    bool *blank = calloc(width, sizeof *blank);
-    sheet->candidates = (struct candidates){.columns = {names, width, "column"}, .blank = blank};
-    sheet->candidates.may_be_decimals = width == 2 && !layout->has_header && may_be_decimals(sheet, r);
-    if (!blank || (layout->has_header && !names))
-        return fail_memory(r->err);
-    for (size_t j = 0; j < width; j++) {
-        if (names)
-            names[j] = grid_cell(&layout->head, layout->header, j);
-        blank[j] = (!names || !*names[j]) && is_empty_column(&sheet->data, j);
-    }
-    return !names || find_counter(sheet, r, names[0]);
+static bool ends_empty(const struct sheet *sheet) {
+    bool all = !sheet->names;
+    for (size_t row = 0; all && row < sheet->data.count; row++)
+        all = grid_record(&sheet->data, row)->width > sheet->width;
+    return all;
 }
 
 /* A prediction answers a row of bare separators with a gap, so that rows stay aligned. With one column, such
  * a row is an empty line. */
-static bool read_rows(struct sheet *sheet, const struct reading *r) {
-    const struct layout *layout = &sheet->layout;
+static bool read_rows(struct sheet *sheet, struct layout *layout, const struct reading *r) {
     struct grid_source source = layout->data;
     size_t limit = r->body->limits->max_rows;
     source.most = limit + (limit < SIZE_MAX);
@@ -199,13 +164,18 @@ static bool read_rows(struct sheet *sheet, const struct reading *r) {
     if (sheet->data.count > limit)
         return fail(r->err, ERROR_TOO_LARGE, "too_many_rows", "x",
                     "the table has more than %zu rows; --max-rows raises this limit", limit);
-    size_t width = sheet->data.count ? find_width(sheet) : 0;
-    if (width == 0)
+    sheet->delimiter = source.delimiter;
+    if (sheet->data.count > 0 && !layout->has_header)
+        sheet->width = find_width(sheet);
+    else if (sheet->data.count > 0 && !take_names(sheet, layout, r->err))
+        return false;
+    if (sheet->width == 0)
         return fail(r->err, ERROR_INVALID, "empty", NULL, "the table has no rows of data");
-    return check_widths(sheet, width, r->err) && list_candidates(sheet, r, width);
+    sheet->ends_empty = ends_empty(sheet);
+    return check_widths(sheet, sheet->width, r->err);
 }
 
-bool sheet_open(struct sheet *sheet, const struct reading *r) {
+bool csv_open(struct sheet *sheet, const struct reading *r) {
     struct buffer converted = {.request = r->body, .err = r->err};
     const char *text = read_text(r->body, &converted, r->err);
     if (text && text[strspn(text, " \t\r\n")] == '{') {
@@ -215,15 +185,9 @@ bool sheet_open(struct sheet *sheet, const struct reading *r) {
         text = NULL;
     }
     sheet->one_line = text && *text && !strpbrk(text, "\r\n");
-    bool ok = text && layout_find(&sheet->layout, r, text) && read_rows(sheet, r);
+    struct layout layout = {0};
+    bool ok = text && layout_find(&layout, r, text) && read_rows(sheet, &layout, r);
+    grid_clear(&layout.head);
     free(converted.bytes);
     return ok;
-}
-
-void sheet_clear(struct sheet *sheet) {
-    grid_clear(&sheet->layout.head);
-    grid_clear(&sheet->data);
-    free((void *)sheet->candidates.columns.names);
-    free((void *)sheet->candidates.blank);
-    *sheet = (struct sheet){0};
 }
