@@ -1,6 +1,7 @@
 /* The parts of learning that need no device. tests/api has the whole. */
 #include "base/random.h"
 #include "gp/learn/minimise.h"
+#include "gp/learn/period.h"
 #include "gp/learn/space.h"
 #include "gp/learn/subset.h"
 #include "support/sample.h"
@@ -116,7 +117,36 @@ START_TEST(a_subset_has_its_size_and_keeps_close_pairs) {
 }
 END_TEST
 
+/* Two cycles on a random walk: evenly spaced, then at random timestamps in no order. */
+START_TEST(the_periodogram_finds_cycles_on_a_drift) {
+    enum { ROWS = 3000, MOST = 4 };
+    struct sample sample = sample_new(ROWS, 1, 1, 0, 4);
+    struct random random = {5};
+    double walk[ROWS] = {0};
+    for (size_t i = 1; i < ROWS; i++)
+        walk[i] = walk[i - 1] + 0.1 * random_normal(&random);
+    for (size_t i = 0; i < ROWS; i++) {
+        double t = _i ? ROWS * sample.x[i] : (double)i;
+        sample.x[i] = 1.7e9 + t;
+        sample.y[i] = walk[(size_t)t] + sin(2 * M_PI * t / 7.3) + 2 * cos(2 * M_PI * t / 52.18) +
+                      0.3 * random_normal(&random);
+    }
+    struct gp_period periods[MOST];
+    size_t count, found = 0;
+    ck_assert(gp_find_periods(&(struct gp_series){ROWS, sample.x, sample.y, 1, 1}, periods, MOST, &count,
+                              &(struct error){0}));
+    for (size_t i = 0; i < count; i++) {
+        bool real = fabs(periods[i].period - 7.3) < 0.003 || fabs(periods[i].period - 52.18) < 0.1;
+        ck_assert(!real || periods[i].strength > 3 * log(ROWS));
+        found += real;
+    }
+    ck_assert_uint_eq(found, 2);
+    sample_clear(&sample);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_periodogram_finds_cycles_on_a_drift, 0, 2);
     tcase_add_test(tests, the_prior_has_the_gradient_of_its_value);
     tcase_add_loop_test(tests, the_minimiser_follows_a_curved_valley, 0, 3);
     tcase_add_loop_test(tests, the_true_curvature_gives_the_minimum_in_one_step, 0, 2);
