@@ -7,12 +7,13 @@
 //           3 4 5             1 2                 3 4      of eight rows instead of square ones.
 //                             3 4 5                 5
 //
-// An octet is eight consecutive rows of one column. A strip's block is its octets, column after column. Off
-// the tensor path, a tile is such blocks, one under the other. On it, a tile is columns of 16 x 16 squares,
-// each in the order in which a warp hands it to mma.sync: four runs of 32 pairs, where lane 4g + c has, in
-// run q, rows 2g and 2g + 1 of column 4c + q. So operands and results both move as whole, aligned runs.
+// An octet is eight consecutive rows of one column: a double8. A strip is eight rows of a matrix, and its
+// block is its octets, column after column. Off the tensor path, a tile is such blocks, one under the other.
+// On it, a tile is columns of 16 x 16 squares, each in the order in which a warp hands it to mma.sync: four
+// runs of 32 pairs, where lane 4g + c has, in run q, rows 2g and 2g + 1 of column 4c + q. So operands and
+// results both move as whole, aligned runs.
 
-enum { FULL, LOWER, UPPER, STRIPS };
+enum { FULL = DEV_FULL, LOWER = DEV_LOWER, UPPER = DEV_UPPER, STRIPS = DEV_STRIPS };
 
 #define KIND(shape) (shape).x
 #define EDGE_OF(shape) (shape).y
@@ -20,11 +21,10 @@ enum { FULL, LOWER, UPPER, STRIPS };
 #define COLUMNS(shape) (shape).w
 
 // The size of a work-group that goes through elements or octets.
+#define ITEMS DEV_GROUP_ITEMS
 #if PATH_CPU
-#define ITEMS 1
 #define GROUP_SYNC()
 #else
-#define ITEMS 256
 #define GROUP_SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #endif
 

@@ -1,89 +1,192 @@
-// X <- X L^-T on a rectangle of tiles, column after column. When X is L, that is the Cholesky factorisation;
-// an upper X starts as the identity. Columns left of `panel` have been subtracted already.
+// X <- X L^-T on a rectangle of tiles, left-looking. When X is L, that is the Cholesky factorisation; an
+// upper X starts as the identity. Columns left of `panel` have been subtracted already. Each task finishes
+// one tile:
 //
-//     X[i][j] = (X[i][j] - sum over k in [panel, j) of X[i][k] L[j][k]') L[j][j]^-T
+//     gemm    R = X[i][j] - sum over k in [panel, j) of X[i][k] L[j][k]'
+//     potrf   L[j][j] = chol(R)           on the diagonal of L
+//     trsm    X[i][j] = R L[j][j]^-T      anywhere else
+//
+// Products can only be added to the accumulator, so `sum` holds -R.
 
-// With R in `tile`, or `held`: X = R D', for D the inverse of the triangle L. Refinement, which needs it in
-// `tile`, adds (R - X L') D'.
-INLINE void tile_divide(struct workspace *work, piece_t *sum, __global double *tile,
-                        __global const double *lower, __global const double *inverse, int rows, bool refine,
-                        bool held) {
-    tile_set(sum, 0);
-    ROLLED
-    for (int pass = 0;; pass++) {
-        tile_multiply(work, sum, held && pass == 0 ? 0 : tile, pass == 1 ? lower : inverse, 1, rows,
-                      LOWER_OPERAND);
-        if (!refine || pass == 2)
-            break;
-        tile_exchange(tile, sum, pass ? -1 : 1, pass ? 1 : -1);
+struct sweep {
+    __global double *x, *below, *l, *inverses, *pivots;
+    int4 x_shape, l_shape;
+    struct range rows, columns; // the rectangle
+    int panel;
+    bool refine;
+    struct progress progress;
+};
+
+// A tile of X.
+struct tile {
+    int row, column;
+    int height;             // its rows that are not padding
+    __global double *start; // of its row of tiles
+};
+
+INLINE __global double *x_tile(struct tile t, int column) {
+    return t.start + (long)column * TILE;
+}
+
+INLINE __global double *l_tile(const struct sweep *s, int row, int column) {
+    return s->l + block_offset(s->l_shape, row, column);
+}
+
+INLINE __global double *inverse_tile(const struct sweep *s, int column) {
+    return s->inverses + (long)column * TILE;
+}
+
+INLINE bool is_factoring(const struct sweep *s) {
+    return KIND(s->x_shape) == LOWER;
+}
+
+INLINE bool is_diagonal(const struct sweep *s, struct tile t) {
+    return is_factoring(s) && t.row == t.column;
+}
+
+// The row of L that the tile needs, if this launch is still making it. Otherwise the tile's own row.
+INLINE int row_to_await(const struct sweep *s, struct tile t) {
+    return is_factoring(s) && t.column >= s->rows.from ? t.column : t.row;
+}
+
+// ---- The three steps
+
+// Over the columns left of `end`, as many at a time as are finished.
+INLINE void gemm(struct workspace *work, piece_t *sum, const struct sweep *s, struct tile t, int end) {
+    int first = first_block(s->x_shape, t.row);
+    if (KIND(s->x_shape) == UPPER && first >= s->panel)
+        tile_set(sum, t.row == t.column ? -1 : 0);
+    else
+        tile_load(sum, x_tile(t, t.column), -1);
+    for (int k = max(s->panel, first), ready; k < end; k = ready) {
+        ready = await_rows(&s->progress, t.row, row_to_await(s, t), k, end);
+        tile_gemm(work, sum, x_tile(t, k), l_tile(s, t.column, k), ready - k, t.height,
+                  is_diagonal(s, t) ? LOWER_RESULT : WHOLE);
     }
 }
 
-// Each diagonal tile waits for the tile beside it, and that for the diagonal tile before. With HOLDS the
-// first wait is spared: the task beside hands over its R, on a line of the board after those of the rows, and
-// the diagonal's task divides it.
+// Also stores D = L[j][j]^-1, so that trsm is a product too.
+INLINE void potrf(struct workspace *work, piece_t *sum, const struct sweep *s, struct tile t) {
+    tile_potrf(work, sum, t.height, l_tile(s, t.column, t.column), inverse_tile(s, t.column),
+               s->pivots + t.column * EDGE);
+}
+
+// The products of a trsm: X = R D', and then for a step of iterative refinement E = R - X L' and X += E D'.
+enum { SOLUTION, RESIDUAL, CORRECTION };
+
+// Leaves X in `sum`. R is in the tile's place, or in local memory if `is_local`; refinement needs it in its
+// place. The products share one loop, so that tile_gemm() is compiled once.
+INLINE void multiply_by_inverse(struct workspace *work, piece_t *sum, const struct sweep *s, struct tile t,
+                                bool is_local) {
+    __global double *place = x_tile(t, t.column);
+    __global const double *lower = l_tile(s, t.column, t.column), *inverse = inverse_tile(s, t.column);
+    tile_set(sum, 0);
+    ROLLED
+    for (int pass = SOLUTION;; pass++) {
+        tile_gemm(work, sum, is_local && pass == SOLUTION ? 0 : place, pass == RESIDUAL ? lower : inverse, 1,
+                  t.height, LOWER_OPERAND);
+        if (!s->refine || pass == CORRECTION)
+            break;
+        double sign = pass == SOLUTION ? 1 : -1; // X changes places with -R, and then E with X.
+        tile_exchange(place, sum, sign, -sign);
+    }
+}
+
+INLINE void trsm(struct workspace *work, piece_t *sum, const struct sweep *s, struct tile t) {
+    if (!TILE_FITS_LOCAL || s->refine)
+        tile_store(x_tile(t, t.column), sum, -1);
+#if TILE_FITS_LOCAL
+    tile_store_local(work, sum, -1);
+#endif
+    if (row_to_await(s, t) != t.row)
+        await_rows(&s->progress, t.column, t.column, t.column, t.column + 1);
+    multiply_by_inverse(work, sum, s, t, TILE_FITS_LOCAL);
+    tile_store(x_tile(t, t.column), sum, 1);
+}
+
+// ---- Look-ahead
+//
+// The critical path of a factorisation is potrf of (j, j), trsm of (j + 1, j), potrf of (j + 1, j + 1), and
+// so on. Both forms of look-ahead give that trsm and the potrf after it to one work-group. Neither changes a
+// sum.
+//
+// Where each column is a launch, the task of (j + 1, j) simply goes on to (j + 1, j + 1): see sweep().
+//
+// Where tasks wait and a tile fits in local memory, the task of (j + 1, j) stops after its gemm, and hands R
+// over to the task of (j + 1, j + 1), which has done the rest of its own gemm meanwhile.
+
+INLINE bool hands_over(const struct sweep *s, struct tile t) {
+    return TILE_FITS_LOCAL && is_factoring(s) && t.row == t.column + 1 && t.row < s->columns.to;
+}
+
+INLINE bool takes_over(const struct sweep *s, struct tile t) {
+    return TILE_FITS_LOCAL && is_diagonal(s, t) && t.column > s->columns.from;
+}
+
+// A hand-over is published on a second set of counters, after those of the rows.
+INLINE int hand_over_counter(const struct sweep *s, int row) {
+    return s->rows.to + row;
+}
+
+// The trsm of the tile left of the diagonal tile `t`, and with it the last term of the gemm of `t`.
+INLINE void take_over(struct workspace *work, piece_t *sum, const struct sweep *s, struct tile t) {
+#if TILE_FITS_LOCAL
+    struct tile left = {t.row, t.column - 1, t.height, t.start};
+    int handed = hand_over_counter(s, t.row), above = t.row > s->rows.from ? t.row - 1 : handed;
+    piece_t solved[PIECES];
+    await_rows(&s->progress, handed, above, left.column, t.column);
+    multiply_by_inverse(work, solved, s, left, false);
+    tile_store_local(work, solved, 1);
+    tile_store(x_tile(t, left.column), solved, 1);
+    publish_row(&s->progress, t.row, t.column);
+    tile_syrk_local(work, sum, t.height);
+#endif
+}
+
+// ---- The kernel
+
+INLINE void finish_tile(struct workspace *work, piece_t *sum, const struct sweep *s, struct tile t) {
+    gemm(work, sum, s, t, takes_over(s, t) ? t.column - 1 : t.column);
+    if (takes_over(s, t))
+        take_over(work, sum, s, t);
+    if (is_diagonal(s, t))
+        potrf(work, sum, s, t);
+    else if (hands_over(s, t))
+        tile_store(x_tile(t, t.column), sum, -1);
+    else
+        trsm(work, sum, s, t);
+    publish_row(&s->progress, hands_over(s, t) ? hand_over_counter(s, t.row) : t.row, t.column + 1);
+}
+
+// Tasks go down one column after another.
 KERNEL(GROUP)
 sweep(TASK_ARGUMENTS, ulong epoch, __global double *x, int4 x_shape, __global double *below,
-      __global double *l, int4 l_shape, __global double *inverses, __global double *pivots, int4 area,
-      int panel, int refine, int chase) {
+      __global double *l, int4 l_shape, __global double *inverses, __global double *pivots, int2 rows,
+      int2 columns, int panel, int refine, int look_ahead) {
     WORKSPACE(work);
     __local int shared[2];
-    x_shape = known(x_shape), l_shape = known(l_shape);
-    bool factoring = KIND(x_shape) == LOWER;
+    const struct sweep s = {
+        .x = x,
+        .below = below,
+        .l = l,
+        .inverses = inverses,
+        .pivots = pivots,
+        .x_shape = with_constant_edge(x_shape),
+        .l_shape = with_constant_edge(l_shape),
+        .rows = as_range(rows),
+        .columns = as_range(columns),
+        .panel = panel,
+        .refine = refine,
+        .progress = {.rows = counters + 1,
+                     .epoch = epoch,
+                     .settled = as_range(columns).from,
+                     .shared = shared},
+    };
     piece_t sum[PIECES];
     EACH_TASK (task, shared) {
-        int row = area.x + task % (area.y - area.x), column = area.z + task / (area.y - area.x);
-        int rows = rows_in(x_shape, row), first = first_block(x_shape, row);
-        __global double *own = row_of(x, below, x_shape, row);
-        for (bool more = has_block(x_shape, row, column); more; more = chase && ++column == row) {
-            __global double *tile = own + (long)column * TILE;
-            __global double *diagonal = l + block_offset(l_shape, column, column);
-            __global double *inverse = inverses + (long)column * TILE;
-            bool on_diagonal = factoring && row == column;
-            // The row of L that this tile needs is being made only if it lies in this launch's area.
-            int other = factoring && column >= area.x ? column : row;
-            bool hands_over = HOLDS && factoring && row == column + 1 && row < area.w;
-            bool takes_over = HOLDS && on_diagonal && column > area.z;
-
-            if (KIND(x_shape) == UPPER && first >= panel)
-                tile_set(sum, row == column ? -1 : 0);
-            else
-                tile_load(sum, tile, -1);
-            for (int done = max(panel, first), upto; done < column - takes_over; done = upto) {
-                upto = await_rows(board, epoch, row, other, area.z, done, column - takes_over, shared);
-                tile_multiply(&work, sum, own + (long)done * TILE, l + block_offset(l_shape, column, done),
-                              upto - done, rows, on_diagonal ? LOWER_RESULT : WHOLE);
-            }
-
-#if HOLDS
-            if (takes_over) {
-                piece_t beside[PIECES];
-                await_rows(board, epoch, area.y + row, row > area.x ? row - 1 : area.y + row, area.z,
-                           column - 1, column, shared);
-                tile_divide(&work, beside, tile - TILE, l + block_offset(l_shape, row - 1, row - 1),
-                            inverse - TILE, rows, refine, false);
-                tile_hold(&work, beside, 1);
-                tile_store(tile - TILE, beside, 1);
-                publish_row(board, epoch, row, column);
-                tile_square_held(&work, sum, rows);
-            }
-#endif
-            if (on_diagonal) {
-                tile_factor(&work, sum, rows, diagonal, inverse, pivots + column * EDGE);
-            } else if (hands_over) {
-                tile_store(tile, sum, -1);
-            } else {
-                if (!HOLDS || refine)
-                    tile_store(tile, sum, -1);
-#if HOLDS
-                tile_hold(&work, sum, -1);
-#endif
-                if (other != row)
-                    await_rows(board, epoch, other, other, area.z, column, column + 1, shared);
-                tile_divide(&work, sum, tile, diagonal, inverse, rows, refine, HOLDS);
-                tile_store(tile, sum, 1);
-            }
-            publish_row(board, epoch, hands_over ? area.y + row : row, column + 1);
-        }
+        int row = s.rows.from + task % length_of(s.rows), column = s.columns.from + task / length_of(s.rows);
+        struct tile t = {row, column, rows_in(s.x_shape, row), row_of(s.x, s.below, s.x_shape, row)};
+        for (bool more = has_block(s.x_shape, row, column); more; more = look_ahead && ++t.column == row)
+            finish_tile(&work, sum, &s, t);
     }
 }

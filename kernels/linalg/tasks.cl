@@ -1,19 +1,31 @@
-// Work-groups draw numbered tasks from a counter, the first word of the board. The words after it hold how
-// far each row of tiles is finished. A task waits only for tasks with lower numbers, which running groups
+// How work-groups share out the numbered tasks of a launch, and wait for one another.
+//
+// The first of the `counters` gives out task numbers. Each of the others holds the progress of a row of
+// tiles: how many of them are finished. A task waits only for tasks with lower numbers, which running groups
 // hold, so waiting cannot deadlock. Only the tensor path waits; elsewhere the tasks of one launch are
 // independent.
 
 #define TILE (EDGE * EDGE)
-#define TASK_ARGUMENTS __global ulong *board, uint first_ticket, int tasks
+#define TASK_ARGUMENTS __global ulong *counters, uint first_ticket, int tasks
 
-// What tile_multiply() may leave out.
+// What tile_gemm() may leave out: nothing, the result's upper triangle, or the zeros of a triangular `b`.
 enum { WHOLE, LOWER_RESULT, LOWER_OPERAND };
 
-// The ways to solve strips. IN_ORDER is forward with the sums of tile_multiply(), and so with its rounding.
-enum { FORWARD, BACKWARD, IN_ORDER };
+// Of rows or columns of tiles: [from, to). The host passes it as an int2.
+struct range {
+    int from, to;
+};
+
+INLINE struct range as_range(int2 argument) {
+    return (struct range){argument.x, argument.y};
+}
+
+INLINE int length_of(struct range range) {
+    return range.to - range.from;
+}
 
 // The compiler does better when it knows the edge.
-INLINE int4 known(int4 shape) {
+INLINE int4 with_constant_edge(int4 shape) {
     EDGE_OF(shape) = EDGE;
     return shape;
 }
@@ -21,7 +33,7 @@ INLINE int4 known(int4 shape) {
 INLINE int draw_task(TASK_ARGUMENTS, __local int *shared) {
     GROUP_SYNC();
     if (ITEM == 0)
-        *shared = tasks ? atomic_inc((__global uint *)board) - first_ticket : 0;
+        *shared = tasks ? atomic_inc((__global uint *)counters) - first_ticket : 0;
     GROUP_SYNC();
     return *shared;
 }
@@ -30,15 +42,21 @@ INLINE int draw_task(TASK_ARGUMENTS, __local int *shared) {
 #define EACH_TASK(task, shared) for (int task = get_group_id(0); task < tasks; task = tasks)
 #else
 #define EACH_TASK(task, shared)                                                                              \
-    for (int task; (task = draw_task(board, first_ticket, tasks, shared)) < tasks;)
+    for (int task; (task = draw_task(counters, first_ticket, tasks, shared)) < tasks;)
 #endif
 
+struct progress {
+    __global ulong *rows; // a counter for each
+    ulong epoch;          // what they count from in this launch
+    int settled;          // the columns left of this were finished by earlier launches
+    __local int *shared;  // room for two
+};
+
 // Waits until rows a and b both have more than `done` finished tiles, and returns how many both have, up to
-// `wanted`. Tiles left of `settled` were finished by earlier launches. Rows count from `epoch` in this one.
-INLINE int await_rows(__global ulong *board, ulong epoch, int a, int b, int settled, int done, int wanted,
-                      __local int *shared) {
+// `wanted`.
+INLINE int await_rows(const struct progress *progress, int a, int b, int done, int wanted) {
 #if PATH_TENSOR
-    if (wanted <= settled)
+    if (wanted <= progress->settled)
         return wanted;
     GROUP_SYNC();
     if (ITEM < 2) {
@@ -46,24 +64,29 @@ INLINE int await_rows(__global ulong *board, ulong epoch, int a, int b, int sett
         do {
             asm volatile("ld.acquire.gpu.global.u64 %0, [%1];"
                          : "=l"(reached)
-                         : "l"(board + 1 + (ITEM ? a : b))
+                         : "l"(progress->rows + (ITEM ? a : b))
                          : "memory");
-            reached = max(reached - (long)epoch, (long)settled);
+            reached = max(reached - (long)progress->epoch, (long)progress->settled);
         } while (reached <= done);
-        shared[ITEM] = (int)reached;
+        progress->shared[ITEM] = (int)reached;
     }
     GROUP_SYNC();
-    return min(wanted, min(shared[0], shared[1]));
+    return min(wanted, min(progress->shared[0], progress->shared[1]));
 #else
     return wanted;
 #endif
 }
 
-INLINE void publish_row(__global ulong *board, ulong epoch, int row, int finished) {
+// The store waits for the group's earlier ones, so it is left to the warp with least to do in a diagonal
+// tile.
+#define PUBLISHING_ITEM 96
+
+INLINE void publish_row(const struct progress *progress, int row, int finished) {
     GROUP_SYNC();
 #if PATH_TENSOR
-    if (ITEM == 96) // The store waits for the group's, and this warp has least to do in a diagonal tile.
-        asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(board + 1 + row), "l"(epoch + finished)
+    if (ITEM == PUBLISHING_ITEM)
+        asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(progress->rows + row),
+                     "l"(progress->epoch + finished)
                      : "memory");
 #endif
 }

@@ -1,17 +1,20 @@
-// Moving tiles between memory and a work-group's accumulator, which each path spreads over its work-items as
-// PIECES short vectors, each within one column. A path defines
+// Moving tiles between memory and a work-group's accumulator, `sum`. Each path spreads that over its
+// work-items as PIECES short vectors, each within one column, and defines
 //
 //   GROUP, PIECES, piece_t, PIECE_ROWS, piece_row(i), piece_column(i), piece_offset(i), EACH_PIECE
-//   struct workspace, WORKSPACE(name)     declares and readies what a group's tile operations share
-//   tile_multiply(work, sum, a, b, tiles, rows, hint)
-//                                         sum += a b', over `tiles` consecutive tiles of each. Rows of `a`
-//                                         from `rows` on are zeros. It sees what the group stored before.
-//   tile_factor(work, sum, rows, lower, inverse, pivots)
-//                                         stores the Cholesky factor of -sum, its inverse and its pivots
-//   HOLDS                                 whether a whole tile can wait in local memory. If so, also
-//   tile_hold(work, sum, sign)            puts sign * sum there, as the null `a` of one tile_multiply()
-//   tile_square_held(work, sum, rows)     or, after a barrier, adds its product with itself to a diagonal
-//   tile
+//   struct workspace, WORKSPACE(name)
+//       declares and readies what a group's tile operations share
+//   tile_gemm(work, sum, a, b, tiles, rows, hint)
+//       sum += a b', over `tiles` consecutive tiles of each. Rows of `a` from `rows` on are zeros. It sees
+//       what the group stored before.
+//   tile_potrf(work, sum, rows, lower, inverse, pivots)
+//       stores the Cholesky factor of -sum, its inverse and its pivots
+//   TILE_FITS_LOCAL
+//       whether local memory has room for a whole tile. If so, the path also defines
+//   tile_store_local(work, sum, sign)
+//       puts sign * sum there. The next tile_gemm() takes it for `a` when that is null.
+//   tile_syrk_local(work, sum, rows)
+//       sum += t t' for that tile t, after a barrier
 
 #define PIECE(tile, i) (*(__global piece_t *)((tile) + piece_offset(i)))
 
@@ -31,15 +34,15 @@ INLINE void tile_set(piece_t *sum, double diagonal) {
         sum[i] = PIECE_ROWS == (long)(piece_column(i) - piece_row(i)) ? (piece_t)diagonal : (piece_t)0;
 }
 
-// Stores `give` * sum, and replaces sum by `take` * what the tile held.
+// Stores `give` * sum, and replaces sum by `take` * what the tile loaded.
 INLINE void tile_exchange(__global double *tile, piece_t *sum, double give, double take) {
     GROUP_SYNC();
-    piece_t held[4]; // Loads that follow a store wait for it, so take a few at a time.
+    piece_t loaded[4]; // Loads that follow a store wait for it, so take a few at a time.
     EACH_PIECE (i) {
         UNROLL
         for (int j = 0; j < 4; j++)
-            held[j] = i % 4 ? held[j] : PIECE(tile, i + j);
+            loaded[j] = i % 4 ? loaded[j] : PIECE(tile, i + j);
         PIECE(tile, i) = give * sum[i];
-        sum[i] = take * held[i % 4];
+        sum[i] = take * loaded[i % 4];
     }
 }

@@ -1,143 +1,142 @@
-/* Finding the devices, and picking one. */
+#include "cl/choose.h"
+
 #include "base/util.h"
-#include "cl/internal.h"
+#include "cl/rate.h"
 
-#include <CL/cl_ext.h>
-#include <limits.h>
-#include <stdlib.h>
+#include <stdarg.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, NVIDIA_VENDOR = 0x10de };
+/* A CPU's cores also parse and write the requests, and its rate counts threads that may share a core. */
+static const double CPU_HANDICAP = 0.5;
+/* Rates this close count as equal, so that noise does not decide. */
+static const double TIE = 1.1;
 
-static const char NVIDIA_CURE[] = "an NVIDIA driver is present, but OpenCL does not list its GPU. Install "
-                                  "nvidia-opencl-icd; in a container, "
-                                  "write libnvidia-opencl.so.1 to /etc/OpenCL/vendors/nvidia.icd or set "
-                                  "OCL_ICD_VENDORS (OCL_ICD_FILENAMES for "
-                                  "CUDA's loader) to that name";
-
-struct device_list {
-    size_t count;
-    cl_device_id ids[MAX_DEVICES];
-};
-
-/* An integer property of up to 64 bits, or 0 when the device does not have it. */
-static uint64_t property(cl_device_id id, cl_device_info name) {
-    union {
-        uint64_t wide;
-        uint32_t narrow;
-    } value = {0};
-    size_t size = 0;
-    if (clGetDeviceInfo(id, name, sizeof value, &value, &size) != CL_SUCCESS)
-        return 0;
-    return size == sizeof value.narrow ? value.narrow : value.wide;
+void dev_note(char *notice, const char *format, ...) {
+    size_t length = strlen(notice);
+    if (length > 0 && length + sizeof "; " < DEV_NOTICE_BYTES)
+        length = (size_t)(stpcpy(notice + length, "; ") - notice);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(notice + length, DEV_NOTICE_BYTES - length, format, arguments);
+    va_end(arguments);
 }
 
-static bool has_doubles(cl_device_id id) {
-    return property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+static const char *kind_of(const struct dev_candidate *device) {
+    return device->is_gpu ? "gpu" : "cpu";
 }
 
-static bool is_gpu(cl_device_id id) {
-    return !(property(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
+static bool is_wanted(const struct dev_candidate *device, const char *wanted) {
+    char index[24];
+    snprintf(index, sizeof index, "%zu", device->index);
+    return strcmp(wanted, "auto") == 0 || strcmp(wanted, kind_of(device)) == 0 || strcmp(wanted, index) == 0;
 }
 
-static bool nvidia_is_hidden(const struct device_list *list) {
-    for (size_t i = 0; i < list->count; i++) {
-        if (is_gpu(list->ids[i]))
-            return false;
-    }
-    return access("/dev/nvidiactl", F_OK) == 0 || access("/proc/driver/nvidia/version", F_OK) == 0;
+static double best_rate(const struct dev_candidate *device) {
+    double best = 0;
+    for (size_t i = 0; i < DEV_INSTRUCTION_COUNT; i++)
+        best = device->rates[i] > best ? device->rates[i] : best;
+    return best;
 }
 
-static bool find_devices(struct device_list *list, struct error *err) {
-    setenv("POCL_SIGFPE_HANDLER", "0", 0); /* Its handler would hide the host's divisions by zero. */
-    cl_platform_id platforms[MAX_PLATFORMS];
-    cl_uint count = 0;
-    list->count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS)
-        count = 0;
-    for (size_t i = 0; i < min_size(count, MAX_PLATFORMS) && list->count < MAX_DEVICES; i++) {
-        cl_uint found = 0, room = MAX_DEVICES - list->count;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, list->ids + list->count, &found) ==
-            CL_SUCCESS)
-            list->count += min_size(found, room);
-    }
-    if (list->count > 0)
-        return true;
-    return fail(err, ERROR_DEVICE, "no_device", NULL,
-                "no OpenCL device was found. To run on the CPU, install pocl-opencl-icd%s; for a GPU, %s",
-                count ? " and give it a cache directory that it can write to (POCL_CACHE_DIR)" : "",
-                nvidia_is_hidden(list) ? NVIDIA_CURE
-                                       : "install its maker's OpenCL driver, such as nvidia-opencl-icd");
+static double merit(const struct dev_candidate *device) {
+    return best_rate(device) * (device->is_gpu ? 1 : CPU_HANDICAP);
 }
 
-static void describe(cl_device_id id, struct device_choice *choice) {
-    *choice =
-        (struct device_choice){.id = id, .vector_width = property(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)};
-    struct dev_info *info = &choice->info;
-    char name[1024] = "";
-    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof name, name, NULL);
-    snprintf(info->name, sizeof info->name, "%.127s", name);
-    info->is_gpu = is_gpu(id);
-    info->units = max_size(property(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
-    info->memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
-    info->max_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    if (info->is_gpu && property(id, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR) {
-        choice->has_tensor_cores = property(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 9;
-        info->max_buffer = info->memory; /* The driver reports a quarter of this, but does not enforce it. */
-    }
-}
-
-static bool is_better(cl_device_id a, cl_device_id b) {
-    if (is_gpu(a) != is_gpu(b))
-        return is_gpu(a);
-    return property(a, CL_DEVICE_MAX_COMPUTE_UNITS) > property(b, CL_DEVICE_MAX_COMPUTE_UNITS);
-}
-
-static cl_device_id best_device(const struct device_list *list, const char *wanted) {
-    cl_device_id best = NULL;
-    for (size_t i = 0; i < list->count; i++) {
-        cl_device_id id = list->ids[i];
-        char index[24];
-        snprintf(index, sizeof index, "%zu", i);
-        bool matches = strcmp(wanted, "auto") == 0 || strcmp(wanted, is_gpu(id) ? "gpu" : "cpu") == 0 ||
-                       strcmp(wanted, index) == 0;
-        if (matches && has_doubles(id) && (!best || is_better(id, best)))
-            best = id;
+/* NULL when none has a rate. */
+static struct dev_candidate *fastest(struct dev_candidates *all) {
+    struct dev_candidate *best = NULL;
+    for (size_t i = 0; i < all->count; i++) {
+        if (merit(&all->items[i]) > (best ? TIE * merit(best) : 0))
+            best = &all->items[i];
     }
     return best;
 }
 
-bool choose_device(const char *wanted, struct device_choice *choice, struct error *err) {
-    struct device_list list;
-    if (!find_devices(&list, err))
-        return false;
-    cl_device_id best = best_device(&list, wanted);
-    if (!best) {
-        const char *cure = "--list-devices shows what there is; the package pocl-opencl-icd provides the CPU";
-        return fail(err, ERROR_DEVICE, "no_device", NULL, "no OpenCL device with FP64 matches \"%.32s\": %s",
-                    wanted, nvidia_is_hidden(&list) && strcmp(wanted, "gpu") == 0 ? NVIDIA_CURE : cure);
+/* Takes the device out of the running, and says why. */
+static void pass_over(struct dev_candidate *device, const char *reason, char *notice) {
+    memset(device->rates, 0, sizeof device->rates);
+    dev_note(notice, "device %zu (%s) cannot be used: %.300s", device->index, device->name, reason);
+}
+
+/* Returns how many of them have FP64. */
+static size_t measure_wanted(struct dev_candidates *all, const char *wanted, char *notice) {
+    size_t count = 0;
+    for (struct dev_candidate *device = all->items; device < all->items + all->count; device++) {
+        struct error err = {0};
+        if (!is_wanted(device, wanted) || !device->has[DEV_FMA])
+            continue;
+        count++;
+        if (!dev_measure(device, &err))
+            pass_over(device, err.message, notice);
     }
-    describe(best, choice);
-    if (nvidia_is_hidden(&list) && strcmp(wanted, "auto") == 0)
-        snprintf(choice->info.notice, sizeof choice->info.notice, "running on the CPU: %s", NVIDIA_CURE);
-    return true;
+    return count;
+}
+
+/* Why no GPU is in use, where the user may have expected one. `cpu` is what is used instead, or NULL. */
+static void explain_gpus(const struct dev_candidates *all, const char *wanted,
+                         const struct dev_candidate *cpu, char *notice) {
+    for (const struct dev_candidate *gpu = all->items; gpu < all->items + all->count; gpu++) {
+        if (!gpu->is_gpu || !is_wanted(gpu, wanted))
+            continue;
+        if (!gpu->has[DEV_FMA])
+            dev_note(notice, "device %zu (%s) has no FP64, which gprd needs", gpu->index, gpu->name);
+        else if (cpu && best_rate(gpu) > 0)
+            dev_note(notice,
+                     "device %zu (%s) does %.0f GFLOP/s in FP64 and the CPU %.0f, so the CPU is used unless "
+                     "device is set to gpu",
+                     gpu->index, gpu->name, best_rate(gpu) / 1e9, best_rate(cpu) / 1e9);
+    }
+}
+
+static void advise_on_nvidia(const struct dev_candidates *all, const char *wanted, char *notice) {
+    const char *advice = dev_nvidia_advice(all);
+    if (advice && (strcmp(wanted, "auto") == 0 || strcmp(wanted, "gpu") == 0))
+        dev_note(notice, "%s", advice);
+}
+
+struct dev_device *dev_open_best(const struct dev_options *options, dev_opener *open, struct error *err) {
+    const char *wanted = options->device ? options->device : "auto";
+    char notice[DEV_NOTICE_BYTES] = "";
+    struct dev_candidates all;
+    if (!dev_find(&all, err))
+        return NULL;
+    advise_on_nvidia(&all, wanted, notice);
+    size_t matching = measure_wanted(&all, wanted, notice);
+    for (struct dev_candidate *candidate; (candidate = fastest(&all));) {
+        struct error refusal = {0};
+        struct dev_device *device = open(candidate, options->path, notice, &refusal);
+        if (device) {
+            if (!candidate->is_gpu)
+                explain_gpus(&all, wanted, candidate, notice);
+            dev_publish(device, options->memory, notice);
+            return device;
+        }
+        pass_over(candidate, refusal.message, notice);
+    }
+    explain_gpus(&all, wanted, NULL, notice);
+    dev_note(notice, "--list-devices shows what there is; the package pocl-opencl-icd provides the CPU");
+    error_set(err, ERROR_DEVICE, "no_device", NULL, "no %sOpenCL device with FP64 matches \"%.32s\": %s",
+              matching ? "working " : "", wanted, notice);
+    return NULL;
 }
 
 bool dev_list(FILE *out, struct error *err) {
-    struct device_list list;
-    if (!find_devices(&list, err))
+    char notice[DEV_NOTICE_BYTES] = "";
+    struct dev_candidates all;
+    if (!dev_find(&all, err))
         return false;
-    for (size_t i = 0; i < list.count; i++) {
-        struct device_choice choice;
-        describe(list.ids[i], &choice);
-        const char *note = !has_doubles(choice.id)                   ? " (no FP64: unusable)"
-                           : choice.id == best_device(&list, "auto") ? " (default)"
-                                                                     : "";
-        fprintf(out, "%zu  %s  %s, %zu compute units, %.1f GiB%s\n", i, choice.info.is_gpu ? "gpu" : "cpu",
-                choice.info.name, choice.info.units, (double)choice.info.memory / (1 << 30), note);
+    advise_on_nvidia(&all, "auto", notice);
+    measure_wanted(&all, "auto", notice);
+    for (const struct dev_candidate *device = all.items; device < all.items + all.count; device++) {
+        fprintf(out, "%zu  %s  %s, %zu compute units, %.1f GiB", device->index, kind_of(device), device->name,
+                device->units, (double)device->memory / (1 << 30));
+        if (best_rate(device) > 0)
+            fprintf(out, ", %.0f GFLOP/s%s\n", best_rate(device) / 1e9,
+                    device == fastest(&all) ? " (default)" : "");
+        else
+            fputs(device->has[DEV_FMA] ? " (unusable)\n" : " (no FP64: unusable)\n", out);
     }
-    if (nvidia_is_hidden(&list))
-        fprintf(out, "Note: %s\n", NVIDIA_CURE);
+    if (*notice)
+        fprintf(out, "Note: %s\n", notice);
     return true;
 }

@@ -1,11 +1,19 @@
-/* Choosing and opening an OpenCL device. */
+/* What to ask of a device, and what is known about an open one. linalg/device.h opens it. */
 #pragma once
 
 #include "base/error.h"
 
 #include <stdio.h>
 
-enum dev_path { DEV_PATH_AUTO, DEV_PATH_TENSOR, DEV_PATH_PORTABLE, DEV_PATH_CPU, DEV_PATH_COUNT };
+/* The kind of code that a device's programs are built as. Kernels see PATH_TENSOR, PATH_PORTABLE and PATH_CPU
+ * as 0 or 1. */
+enum dev_path {
+    DEV_PATH_AUTO,     /* in options only: the fastest that works */
+    DEV_PATH_TENSOR,   /* work-groups that use the instructions and local memory of NVIDIA's sm_90 */
+    DEV_PATH_PORTABLE, /* work-groups that share local memory, for any GPU */
+    DEV_PATH_CPU,      /* one work-item in a group, working on vectors */
+    DEV_PATH_COUNT
+};
 
 extern const char *const dev_path_names[DEV_PATH_COUNT]; /* "auto", "tensor", "portable", "cpu" */
 
@@ -15,6 +23,8 @@ struct dev_options {
     size_t memory; /* the budget in bytes; 0 takes most of the device's */
 };
 
+enum { DEV_NOTICE_BYTES = 960 };
+
 struct dev_info {
     char name[128];
     bool is_gpu;
@@ -22,21 +32,18 @@ struct dev_info {
     size_t units;      /* compute units */
     size_t memory;     /* the budget */
     size_t max_buffer; /* the largest single buffer, at most the budget */
-    double flops;      /* a nominal rate, for sizing steps */
-    char notice[320];  /* something the operator should read at start-up, or empty */
+    /* The rate of large matrix products, from a measurement. It is for sizing steps and estimating times, and
+     * no result may depend on it. */
+    double flops;
+    char notice[DEV_NOTICE_BYTES]; /* something the operator should read at start-up, or empty */
 };
 
 struct dev_device;
-
-/* Opens the device and checks its tile path against a known answer. Block signals first: PoCL starts
- * threads and replaces handlers. */
-struct dev_device *dev_open(const struct dev_options *options, struct error *err);
-void dev_close(struct dev_device *device);
 
 /* Any thread. */
 const struct dev_info *dev_describe(const struct dev_device *device);
 size_t dev_memory_used(struct dev_device *device);
 size_t dev_memory_peak(struct dev_device *device);
 
-/* Prints one line for each device, with its index. */
+/* Prints one line for each device, with its index and its measured rate. */
 bool dev_list(FILE *out, struct error *err);

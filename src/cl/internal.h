@@ -7,7 +7,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { MAX_IDLE_BUFFERS = 96, MAX_PROGRAMS = 64, MAX_PENDING_READS = 8, MAX_TILINGS = 2 };
+enum { MAX_IDLE_BUFFERS = 96, MAX_PROGRAMS = 64, MAX_PENDING_READS = 8 };
+enum { MAX_KERNELS = 16, MAX_KERNEL_NAME = 64 };
+enum { MAX_POCL_PROGRAMS = 1024 };
 
 struct dev_buffer {
     struct dev_device *device;
@@ -24,11 +26,30 @@ struct buffer_pool {
     void *evict_context;
 };
 
+struct kernel {
+    char name[MAX_KERNEL_NAME];
+    cl_kernel handle;
+    size_t group_size;
+};
+
+struct dev_program {
+    atomic_size_t references;
+    bool building; /* this and `error` are guarded by the cache's lock */
+    struct error error;
+    char *source, *options;
+    cl_program handle;
+    size_t kernel_count;
+    struct kernel kernels[MAX_KERNELS];
+};
+
 struct program_cache {
     pthread_mutex_t lock;
     pthread_cond_t built;
     size_t count;
+    atomic_size_t builds;                       /* under way */
     struct dev_program *programs[MAX_PROGRAMS]; /* least recently used first */
+    size_t loaded_count;
+    uint64_t loaded[MAX_POCL_PROGRAMS]; /* a hash of each program that PoCL has loaded */
 };
 
 /* Page-locked host memory that small transfers pass through without blocking. Each wait empties it. */
@@ -43,59 +64,43 @@ struct staging {
     } reads[MAX_PENDING_READS];
 };
 
-/* One build of the blocked algorithms. */
-struct dev_tiling {
-    size_t edge;
-    size_t up_to;  /* the largest matrix that it is chosen for */
-    size_t groups; /* work-groups for each compute unit */
-    size_t panel;  /* columns of tiles that are finished before the rest is updated with them */
-    size_t widest; /* the most that update it at once: `panel` times a power of 2 */
-    size_t band;   /* columns of tiles that an update works on side by side, for the cache's sake */
-    size_t strip_groups, strip_panel; /* the same as `groups` and `panel`, for strips */
-    size_t strip_rows;                /* up to this many vectors solve faster as strips than as tiles */
-    const char *options;
-    struct dev_program *program;
-};
-
-/* The counter that work-groups draw tasks from, and each row's progress. Both only grow, so no launch has to
- * reset them: the host keeps count of where each launch starts. */
-struct task_board {
-    struct dev_buffer *buffer;
-    uint32_t tickets;
-    uint64_t epoch;
-};
-
 struct dev_device {
     struct dev_info info;
+    bool is_pocl;
+    const char *options; /* for every program */
+    void *owner;
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;
-    size_t vector_width; /* doubles in a native vector */
+    cl_command_queue timed_queue; /* made by the first launch_timed() */
+    cl_mem probe; /* a word that is written and read back to see whether the device still works */
     struct buffer_pool pool;
     struct program_cache programs;
     struct staging staging;
-    struct task_board board;
-    struct dev_tiling tilings[MAX_TILINGS];
-    struct dev_program *elementwise;
 };
 
-/* True for CL_SUCCESS; otherwise fills `err`, naming `call`. */
+/* status.c. Each is true for CL_SUCCESS, and otherwise fails, naming `call`. */
 bool opencl_ok(cl_int status, const char *call, struct error *err);
+/* For a command that the run tried to queue. */
+bool enqueue_ok(struct dev_run *run, cl_int status, const char *call);
+/* Fails the run as a fault unless a word can still go to the device and back. */
+bool device_works(struct dev_run *run);
 
-/* What choose_device() found out. */
-struct device_choice {
-    cl_device_id id;
-    bool has_tensor_cores;
-    size_t vector_width;
-    struct dev_info info; /* `memory` is all of the device's; `path` and `flops` are not set */
-};
+/* memory.c */
+void pool_empty(struct dev_device *device);
 
-bool choose_device(const char *wanted, struct device_choice *choice, struct error *err);
+/* queue.c */
 bool staging_open(struct dev_device *device, struct error *err);
 void staging_close(struct dev_device *device);
-void pool_empty(struct dev_device *device);
-void programs_clear(struct dev_device *device);
 
-/* Builds the programs for `device->info.path` and checks them against a known answer. */
-bool tilings_open(struct dev_device *device, struct error *err);
-void tilings_close(struct dev_device *device);
+/* launch.c */
+cl_int kernel_enqueue(cl_command_queue queue, const struct kernel *kernel, size_t groups, cl_event *event);
+/* Runs a kernel on a queue of its own, and returns the seconds that it took by the driver's clock. */
+double launch_timed(struct dev_run *run, struct dev_program *program, const char *name, size_t groups,
+                    const struct dev_argument *arguments, size_t count);
+
+/* build.c: from the source and options of `program` to kernels that are ready to launch. */
+bool program_build(struct dev_device *device, struct dev_program *program, struct error *err);
+
+/* program.c */
+void programs_clear(struct dev_device *device);

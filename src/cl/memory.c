@@ -39,6 +39,19 @@ void pool_empty(struct dev_device *device) {
     pthread_mutex_unlock(&device->pool.lock);
 }
 
+struct dev_buffer *dev_share(struct dev_buffer *buffer) {
+    buffer->owners++;
+    return buffer;
+}
+
+bool dev_is_shared(const struct dev_buffer *buffer) {
+    return buffer->owners > 1;
+}
+
+size_t dev_capacity(const struct dev_buffer *buffer) {
+    return buffer->bytes;
+}
+
 void dev_free(struct dev_buffer *buffer) {
     if (!buffer || atomic_fetch_sub(&buffer->owners, 1) > 1)
         return;
@@ -109,27 +122,37 @@ static cl_mem create_on_huge_pages(struct dev_device *device, size_t bytes) {
     return NULL;
 }
 
-/* A GPU's driver allocates on first use, so use the buffer now, while failing is harmless. */
-static cl_mem create_memory(struct dev_device *device, size_t bytes) {
+/* A GPU's driver allocates on first use. So use the buffer now and wait, while a failure loses no other work.
+ */
+static bool touch(struct dev_run *run, cl_mem memory) {
+    cl_command_queue queue = run->device->queue;
+    if (!opencl_ok(clFinish(queue), "clFinish", &run->error))
+        return false;
+    cl_int status =
+        clEnqueueFillBuffer(queue, memory, &(cl_int){0}, sizeof(cl_int), 0, sizeof(cl_int), 0, NULL, NULL);
+    return status == CL_SUCCESS && clFinish(queue) == CL_SUCCESS;
+}
+
+static cl_mem create_memory(struct dev_run *run, size_t bytes) {
+    struct dev_device *device = run->device;
     if (!device->info.is_gpu && bytes >= HUGE_PAGE)
         return create_on_huge_pages(device, bytes);
     cl_mem memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, NULL);
-    if (memory && device->info.is_gpu &&
-        clEnqueueFillBuffer(device->queue, memory, &(cl_int){0}, sizeof(cl_int), 0, sizeof(cl_int), 0, NULL,
-                            NULL) != CL_SUCCESS) {
+    if (memory && device->info.is_gpu && !touch(run, memory)) {
         clReleaseMemObject(memory);
         return NULL;
     }
     return memory;
 }
 
-static struct dev_buffer *create(struct dev_device *device, size_t bytes) {
+/* NULL when the driver has no room. The run fails only if the device has failed. */
+static struct dev_buffer *create(struct dev_run *run, size_t bytes) {
+    struct dev_device *device = run->device;
     struct dev_buffer *buffer = malloc(sizeof *buffer);
-    cl_mem memory = buffer ? create_memory(device, bytes) : NULL;
-    if (buffer && !memory) { /* Another process may hold memory that the budget counts on. */
+    cl_mem memory = buffer ? create_memory(run, bytes) : NULL;
+    if (buffer && !memory && dev_ok(run)) { /* Another process may hold memory that the budget counts on. */
         pool_empty(device);
-        clFinish(device->queue);
-        memory = create_memory(device, bytes);
+        memory = device_works(run) ? create_memory(run, bytes) : NULL;
     }
     if (!memory) {
         free(buffer);
@@ -164,11 +187,13 @@ struct dev_buffer *dev_alloc(struct dev_run *run, size_t bytes) {
         struct dev_buffer *buffer = NULL;
         if (!reserve(device, bytes, &buffer))
             continue;
-        if (buffer || (buffer = create(device, bytes))) {
+        if (buffer || (buffer = create(run, bytes))) {
             buffer->owners = 1;
             return buffer;
         }
         unreserve(pool, bytes);
+        if (!dev_ok(run))
+            return NULL;
     } while (pool->evict && pool->evict(pool->evict_context));
     error_set(&run->error, ERROR_BUSY, "device_memory", NULL,
               "this needs %zu MiB of device memory beside the %zu MiB in use, and the limit is %zu MiB "

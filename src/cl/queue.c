@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const size_t STAGING_BYTES = 4 << 20;
-/* A GPU idles as each step drains, so its steps are longer. A CPU is often slower than its nominal rate. */
+/* A GPU idles as each step drains, so its steps are longer. A CPU is often slower than its measured rate. */
 static const double GPU_STEP_SECONDS = 0.03, CPU_STEP_SECONDS = 0.015;
 static const double POLL_SECONDS = 3e-4;
 
@@ -96,9 +96,10 @@ void dev_write(struct dev_run *run, struct dev_buffer *to, size_t offset, const 
     if (!dev_ok(run) || bytes == 0)
         return;
     void *staged = stage(&run->device->staging, bytes);
-    opencl_ok(clEnqueueWriteBuffer(run->device->queue, to->memory, !staged, offset, bytes,
-                                   staged ? memcpy(staged, from, bytes) : from, 0, NULL, NULL),
-              "clEnqueueWriteBuffer", &run->error);
+    enqueue_ok(run,
+               clEnqueueWriteBuffer(run->device->queue, to->memory, !staged, offset, bytes,
+                                    staged ? memcpy(staged, from, bytes) : from, 0, NULL, NULL),
+               "clEnqueueWriteBuffer");
 }
 
 struct dev_buffer *dev_upload(struct dev_run *run, const void *from, size_t bytes) {
@@ -113,9 +114,10 @@ void dev_read_later(struct dev_run *run, void *to, const struct dev_buffer *from
     if (!dev_ok(run) || bytes == 0)
         return;
     void *staged = staging->read_count < MAX_PENDING_READS ? stage(staging, bytes) : NULL;
-    opencl_ok(clEnqueueReadBuffer(run->device->queue, from->memory, !staged, offset, bytes,
-                                  staged ? staged : to, 0, NULL, NULL),
-              "clEnqueueReadBuffer", &run->error);
+    enqueue_ok(run,
+               clEnqueueReadBuffer(run->device->queue, from->memory, !staged, offset, bytes,
+                                   staged ? staged : to, 0, NULL, NULL),
+               "clEnqueueReadBuffer");
     if (staged)
         staging->reads[staging->read_count++] = (struct pending_read){to, staged, bytes};
 }
@@ -129,15 +131,17 @@ void dev_fill(struct dev_run *run, struct dev_buffer *to, size_t offset, uint8_t
     uint32_t pattern = 0x01010101U * byte;
     size_t width = (offset | bytes) % sizeof pattern ? 1 : sizeof pattern;
     if (dev_ok(run) && bytes)
-        opencl_ok(clEnqueueFillBuffer(run->device->queue, to->memory, &pattern, width, offset, bytes, 0, NULL,
-                                      NULL),
-                  "clEnqueueFillBuffer", &run->error);
+        enqueue_ok(run,
+                   clEnqueueFillBuffer(run->device->queue, to->memory, &pattern, width, offset, bytes, 0,
+                                       NULL, NULL),
+                   "clEnqueueFillBuffer");
 }
 
 void dev_copy(struct dev_run *run, struct dev_buffer *to, size_t to_offset, const struct dev_buffer *from,
               size_t from_offset, size_t bytes) {
     if (dev_ok(run) && bytes)
-        opencl_ok(clEnqueueCopyBuffer(run->device->queue, from->memory, to->memory, from_offset, to_offset,
-                                      bytes, 0, NULL, NULL),
-                  "clEnqueueCopyBuffer", &run->error);
+        enqueue_ok(run,
+                   clEnqueueCopyBuffer(run->device->queue, from->memory, to->memory, from_offset, to_offset,
+                                       bytes, 0, NULL, NULL),
+                   "clEnqueueCopyBuffer");
 }

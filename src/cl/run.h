@@ -28,7 +28,7 @@ double *dev_host_doubles(struct dev_run *run, size_t count);
 /* The same without the zeros, for large arrays that are written in full. */
 double *dev_host_room(struct dev_run *run, size_t count);
 
-/* Notes that work worth `flops` at the device's nominal rate was queued, and pauses once that adds up to a
+/* Notes that work worth `flops` at the rate of dev_info was queued, and pauses once that adds up to a
  * step. Split long work into launches of at most dev_step_flops(), and call this after each. */
 bool dev_account(struct dev_run *run, double flops);
 double dev_step_flops(const struct dev_device *device);
@@ -48,6 +48,11 @@ struct dev_buffer;
 struct dev_buffer *dev_alloc(struct dev_run *run, size_t bytes);
 /* Any thread; NULL is fine; queued commands may still be using the buffer. */
 void dev_free(struct dev_buffer *buffer);
+/* Adds an owner, who calls dev_free() too. */
+struct dev_buffer *dev_share(struct dev_buffer *buffer);
+bool dev_is_shared(const struct dev_buffer *buffer);
+/* At least the bytes that were asked for. */
+size_t dev_capacity(const struct dev_buffer *buffer);
 
 /* `evict` frees some buffers and returns true, or has none to free. dev_alloc() calls it. */
 void dev_set_evictor(struct dev_device *device, bool (*evict)(void *context), void *context);
@@ -68,7 +73,8 @@ struct dev_program;
 
 /* Builds kernels/common.cl followed by `sources` (ended by NULL), or finds the result in a bounded cache.
  * Any thread. Every kernel declares reqd_work_group_size(size, 1, 1), takes only global pointers, int, uint,
- * long, ulong, double and int4, and does nothing when all of them are zero: that is how it is warmed up. */
+ * long, ulong, double, int2 and int4, and does nothing when all of them are zero: that is how it is warmed
+ * up. */
 struct dev_program *dev_program_get(struct dev_device *device, const char *const *sources,
                                     const char *options, struct error *err);
 /* Any thread; NULL is fine. */
@@ -87,6 +93,7 @@ struct dev_argument {
 #define DEV_BUFFER(value) ((struct dev_argument){.buffer = (value)})
 #define DEV_INT(value) ((struct dev_argument){.size = 4, .ints = {(int32_t)(value)}})
 #define DEV_LONG(value) ((struct dev_argument){.size = 8, .wide = (int64_t)(value)})
+#define DEV_INT2(x, y) ((struct dev_argument){.size = 8, .ints = {(int32_t)(x), (int32_t)(y)}})
 #define DEV_DOUBLE(value) ((struct dev_argument){.size = 8, .real = (value)})
 
 /* Queues `groups` work-groups of the named kernel. On a CPU keep groups x size under 65,535, past which PoCL

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/util.h"
-#include "cl/internal.h"
-#include "linalg/matrix.h"
+#include "linalg/tiling.h"
 
 struct range {
     size_t from, to;
@@ -14,9 +13,8 @@ static inline size_t length_of(struct range range) {
     return range.to > range.from ? range.to - range.from : 0;
 }
 
-static inline struct dev_argument two_ranges(struct range a, struct range b) {
-    return (struct dev_argument){.size = sizeof(cl_int4),
-                                 .ints = {(int32_t)a.from, (int32_t)a.to, (int32_t)b.from, (int32_t)b.to}};
+static inline struct dev_argument range_argument(struct range range) {
+    return DEV_INT2(range.from, range.to);
 }
 
 static inline size_t tiles_down(const struct dev_matrix *matrix) {
@@ -31,8 +29,15 @@ static inline double tile_flops(const struct dev_tiling *tiling) {
     return 2.0 * (double)(tiling->edge * tiling->edge * tiling->edge);
 }
 
-static inline bool tiles_wait(const struct dev_run *run) {
-    return run->device->info.path == DEV_PATH_TENSOR;
+/* Whether the tasks of one launch may wait for one another. OpenCL does not promise that a waiting group lets
+ * the others make progress; NVIDIA's hardware does. */
+static inline bool tasks_can_wait(const struct dev_run *run) {
+    return dev_describe(run->device)->path == DEV_PATH_TENSOR;
+}
+
+/* The work-groups that run at once. */
+static inline size_t resident_groups(const struct dev_run *run, const struct dev_tiling *tiling) {
+    return dev_describe(run->device)->units * tiling->groups;
 }
 
 /* Launches a kernel of kernels/linalg/tasks.cl, whose first three arguments are filled in, with `each` groups
@@ -46,9 +51,7 @@ void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const ch
         launch_tasks(run, tiling, kernel, each, tasks, arguments, COUNT_OF(arguments));                      \
     } while (0)
 
-/* kernels/linalg/product.cl has the same values. */
-enum product_mode { PRODUCT_SET, PRODUCT_SUBTRACT, PRODUCT_SUBTRACT_OR_START };
-
+/* C = A B' or C -= A B' on the tiles in `rows` and `columns`, over the tile columns in `depth`. */
 struct product {
     struct dev_matrix *c;
     const struct dev_matrix *a, *b;
@@ -59,7 +62,5 @@ struct product {
 
 void run_product(struct dev_run *run, const struct product *p);
 
-/* kernels/linalg/tasks.cl has the same values. */
-enum way { FORWARD, BACKWARD, IN_ORDER };
-
-void solve_strips(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x, enum way way);
+void solve_strips(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
+                  enum solve_direction direction);

@@ -1,12 +1,11 @@
 /* A factor's memory. Tiles lie row after row, so a factor of more rows can carry on in the same buffer: it
  * overwrites only the last, partial row of tiles, of which the lender keeps a copy. */
 #include "base/util.h"
-#include "cl/internal.h"
-#include "linalg/matrix.h"
+#include "linalg/tiling.h"
 
 static struct dev_factor without_tiles(struct dev_run *run, const struct dev_tiling *tiling, size_t n) {
     size_t padded = round_up(n, tiling->edge) * sizeof(double);
-    struct dev_factor factor = {.lower = {NULL, tiling, DEV_LOWER, n, n}};
+    struct dev_factor factor = {.lower = {.tiling = tiling, .shape = DEV_LOWER, .rows = n, .columns = n}};
     factor.inverses = dev_alloc(run, padded * tiling->edge);
     factor.pivots = dev_alloc(run, padded);
     return factor;
@@ -45,14 +44,13 @@ static void lend(struct dev_run *run, struct dev_factor *from, struct dev_factor
     struct dev_buffer *last_row = dev_alloc(run, bytes);
     dev_copy(run, last_row, 0, from->lower.buffer, offset, bytes);
     replace(run, &from->set_aside, last_row);
-    to->lower.buffer = from->lower.buffer;
-    to->lower.buffer->owners++;
+    to->lower.buffer = dev_share(from->lower.buffer);
 }
 
 void dev_factor_unshare(struct dev_run *run, struct dev_factor *factor) {
     struct dev_matrix *lower = &factor->lower, kept = whole_tiles(*lower);
     size_t offset = dev_matrix_bytes(&kept);
-    if (dev_ok(run) && lower->buffer->owners > 1)
+    if (dev_ok(run) && dev_is_shared(lower->buffer))
         replace(run, &lower->buffer, dev_matrix_copy(run, lower).buffer);
     if (factor->set_aside)
         dev_copy(run, lower->buffer, offset, factor->set_aside, 0, dev_matrix_bytes(lower) - offset);
@@ -69,7 +67,7 @@ struct dev_factor dev_factor_extend(struct dev_run *run, struct dev_factor *olde
     struct dev_factor factor = without_tiles(run, tiling, n);
     dev_copy(run, factor.inverses, 0, older->inverses, 0, kept * tiling->edge * sizeof(double));
     dev_copy(run, factor.pivots, 0, older->pivots, 0, kept * sizeof(double));
-    if (may_lend && dev_matrix_bytes(&factor.lower) <= older->lower.buffer->bytes) {
+    if (may_lend && dev_matrix_bytes(&factor.lower) <= dev_capacity(older->lower.buffer)) {
         lend(run, older, &factor);
     } else {
         factor.lower = dev_matrix_new(run, tiling, DEV_LOWER, n, n);

@@ -2,10 +2,17 @@
 #include "linalg/matrix.h"
 
 #include "base/util.h"
-#include "cl/internal.h"
+#include "linalg/tiling.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    GPU_GROUPS_PER_UNIT = 64,
+    CPU_GROUPS_PER_UNIT = 8,
+    CPU_MAX_GROUPS = 255, /* of 256 work-items: see dev_launch() */
+    MIN_SEGMENT_COLUMNS = 256,
+};
 
 size_t dev_block_elements(const struct dev_matrix *matrix) {
     return matrix->tiling->edge * (matrix->shape == DEV_STRIPS ? DEV_OCTET : matrix->tiling->edge);
@@ -24,7 +31,7 @@ size_t dev_matrix_bytes(const struct dev_matrix *matrix) {
 
 struct dev_matrix dev_matrix_new(struct dev_run *run, const struct dev_tiling *tiling, enum dev_shape shape,
                                  size_t rows, size_t columns) {
-    struct dev_matrix matrix = {NULL, tiling, shape, rows, columns};
+    struct dev_matrix matrix = {.tiling = tiling, .shape = shape, .rows = rows, .columns = columns};
     matrix.buffer = dev_alloc(run, dev_matrix_bytes(&matrix));
     return matrix;
 }
@@ -41,18 +48,15 @@ void dev_matrix_free(struct dev_matrix *matrix) {
 }
 
 struct dev_argument dev_shape_argument(const struct dev_matrix *matrix) {
-    return (struct dev_argument){.size = sizeof(cl_int4),
+    return (struct dev_argument){.size = sizeof(int32_t[4]),
                                  .ints = {matrix->shape, (int32_t)matrix->tiling->edge, (int32_t)matrix->rows,
                                           (int32_t)matrix->columns}};
 }
 
-size_t dev_group_items(const struct dev_device *device) {
-    return device->info.path == DEV_PATH_CPU ? 1 : 256;
-}
-
 size_t dev_groups_for(const struct dev_device *device, size_t blocks) {
-    return min_size(blocks,
-                    device->info.is_gpu ? device->info.units * 64 : min_size(device->info.units * 8, 255));
+    const struct dev_info *info = dev_describe(device);
+    return min_size(blocks, info->is_gpu ? info->units * GPU_GROUPS_PER_UNIT
+                                         : min_size(info->units * CPU_GROUPS_PER_UNIT, CPU_MAX_GROUPS));
 }
 
 size_t dev_blocks_in_step(const struct dev_device *device, double flops) {
@@ -62,9 +66,9 @@ size_t dev_blocks_in_step(const struct dev_device *device, double flops) {
 static void convert(struct dev_run *run, const char *kernel, const struct dev_matrix *matrix,
                     const struct dev_buffer *dense, bool transposed) {
     size_t blocks = dev_matrix_blocks(matrix);
-    dev_launch(run, run->device->elementwise, kernel, dev_groups_for(run->device, blocks), DEV_MATRIX(matrix),
-               DEV_LONG(blocks), DEV_BUFFER(dense), DEV_LONG(transposed ? 1 : matrix->columns),
-               DEV_LONG(transposed ? matrix->rows : 1));
+    dev_launch(run, linalg_of(run->device)->elementwise, kernel, dev_groups_for(run->device, blocks),
+               DEV_MATRIX(matrix), DEV_LONG(blocks), DEV_BUFFER(dense),
+               DEV_LONG(transposed ? 1 : matrix->columns), DEV_LONG(transposed ? matrix->rows : 1));
 }
 
 void dev_import(struct dev_run *run, struct dev_matrix *to, const double *from, bool transposed) {
@@ -102,11 +106,12 @@ bool dev_project(struct dev_run *run, const struct dev_matrix *x, const struct d
                  double *products, double *squares) {
     /* With few rows, split the columns too, so that the whole device has work. */
     size_t octets = divide_up(x->rows, DEV_OCTET), width = weights ? weights->rows : 0;
-    size_t segments = min_size(divide_up(run->device->info.units, octets), divide_up(x->columns, 256));
+    size_t segments = min_size(divide_up(dev_describe(run->device)->units, octets),
+                               divide_up(x->columns, MIN_SEGMENT_COLUMNS));
     size_t tasks = octets * segments, bytes = tasks * (1 + width) * DEV_OCTET * sizeof(double);
     struct dev_buffer *sums = dev_alloc(run, bytes);
-    dev_launch(run, run->device->elementwise, "project", dev_groups_for(run->device, tasks), DEV_MATRIX(x),
-               DEV_BUFFER(weights ? weights->buffer : NULL), DEV_INT(width), DEV_INT(segments),
+    dev_launch(run, linalg_of(run->device)->elementwise, "project", dev_groups_for(run->device, tasks),
+               DEV_MATRIX(x), DEV_BUFFER(weights ? weights->buffer : NULL), DEV_INT(width), DEV_INT(segments),
                DEV_LONG(tasks), DEV_BUFFER(sums));
     double *parts = dev_host_room(run, bytes / sizeof(double));
     if (dev_read(run, parts, sums, 0, bytes) && parts)
@@ -120,8 +125,8 @@ bool dev_total(struct dev_run *run, double *totals, const struct dev_buffer *fro
                size_t length) {
     size_t bytes = count * DEV_OCTET * sizeof(double);
     struct dev_buffer *sums = dev_alloc(run, bytes);
-    dev_launch(run, run->device->elementwise, "total", dev_groups_for(run->device, count), DEV_BUFFER(from),
-               DEV_LONG(count), DEV_INT(length), DEV_BUFFER(sums));
+    dev_launch(run, linalg_of(run->device)->elementwise, "total", dev_groups_for(run->device, count),
+               DEV_BUFFER(from), DEV_LONG(count), DEV_INT(length), DEV_BUFFER(sums));
     dev_read(run, totals, sums, 0, bytes);
     dev_free(sums);
     return dev_ok(run);

@@ -1,15 +1,17 @@
 /* Matrices on the device, and their operations. Only the device's holder calls these, and errors stick to the
- * run. kernels/linalg/layout.cl draws how each shape lies in memory. */
+ * run. kernels/linalg/layout.cl draws how each shape lies in memory.
+ *
+ * A tile is a square block of a matrix. An octet is eight consecutive rows of one column: a double8. A strip
+ * is eight consecutive rows of a matrix, stored as one octet after another. */
 #pragma once
 
 #include "cl/run.h"
 
-/* kernels/linalg/layout.cl has the same values. */
 enum dev_shape {
     DEV_FULL,   /* square tiles */
     DEV_LOWER,  /* only the tiles on and below the diagonal */
     DEV_UPPER,  /* only those on and above it */
-    DEV_STRIPS, /* eight rows at a time: for a few vectors */
+    DEV_STRIPS, /* strips instead of tiles: for a few vectors, which are its rows */
 };
 
 enum { DEV_OCTET = 8 };

@@ -14,9 +14,8 @@ static size_t depth_of(const struct product *p, size_t index) {
 
 void run_product(struct dev_run *run, const struct product *p) {
     const struct dev_tiling *tiling = p->c->tiling;
-    size_t tasks = length_of(p->rows) * length_of(p->columns),
-           groups = run->device->info.units * tiling->groups;
-    size_t step = (size_t)(dev_step_flops(run->device) / tile_flops(tiling));
+    size_t tasks = length_of(p->rows) * length_of(p->columns), groups = resident_groups(run, tiling);
+    size_t step = (size_t)(dev_step_flops(run->device) / tile_flops(tiling)) + 1;
     for (size_t first = 0, end = 0; first < tasks && dev_ok(run); first = end) {
         size_t products = 0;
         for (size_t busy = 0; end < tasks && (products < step || busy % groups); end++) {
@@ -25,18 +24,22 @@ void run_product(struct dev_run *run, const struct product *p) {
             busy += depth > 0;
         }
         LAUNCH_TASKS(run, tiling, "product", tiling->groups, end - first, DEV_INT(first), DEV_MATRIX(p->c),
-                     DEV_MATRIX(p->a), DEV_BUFFER(p->below), DEV_MATRIX(p->b),
-                     two_ranges(p->rows, p->columns), DEV_INT(tiling->band), DEV_INT(p->depth.from),
-                     DEV_INT(p->depth.to), DEV_INT(p->mode));
+                     DEV_MATRIX(p->a), DEV_BUFFER(p->below), DEV_MATRIX(p->b), range_argument(p->rows),
+                     range_argument(p->columns), range_argument(p->depth), DEV_INT(tiling->band),
+                     DEV_INT(p->mode));
         dev_account(run, (double)products * tile_flops(tiling));
     }
 }
 
 static void whole_product(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,
                           const struct dev_matrix *b, enum product_mode mode) {
-    run_product(run,
-                &(struct product){
-                    c, a, b, {0, tiles_down(c)}, {0, tiles_across(c)}, {0, tiles_across(a)}, mode, NULL});
+    run_product(run, &(struct product){.c = c,
+                                       .a = a,
+                                       .b = b,
+                                       .rows = {0, tiles_down(c)},
+                                       .columns = {0, tiles_across(c)},
+                                       .depth = {0, tiles_across(a)},
+                                       .mode = mode});
 }
 
 void dev_multiply(struct dev_run *run, struct dev_matrix *c, const struct dev_matrix *a,

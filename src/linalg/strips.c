@@ -3,34 +3,52 @@
  * finishes the next. */
 #include "linalg/blocked.h"
 
-void solve_strips(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x, enum way way) {
-    static const char *const kernels[] = {"solve_forward", "solve_backward", "solve_in_order"};
+/* Splitting each sum between two groups pays for a few long strips. It has to be one launch, so strips x n^2
+ * is kept to about a step of an H100. It changes the rounding, so it must not depend on a measurement. */
+enum { SPLIT_ABOVE_COLUMNS = 5000, SPLIT_MAX_STRIPS = 8 };
+static const double SPLIT_MAX_WORK = 9.9e10;
+
+static const char *const KERNELS[] = {
+    [SOLVE_FORWARD] = "solve_forward",
+    [SOLVE_BACKWARD] = "solve_backward",
+    [SOLVE_IN_ORDER] = "solve_in_order",
+};
+
+static bool pays_to_split(size_t strips, size_t columns) {
+    return columns > SPLIT_ABOVE_COLUMNS && strips <= SPLIT_MAX_STRIPS &&
+           (double)strips * (double)columns * (double)columns <= SPLIT_MAX_WORK;
+}
+
+/* All one bits mark a number that has not arrived. */
+static struct dev_buffer *new_mailbox(struct dev_run *run, size_t bytes) {
+    struct dev_buffer *mailbox = dev_alloc(run, bytes);
+    dev_fill(run, mailbox, 0, 0xff, bytes);
+    return mailbox;
+}
+
+void solve_strips(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x,
+                  enum solve_direction direction) {
     size_t tiles = tiles_across(x), strips = divide_up(x->rows, DEV_OCTET), edge = x->tiling->edge;
-    double pass_flops = (double)(4 * DEV_OCTET * edge * edge * strips); /* at half the nominal rate */
-    size_t panel =
-        min_size(x->tiling->strip_panel, (size_t)(dev_step_flops(run->device) / pass_flops * 2) / tiles + 1);
-    /* Helpers pay for a few long strips. Their mail serves one launch. */
-    bool helped = tiles_wait(run) && way != IN_ORDER && panel >= tiles && x->columns > 5000 && strips <= 8;
-    size_t shares = 1 + helped;
-    struct dev_buffer *mail = NULL;
-    if (tiles_wait(run)) {
-        mail = dev_alloc(run, shares * dev_matrix_bytes(x));
-        dev_fill(run, mail, 0, 0xff, shares * dev_matrix_bytes(x));
+    double tile_cost = (double)(4 * DEV_OCTET * edge * edge * strips); /* at half the rate of products */
+    bool waits = tasks_can_wait(run);
+    size_t splits = waits && direction != SOLVE_IN_ORDER && pays_to_split(strips, x->columns) ? 2 : 1;
+    size_t in_step = (size_t)(dev_step_flops(run->device) / tile_cost * 2) / tiles + 1;
+    size_t width = splits > 1 ? tiles : min_size(x->tiling->strip_panel, in_step);
+    struct dev_buffer *mailbox = waits ? new_mailbox(run, splits * dev_matrix_bytes(x)) : NULL;
+    for (struct range previous = {0, 0}, panel; previous.to < tiles && dev_ok(run); previous = panel) {
+        panel = (struct range){previous.to, min_size(previous.to + width, tiles)};
+        size_t serial = waits ? 1 : length_of(panel), end = length_of(previous) ? tiles : panel.to;
+        LAUNCH_TASKS(run, x->tiling, KERNELS[direction], x->tiling->strip_groups,
+                     splits * strips * (end - panel.from - serial + 1), DEV_MATRIX(x), DEV_BUFFER(mailbox),
+                     DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses), range_argument(previous),
+                     range_argument(panel), DEV_INT(serial), DEV_INT(splits), DEV_INT(factor->refine));
+        size_t read =
+            length_of(previous) * (tiles - panel.from) + length_of(panel) * (length_of(panel) + 1) / 2;
+        dev_account(run, tile_cost * (double)read);
     }
-    for (struct range done = {0, 0}; done.to < tiles && dev_ok(run);) {
-        struct range next = {done.to, min_size(done.to + panel, tiles)};
-        size_t serial = tiles_wait(run) ? 1 : length_of(next), end = length_of(done) ? tiles : next.to;
-        LAUNCH_TASKS(run, x->tiling, kernels[way], x->tiling->strip_groups,
-                     shares * strips * (end - next.from - serial + 1), DEV_MATRIX(x), DEV_BUFFER(mail),
-                     DEV_MATRIX(&factor->lower), DEV_BUFFER(factor->inverses), two_ranges(done, next),
-                     DEV_INT(serial), DEV_INT(shares), DEV_INT(factor->refine));
-        size_t passes = length_of(done) * (tiles - next.from) + length_of(next) * (length_of(next) + 1) / 2;
-        dev_account(run, pass_flops * (double)passes);
-        done = next;
-    }
-    dev_free(mail);
+    dev_free(mailbox);
 }
 
 void dev_solve_transposed(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
-    solve_strips(run, factor, x, BACKWARD);
+    solve_strips(run, factor, x, SOLVE_BACKWARD);
 }

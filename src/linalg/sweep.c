@@ -12,8 +12,7 @@ static struct range rows_with(const struct dev_matrix *matrix, struct range colu
 
 /* How many tasks of `flops` each make a step: a whole number for each work-group. */
 static size_t tasks_in_step(const struct dev_run *run, const struct dev_tiling *tiling, double flops) {
-    return round_up((size_t)(dev_step_flops(run->device) / flops) + 1,
-                    run->device->info.units * tiling->groups);
+    return round_up((size_t)(dev_step_flops(run->device) / flops) + 1, resident_groups(run, tiling));
 }
 
 struct sweep {
@@ -29,19 +28,22 @@ static double column_flops(const struct sweep *s, size_t column) {
     return (double)(rows * (column - s->panel.from + 1)) * tile_flops(s->x->tiling);
 }
 
-/* With `chase`, the group that finishes the tile beside a diagonal tile goes on to that one. */
+/* With `look_ahead`, the group that finishes the tile left of a diagonal tile goes on to factor that one. */
 static void launch_sweep(struct dev_run *run, const struct sweep *s, struct range rows, struct range columns,
-                         bool chase) {
+                         bool look_ahead) {
     const struct dev_factor *factor = s->factor;
-    uint64_t epoch = run->device->board.epoch;
-    run->device->board.epoch += tiles_across(s->x); /* Past all that this launch can publish. */
+    struct task_counters *counters = &linalg_of(run->device)->counters;
+    uint64_t epoch = counters->epoch;
+    counters->epoch += tiles_across(s->x);
     LAUNCH_TASKS(run, s->x->tiling, "sweep", s->x->tiling->groups, length_of(rows) * length_of(columns),
                  DEV_LONG(epoch), DEV_MATRIX(s->x), DEV_BUFFER(s->below), DEV_MATRIX(&factor->lower),
-                 DEV_BUFFER(factor->inverses), DEV_BUFFER(factor->pivots), two_ranges(rows, columns),
-                 DEV_INT(s->panel.from), DEV_INT(factor->refine), DEV_INT(chase));
+                 DEV_BUFFER(factor->inverses), DEV_BUFFER(factor->pivots), range_argument(rows),
+                 range_argument(columns), DEV_INT(s->panel.from), DEV_INT(factor->refine),
+                 DEV_INT(look_ahead));
 }
 
-static void sweep_waiting(struct dev_run *run, const struct sweep *s) {
+/* Each launch takes as many columns as make a step. */
+static void sweep_with_waits(struct dev_run *run, const struct sweep *s) {
     for (struct range columns = {s->panel.from, s->panel.from}; columns.to < s->panel.to;
          columns.from = columns.to) {
         double flops = 0;
@@ -52,6 +54,8 @@ static void sweep_waiting(struct dev_run *run, const struct sweep *s) {
     }
 }
 
+/* Each launch takes tiles of one column. After the panel's first, diagonal tiles are factored by look-ahead.
+ */
 static void sweep_in_waves(struct dev_run *run, const struct sweep *s) {
     bool factoring = s->x->shape == DEV_LOWER;
     for (size_t column = s->panel.from; column < s->panel.to; column++) {
@@ -74,28 +78,35 @@ static void sweep_in_waves(struct dev_run *run, const struct sweep *s) {
 static void subtract_columns(struct dev_run *run, const struct sweep *s, struct range columns, size_t end) {
     struct range rest = {columns.to, min_size(end, tiles_across(s->x))};
     struct range rows = rows_with(s->x, s->x->shape == DEV_UPPER ? columns : rest, s->first_row);
-    run_product(run, &(struct product){s->x, s->x, &s->factor->lower, rows, rest, columns,
-                                       PRODUCT_SUBTRACT_OR_START, s->below});
+    run_product(run, &(struct product){.c = s->x,
+                                       .a = s->x,
+                                       .b = &s->factor->lower,
+                                       .rows = rows,
+                                       .columns = rest,
+                                       .depth = columns,
+                                       .mode = PRODUCT_SUBTRACT_OR_START,
+                                       .below = s->below});
 }
 
 /* Goes through the panels after that of `s`. Deep products are the efficient ones, so panels pair up as in a
  * binary tree: each left half is subtracted from its right half, and the widest from all the rest. */
-static void sweep_on(struct dev_run *run, struct sweep s) {
+static void sweep_panels(struct dev_run *run, struct sweep s) {
     const struct dev_tiling *tiling = s.x->tiling;
     for (size_t count = 1, tiles = tiles_across(s.x); s.panel.to < tiles && dev_ok(run); count++) {
         s.panel = (struct range){s.panel.to, min_size(s.panel.to + tiling->panel, tiles)};
-        (tiles_wait(run) ? sweep_waiting : sweep_in_waves)(run, &s);
-        size_t width = min_size((count & -count) * tiling->panel, tiling->widest), end = s.panel.to;
+        (tasks_can_wait(run) ? sweep_with_waits : sweep_in_waves)(run, &s);
+        size_t paired = count & -count; /* the largest power of 2 that divides it */
+        size_t width = min_size(paired * tiling->panel, tiling->max_depth), end = s.panel.to;
         if (end < tiles)
             subtract_columns(run, &s, (struct range){end - width, end},
-                             width < tiling->widest ? end + width : tiles);
+                             width < tiling->max_depth ? end + width : tiles);
     }
 }
 
 static void move_rows(struct dev_run *run, const struct dev_matrix *strips, const struct sweep *s,
                       size_t first, bool to_tiles) {
     size_t blocks = dev_matrix_blocks(strips);
-    dev_launch(run, run->device->elementwise, "move_rows", dev_groups_for(run->device, blocks),
+    dev_launch(run, linalg_of(run->device)->elementwise, "move_rows", dev_groups_for(run->device, blocks),
                DEV_MATRIX(strips), DEV_LONG(blocks), DEV_MATRIX(s->x), DEV_BUFFER(s->below), DEV_INT(first),
                DEV_INT(to_tiles));
 }
@@ -107,12 +118,13 @@ static void sweep_to_corner(struct dev_run *run, struct sweep *s, size_t first, 
     size_t kept = s->first_row * tiling->edge;
     struct dev_matrix rows = dev_matrix_new(run, tiling, DEV_STRIPS, count, kept);
     move_rows(run, &rows, s, first, false);
-    solve_strips(run, s->factor, &rows, tiles_wait(run) ? IN_ORDER : FORWARD);
+    solve_strips(run, s->factor, &rows, tasks_can_wait(run) ? SOLVE_IN_ORDER : SOLVE_FORWARD);
     move_rows(run, &rows, s, first, true);
     dev_matrix_free(&rows);
     s->panel.to = s->first_row;
-    size_t squares = divide_up(s->x->rows - kept, 16) * divide_up(s->x->columns - kept, 16);
-    if (tiles_wait(run))
+    size_t squares =
+        divide_up(s->x->rows - kept, TENSOR_SQUARE) * divide_up(s->x->columns - kept, TENSOR_SQUARE);
+    if (tasks_can_wait(run))
         dev_launch(run, tiling->program, "subtract_from_corner", squares, DEV_MATRIX(s->x),
                    DEV_BUFFER(s->below), DEV_INT(s->first_row));
     else
@@ -120,25 +132,27 @@ static void sweep_to_corner(struct dev_run *run, struct sweep *s, size_t first, 
 }
 
 void dev_cholesky(struct dev_run *run, struct dev_factor *factor) {
-    sweep_on(run, (struct sweep){.factor = factor, .x = &factor->lower});
+    sweep_panels(run, (struct sweep){.factor = factor, .x = &factor->lower});
 }
 
-/* On a GPU the sides go through the sweep as further rows, which spares them a chain of their own. */
+/* On a GPU the right-hand sides go through the sweep as extra rows of the matrix, which spares them a second
+ * pass along the diagonal. */
 struct dev_matrix dev_cholesky_solve(struct dev_run *run, struct dev_factor *factor, size_t finished,
                                      const double *sides, size_t width) {
     struct dev_matrix x = factor->lower;
-    size_t n = x.rows, riding = run->device->info.path == DEV_PATH_CPU ? 0 : width;
+    size_t n = x.rows, extra_rows = dev_describe(run->device)->path == DEV_PATH_CPU ? 0 : width;
     struct dev_matrix solved = dev_matrix_new(run, x.tiling, DEV_STRIPS, width, n), below = {0};
-    if (riding) {
+    if (extra_rows) {
         below = dev_matrix_new(run, x.tiling, DEV_FULL, width, n);
         x.rows = round_up(n, x.tiling->edge) + width;
     }
-    dev_import(run, riding ? &below : &solved, sides, true);
-    struct sweep s = {factor, &x, below.buffer, .first_row = finished / x.tiling->edge};
+    dev_import(run, extra_rows ? &below : &solved, sides, true);
+    struct sweep s = {
+        .factor = factor, .x = &x, .below = below.buffer, .first_row = finished / x.tiling->edge};
     if (s.first_row && dev_shape_for(x.tiling, n - finished) == DEV_STRIPS)
-        sweep_to_corner(run, &s, finished, n - finished + riding);
-    sweep_on(run, s);
-    if (riding)
+        sweep_to_corner(run, &s, finished, n - finished + extra_rows);
+    sweep_panels(run, s);
+    if (extra_rows)
         move_rows(run, &solved, &s, n, false);
     else
         dev_solve(run, factor, &solved);
@@ -148,14 +162,14 @@ struct dev_matrix dev_cholesky_solve(struct dev_run *run, struct dev_factor *fac
 
 void dev_solve(struct dev_run *run, const struct dev_factor *factor, struct dev_matrix *x) {
     if (x->shape == DEV_STRIPS)
-        solve_strips(run, factor, x, FORWARD);
+        solve_strips(run, factor, x, SOLVE_FORWARD);
     else
-        sweep_on(run, (struct sweep){.factor = factor, .x = x});
+        sweep_panels(run, (struct sweep){.factor = factor, .x = x});
 }
 
 struct dev_matrix dev_invert(struct dev_run *run, const struct dev_factor *factor) {
     const struct dev_matrix *lower = &factor->lower;
     struct dev_matrix upper = dev_matrix_new(run, lower->tiling, DEV_UPPER, lower->rows, lower->columns);
-    sweep_on(run, (struct sweep){.factor = factor, .x = &upper});
+    sweep_panels(run, (struct sweep){.factor = factor, .x = &upper});
     return upper;
 }

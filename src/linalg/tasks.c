@@ -4,13 +4,13 @@
 
 void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const char *kernel, size_t each,
                   size_t tasks, struct dev_argument *arguments, size_t count) {
-    struct task_board *board = &run->device->board;
-    size_t groups =
-        run->device->info.path == DEV_PATH_PORTABLE ? tasks : min_size(tasks, run->device->info.units * each);
-    arguments[0] = DEV_BUFFER(board->buffer);
-    arguments[1] = DEV_INT(board->tickets);
+    const struct dev_info *info = dev_describe(run->device);
+    struct task_counters *counters = &linalg_of(run->device)->counters;
+    size_t groups = info->path == DEV_PATH_PORTABLE ? tasks : min_size(tasks, info->units * each);
+    arguments[0] = DEV_BUFFER(counters->buffer);
+    arguments[1] = DEV_INT(counters->tickets);
     arguments[2] = DEV_INT(tasks);
     dev_launch_list(run, tiling->program, kernel, groups, arguments, count);
     if (dev_ok(run))
-        board->tickets += (uint32_t)(tasks + groups);
+        counters->tickets += (uint32_t)(tasks + groups);
 }

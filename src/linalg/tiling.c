@@ -1,10 +1,8 @@
-/* The tile sizes of each path, their programs, and the check that they work. */
-#include "base/util.h"
-#include "cl/internal.h"
-#include "linalg/matrix.h"
+/* The tile sizes of each path, and their programs. */
+#include "linalg/tiling.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include "base/util.h"
+
 #include <string.h>
 
 extern const char embedded_kernels_linalg_layout_cl[], embedded_kernels_linalg_tasks_cl[],
@@ -13,27 +11,98 @@ extern const char embedded_kernels_linalg_layout_cl[], embedded_kernels_linalg_t
     embedded_kernels_linalg_convert_cl[], embedded_kernels_linalg_reduce_cl[],
     embedded_kernels_linalg_tile_tensor_cl[], embedded_kernels_linalg_tile_tensor_diagonal_cl[],
     embedded_kernels_linalg_tile_tensor_strip_cl[], embedded_kernels_linalg_tile_tensor_corner_cl[],
-    embedded_kernels_linalg_tile_portable_cl[], embedded_kernels_linalg_tile_cpu_cl[],
+    embedded_kernels_linalg_tile_portable_cl[], embedded_kernels_linalg_tile_portable_fma_cl[],
+    embedded_kernels_linalg_tile_portable_mma_cl[], embedded_kernels_linalg_tile_cpu_cl[],
     embedded_kernels_linalg_tile_plain_cl[];
 
-/* Rows of tiles whose progress the board can hold, in two lines each. Matrices past this would need
- * terabytes. */
-enum { MAX_TILE_ROWS = 1 << 14 };
+/* Each row of tiles has two progress counters. Matrices with more rows would need terabytes. */
+enum { MAX_TILE_ROWS = 1 << 14, GPU_GROUP_ITEMS = 256 };
 
-/* Small tiles shorten the chain of diagonal tiles, which is what small matrices wait for; large ones need
- * half the bandwidth. */
-static const struct dev_tiling TILINGS[DEV_PATH_COUNT][MAX_TILINGS] = {
-    [DEV_PATH_TENSOR] = {{64, 7168, 1, 128, 128, 8, 2, SIZE_MAX, 256,
-                          "-DWARP_ROWS=32 -DWARP_COLUMNS=16 -DDEPTH=64 -DSTAGES=3", NULL},
-                         {128, SIZE_MAX, 1, 64, 64, 11, 1, SIZE_MAX, 256,
-                          "-DWARP_ROWS=64 -DWARP_COLUMNS=32 -DDEPTH=32 -DSTAGES=3", NULL}},
-    [DEV_PATH_PORTABLE] = {{64, SIZE_MAX, 4, 4, 32, 16, 4, 1, 64, "", NULL}},
-    [DEV_PATH_CPU] = {{96, SIZE_MAX, 1, 32, 32, 4, 1, 4, 16, "", NULL}},
+static const struct dev_tiling SMALL_TENSOR = {
+    .edge = 64,
+    .max_rows = 7168, /* Up to here the chain of diagonal tiles dominates, and small tiles shorten it. */
+    .groups = 1,
+    .panel = 128,
+    .max_depth = 128,
+    .band = 8,
+    .strip_groups = 2,
+    .strip_panel = SIZE_MAX,
+    .strip_rows = 256,
+    .stages = 3,
+    .stage_depth = 64,
+    .warp_rows = 32,
+    .warp_columns = 16,
+};
+
+static const struct dev_tiling LARGE_TENSOR = {
+    .edge = 128, /* It needs half the bandwidth of 64. */
+    .max_rows = SIZE_MAX,
+    .groups = 1,
+    .panel = 64,
+    .max_depth = 64,
+    .band = 11,
+    .strip_groups = 1,
+    .strip_panel = SIZE_MAX,
+    .strip_rows = 256,
+    .stages = 3,
+    .stage_depth = 32,
+    .warp_rows = 64,
+    .warp_columns = 32,
+};
+
+static const struct dev_tiling PORTABLE = {
+    .edge = 64,
+    .max_rows = SIZE_MAX,
+    .groups = 4,
+    .panel = 4,
+    .max_depth = 32,
+    .band = 16,
+    .strip_groups = 4,
+    .strip_panel = 1,
+    .strip_rows = 64,
+    .stages = 2, /* with mma.sync; otherwise the second waits in registers */
+    .stage_depth = 16,
+    .warp_rows = 32,
+    .warp_columns = 32,
+};
+
+static const struct dev_tiling CPU = {
+    .edge = 96,
+    .max_rows = SIZE_MAX,
+    .groups = 1,
+    .panel = 32,
+    .max_depth = 32,
+    .band = 4,
+    .strip_groups = 1,
+    .strip_panel = 4,
+    .strip_rows = 16,
+};
+
+static const struct dev_tiling *const TILINGS[DEV_PATH_COUNT][MAX_TILINGS] = {
+    [DEV_PATH_TENSOR] = {&SMALL_TENSOR, &LARGE_TENSOR},
+    [DEV_PATH_PORTABLE] = {&PORTABLE},
+    [DEV_PATH_CPU] = {&CPU},
+};
+
+/* What defines the operations that kernels/linalg/tile.cl lists. */
+enum { MAX_PATH_SOURCES = 4 };
+static const char *const PATH_SOURCES[DEV_PATH_COUNT][DEV_INSTRUCTION_COUNT][MAX_PATH_SOURCES] = {
+    [DEV_PATH_TENSOR][DEV_MMA_M16N8K4] = {embedded_kernels_linalg_tile_tensor_cl,
+                                          embedded_kernels_linalg_tile_tensor_diagonal_cl,
+                                          embedded_kernels_linalg_tile_tensor_strip_cl,
+                                          embedded_kernels_linalg_tile_tensor_corner_cl},
+    [DEV_PATH_PORTABLE][DEV_MMA_M8N8K4] = {embedded_kernels_linalg_tile_portable_cl,
+                                           embedded_kernels_linalg_tile_portable_mma_cl,
+                                           embedded_kernels_linalg_tile_plain_cl},
+    [DEV_PATH_PORTABLE][DEV_FMA] = {embedded_kernels_linalg_tile_portable_cl,
+                                    embedded_kernels_linalg_tile_portable_fma_cl,
+                                    embedded_kernels_linalg_tile_plain_cl},
+    [DEV_PATH_CPU][DEV_FMA] = {embedded_kernels_linalg_tile_cpu_cl, embedded_kernels_linalg_tile_plain_cl},
 };
 
 const struct dev_tiling *dev_tiling_for(const struct dev_device *device, size_t n) {
-    const struct dev_tiling *tiling = device->tilings;
-    while (n > tiling->up_to)
+    const struct dev_tiling *tiling = linalg_of(device)->tilings;
+    while (n > tiling->max_rows)
         tiling++;
     return tiling;
 }
@@ -46,82 +115,98 @@ enum dev_shape dev_shape_for(const struct dev_tiling *tiling, size_t rows) {
     return rows <= tiling->strip_rows ? DEV_STRIPS : DEV_FULL;
 }
 
-static bool build(struct dev_device *device, struct dev_tiling *tiling, struct error *err) {
-    bool tensor = device->info.path == DEV_PATH_TENSOR, cpu = device->info.path == DEV_PATH_CPU;
+static int group_items(enum dev_path path) {
+    return path == DEV_PATH_CPU ? 1 : GPU_GROUP_ITEMS;
+}
+
+size_t dev_group_items(const struct dev_device *device) {
+    return group_items(dev_describe(device)->path);
+}
+
+struct constant {
+    const char *name;
+    int value;
+};
+
+#define CONSTANT(name) ((struct constant){#name, name})
+
+static void define(char *options, size_t size, const struct constant *constants, size_t count) {
+    for (size_t i = 0, length = 0; i < count && length < size; i++)
+        length +=
+            snprintf(options + length, size - length, " -D%s=%d", constants[i].name, constants[i].value);
+}
+
+void layout_options(enum dev_path path, char *options, size_t size) {
+    const struct constant constants[] = {CONSTANT(DEV_FULL),
+                                         CONSTANT(DEV_LOWER),
+                                         CONSTANT(DEV_UPPER),
+                                         CONSTANT(DEV_STRIPS),
+                                         {"DEV_GROUP_ITEMS", group_items(path)}};
+    define(options, size, constants, COUNT_OF(constants));
+}
+
+static struct dev_program *build(struct dev_device *device, const struct dev_tiling *tiling,
+                                 enum dev_instruction instruction, struct error *err) {
+    const char *const *own = PATH_SOURCES[dev_describe(device)->path][instruction];
     const char *sources[] = {
         embedded_kernels_linalg_layout_cl,
         embedded_kernels_linalg_tasks_cl,
-        tensor ? embedded_kernels_linalg_tile_tensor_cl
-        : cpu  ? embedded_kernels_linalg_tile_cpu_cl
-               : embedded_kernels_linalg_tile_portable_cl,
-        tensor ? embedded_kernels_linalg_tile_tensor_diagonal_cl : embedded_kernels_linalg_tile_plain_cl,
-        tensor ? embedded_kernels_linalg_tile_tensor_strip_cl : "",
-        tensor ? embedded_kernels_linalg_tile_tensor_corner_cl : "",
+        own[0],
+        own[1],
+        own[2] ? own[2] : "",
+        own[3] ? own[3] : "",
         embedded_kernels_linalg_tile_cl,
         embedded_kernels_linalg_sweep_cl,
         embedded_kernels_linalg_product_cl,
         embedded_kernels_linalg_strips_cl,
         NULL,
     };
-    char options[256];
-    snprintf(options, sizeof options, "-DEDGE=%zu %s", tiling->edge, tiling->options);
-    return (tiling->program = dev_program_get(device, sources, options, err)) != NULL;
+    const struct constant constants[] = {
+        {"EDGE", (int)tiling->edge},
+        {"STAGES", tiling->stages},
+        {"DEPTH", tiling->stage_depth},
+        {"WARP_ROWS", tiling->warp_rows},
+        {"WARP_COLUMNS", tiling->warp_columns},
+        CONSTANT(TENSOR_SQUARE),
+        CONSTANT(PRODUCT_SET),
+        CONSTANT(PRODUCT_SUBTRACT_OR_START),
+        CONSTANT(SOLVE_FORWARD),
+        CONSTANT(SOLVE_BACKWARD),
+        CONSTANT(SOLVE_IN_ORDER),
+    };
+    char options[512];
+    define(options, sizeof options, constants, COUNT_OF(constants));
+    return dev_program_get(device, sources, options, err);
 }
 
-/* The factor of min(i, j) + 1 is a triangle of ones, so L^-1 turns each row of it into a row of L. */
-static bool check(struct dev_device *device, const struct dev_tiling *tiling, struct error *err) {
-    size_t n = 2 * tiling->edge + 3;
-    double *values = new_doubles(n * n), worst = 0;
-    if (!values)
-        return fail_memory(err);
-    for (size_t i = 0; i < n * n; i++)
-        values[i] = (double)min_size(i / n, i % n) + 1;
-    struct dev_run run = {.device = device};
-    struct dev_factor factor = dev_factor_new(&run, tiling, n);
-    struct dev_matrix rows = dev_matrix_new(&run, tiling, DEV_STRIPS, n, n);
-    dev_import(&run, &factor.lower, values, false);
-    dev_import(&run, &rows, values, false);
-    dev_cholesky(&run, &factor);
-    dev_solve(&run, &factor, &rows);
-    dev_export(&run, values, &rows, false);
-    for (size_t i = 0; i < n * n; i++)
-        worst += fabs(values[i] - (i % n <= i / n));
-    dev_matrix_free(&rows);
-    dev_factor_free(&factor);
-    free(values);
-    if (!dev_ok(&run)) {
-        *err = run.error;
-        return false;
-    }
-    return worst < 1e-6 ||
-           fail(err, ERROR_DEVICE, "device_fault", NULL, "the %s tile path gives wrong answers on %s",
-                dev_path_names[device->info.path], device->info.name);
-}
-
-bool tilings_open(struct dev_device *device, struct error *err) {
+static bool open_counters(struct dev_device *device, struct task_counters *counters, struct error *err) {
     struct dev_run run = {.device = device};
     size_t bytes = (1 + 2 * MAX_TILE_ROWS) * sizeof(uint64_t);
-    device->board = (struct task_board){.buffer = dev_alloc(&run, bytes)};
-    dev_fill(&run, device->board.buffer, 0, 0, bytes);
-    if (!dev_wait(&run)) {
+    counters->buffer = dev_alloc(&run, bytes);
+    dev_fill(&run, counters->buffer, 0, 0, bytes);
+    if (!dev_wait(&run))
         *err = run.error;
-        return false;
-    }
+    return dev_ok(&run);
+}
+
+bool tilings_open(struct dev_device *device, enum dev_instruction instruction, struct error *err) {
+    struct linalg *linalg = linalg_of(device);
+    const struct dev_tiling *const *tilings = TILINGS[dev_describe(device)->path];
     const char *sources[] = {embedded_kernels_linalg_layout_cl, embedded_kernels_linalg_convert_cl,
                              embedded_kernels_linalg_reduce_cl, NULL};
-    bool ok = (device->elementwise = dev_program_get(device, sources, "", err)) != NULL;
-    memcpy(device->tilings, TILINGS[device->info.path], sizeof device->tilings);
-    for (size_t i = 0; ok && i < MAX_TILINGS && device->tilings[i].edge; i++)
-        ok = build(device, &device->tilings[i], err) && check(device, &device->tilings[i], err);
+    bool ok = open_counters(device, &linalg->counters, err) &&
+              (linalg->elementwise = dev_program_get(device, sources, "", err));
+    for (size_t i = 0; ok && i < MAX_TILINGS && tilings[i]; i++) {
+        linalg->tilings[i] = *tilings[i];
+        ok = (linalg->tilings[i].program = build(device, tilings[i], instruction, err)) != NULL;
+    }
     return ok;
 }
 
 void tilings_close(struct dev_device *device) {
+    struct linalg *linalg = linalg_of(device);
     for (size_t i = 0; i < MAX_TILINGS; i++)
-        dev_program_release(device->tilings[i].program);
-    memset(device->tilings, 0, sizeof device->tilings);
-    dev_program_release(device->elementwise);
-    device->elementwise = NULL;
-    dev_free(device->board.buffer);
-    device->board.buffer = NULL;
+        dev_program_release(linalg->tilings[i].program);
+    dev_program_release(linalg->elementwise);
+    dev_free(linalg->counters.buffer);
 }

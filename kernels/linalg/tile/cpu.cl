@@ -64,8 +64,8 @@ INLINE void multiply_patch(double8 *sum, __global const double8 *a, __global con
     }
 }
 
-INLINE void tile_multiply(struct workspace *work, double8 *sum, __global const double *a,
-                          __global const double *b, int tiles, int rows, int hint) {
+INLINE void tile_gemm(struct workspace *work, double8 *sum, __global const double *a,
+                      __global const double *b, int tiles, int rows, int hint) {
     for (int t = 0; t < tiles; t++, a += TILE, b += TILE) {
         int fetched = 0; // of the next tiles of a and b, while these are multiplied
         for (int r = 0; r < rows; r += 8 * PATCH_OCTETS) {

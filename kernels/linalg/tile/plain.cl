@@ -1,14 +1,16 @@
 // What the cpu and portable paths share. A work-item holds OWN_OCTETS octets of each of OWN_COLUMNS columns,
 // from (FIRST_ROW, FIRST_COLUMN) on. EACH_COLUMN(j, from, to) visits at least its own columns among the
 // tile's [from, to); registers cannot be indexed, so on a GPU it visits them all.
-// multiply_block() is strip_multiply(), given the operand and how many of its vectors are in use.
+// multiply_block() is strip_gemm(), given the operand and how many of its vectors are in use.
 
-#define HOLDS 0
+#define TILE_FITS_LOCAL 0
 
 typedef double8 piece_t;
 #define PIECES (OWN_OCTETS * OWN_COLUMNS)
 #define PIECE_ROWS OCTET_ROWS
-#define EACH_PIECE(i) UNROLL_OWN for (int i = 0; i < PIECES; i++)
+#define EACH_PIECE(i)                                                                                        \
+    UNROLL_OWN                                                                                               \
+    for (int i = 0; i < PIECES; i++)
 
 INLINE int piece_row(uint i) {
     return FIRST_ROW + i / OWN_COLUMNS * 8;
@@ -26,13 +28,17 @@ INLINE int piece_offset(uint i) {
 INLINE double eliminate(double8 *sum, int rows, int first, int lane, __local double8 *octets) {
     __local double *pivot_column = (__local double *)octets;
     int k = first + lane;
-    UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) EACH_COLUMN (j, k, k + 1) {
-        if (j == lane % OWN_COLUMNS + first % OWN_COLUMNS && FIRST_COLUMN + j == k)
-            octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
+    UNROLL_OWN
+    for (int o = 0; o < OWN_OCTETS; o++) {
+        EACH_COLUMN (j, k, k + 1) {
+            if (j == lane % OWN_COLUMNS + first % OWN_COLUMNS && FIRST_COLUMN + j == k)
+                octets[FIRST_ROW / 8 + o] = sum[o * OWN_COLUMNS + j];
+        }
     }
     GROUP_SYNC();
     double pivot = pivot_column[k];
-    UNROLL_OWN for (int o = 0; o < OWN_OCTETS; o++) {
+    UNROLL_OWN
+    for (int o = 0; o < OWN_OCTETS; o++) {
         int row = FIRST_ROW + 8 * o, end = row >= rows ? 0 : row > k ? row + 8 : rows;
         long8 is_pivot = (OCTET_ROWS == (long)lane) & (long8)(row == first ? -1 : 0);
         double8 by = (is_pivot ? (double8)1 : octets[row / 8]) * (1 / pivot);
@@ -49,15 +55,16 @@ INLINE double eliminate(double8 *sum, int rows, int first, int lane, __local dou
 
 // Eliminates column after column, without scaling. The same steps turn the identity into the transposed
 // inverse, which grows in the space above the diagonal: row k joins it at step k, as (1, 0, 0, ...).
-INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global double *lower,
-                        __global double *inverse, __global double *pivots) {
+INLINE void tile_potrf(struct workspace *work, double8 *sum, int rows, __global double *lower,
+                       __global double *inverse, __global double *pivots) {
     __local double *scales = (__local double *)work->room + 2 * EDGE;
     EACH_PIECE (i)
         sum[i] = -sum[i];
     GROUP_SYNC();
     ROLLED
     for (int first = 0; first < EDGE; first += 8) {
-        UNROLL_OWN for (int lane = 0; lane < 8; lane++) {
+        UNROLL_OWN
+        for (int lane = 0; lane < 8; lane++) {
             double pivot = eliminate(sum, rows, first, lane, work->room + lane % 2 * EDGE / 8);
             if (ITEM == 0)
                 scales[first + lane] = pivot;
@@ -85,7 +92,9 @@ INLINE void tile_factor(struct workspace *work, double8 *sum, int rows, __global
 
 typedef double8 part_t;
 #define PARTS (EDGE / STRIP_GROUP)
-#define EACH_PART(i) UNROLL_OWN for (int i = 0; i < PARTS; i++)
+#define EACH_PART(i)                                                                                         \
+    UNROLL_OWN                                                                                               \
+    for (int i = 0; i < PARTS; i++)
 
 struct strip_workspace {
     __local double8 *operand;
@@ -112,21 +121,21 @@ INLINE void strip_share(struct strip_workspace *work, const double8 *parts) {
     GROUP_SYNC();
 }
 
-INLINE void strip_multiply(struct strip_workspace *work, double8 *sum, __global const double *tile,
-                           __global const double *next, int way) {
-    multiply_block(sum, tile, work->operand, work->vectors, next, way == BACKWARD);
+INLINE void strip_gemm(struct strip_workspace *work, double8 *sum, __global const double *tile,
+                       __global const double *next, int direction) {
+    multiply_block(sum, tile, work->operand, work->vectors, next, direction == SOLVE_BACKWARD);
 }
 
-INLINE void strip_divide(struct strip_workspace *work, double8 *sum, __global const double *inverse,
-                         int way) {
-    strip_multiply(work, sum, inverse, 0, way);
+INLINE void strip_trsm(struct strip_workspace *work, double8 *sum, __global const double *inverse,
+                       int direction) {
+    strip_gemm(work, sum, inverse, 0, direction);
 }
 
 // Finished blocks come from an earlier launch or from this work-item, so they are simply in place.
-INLINE void strip_send(struct strip_workspace *work, __global double *mail, const double8 *parts) {
+INLINE void strip_send(struct strip_workspace *work, __global double *mailbox, const double8 *parts) {
 }
 
-INLINE void strip_receive(struct strip_workspace *work, double8 *parts, __global const double *mail,
+INLINE void strip_receive(struct strip_workspace *work, double8 *parts, __global const double *mailbox,
                           __global const double *block) {
     EACH_PART (i)
         parts[i] = *(__global const double8 *)(block + part_offset(i));

@@ -14,7 +14,7 @@
 #define STAGE (2 * DEPTH * EDGE)
 #define SHARED(pointer) ((uint)(size_t)(pointer))
 
-#define HOLDS (DEPTH == EDGE)
+#define TILE_FITS_LOCAL (DEPTH == EDGE)
 
 typedef double2 piece_t;
 #define PIECES (4 * SQUARES_DOWN * SQUARES_ACROSS)
@@ -96,9 +96,9 @@ INLINE void fetch(struct workspace *work, uint ahead, __global const double *a, 
         await_barrier(work->empty + slot, ~(number / STAGES) & 1);
         asm volatile(
             "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(SHARED(work->full + slot)),
-            "r"(HOLDS && !a ? STAGE * 4 : STAGE * 8)
+            "r"(TILE_FITS_LOCAL && !a ? STAGE * 4 : STAGE * 8)
             : "memory");
-        if (!HOLDS || a)
+        if (!TILE_FITS_LOCAL || a)
             copy_operand(work->stages + slot * STAGE, a + ahead * (DEPTH * EDGE), work->full + slot);
         copy_operand(work->stages + slot * STAGE + DEPTH * EDGE, b + ahead * (DEPTH * EDGE),
                      work->full + slot);
@@ -136,31 +136,31 @@ INLINE bool is_idle(int rows, int hint) {
     return warp_row() >= rows || (hint == LOWER_RESULT && warp_column() >= warp_row() + WARP_ROWS);
 }
 
-// A tile is held in the stage after the next.
-INLINE __local double *held_tile(struct workspace *work) {
+// A tile in local memory takes the stage after the next.
+INLINE __local double *local_tile(struct workspace *work) {
     return work->stages + (work->used + 1) % STAGES * STAGE;
 }
 
-INLINE void tile_hold(struct workspace *work, const double2 *sum, double sign) {
+INLINE void tile_store_local(struct workspace *work, const double2 *sum, double sign) {
     GROUP_SYNC();
     EACH_PIECE (i)
-        *(__local double2 *)(held_tile(work) + piece_offset(i)) = sign * sum[i];
+        *(__local double2 *)(local_tile(work) + piece_offset(i)) = sign * sum[i];
 }
 
-INLINE void tile_square_held(struct workspace *work, double2 *sum, int rows) {
+INLINE void tile_syrk_local(struct workspace *work, double2 *sum, int rows) {
     if (!is_idle(rows, LOWER_RESULT))
-        multiply_stage(sum, held_tile(work), held_tile(work), DEPTH);
+        multiply_stage(sum, local_tile(work), local_tile(work), DEPTH);
 }
 
-INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const double *a,
-                          __global const double *b, int tiles, int rows, int hint) {
+INLINE void tile_gemm(struct workspace *work, double2 *sum, __global const double *a,
+                      __global const double *b, int tiles, int rows, int hint) {
     int steps = tiles * (EDGE / DEPTH), useful = steps;
     if (hint == LOWER_OPERAND)
         useful = (warp_column() + WARP_COLUMNS + DEPTH - 1) / DEPTH;
     if (is_idle(rows, hint))
         useful = 0;
-    int depth = HOLDS && hint == LOWER_OPERAND ? warp_column() + WARP_COLUMNS : DEPTH;
-    bool held = HOLDS && !a;
+    int depth = TILE_FITS_LOCAL && hint == LOWER_OPERAND ? warp_column() + WARP_COLUMNS : DEPTH;
+    bool is_local = TILE_FITS_LOCAL && !a;
     // The copy engine is not ordered with ordinary loads and stores unless it is told.
     asm volatile("fence.proxy.async.global; fence.proxy.async.shared::cta;" ::: "memory");
     GROUP_SYNC();
@@ -174,7 +174,7 @@ INLINE void tile_multiply(struct workspace *work, double2 *sum, __global const d
         uint slot = work->used % STAGES;
         await_barrier(work->full + slot, work->used / STAGES);
         if (s < useful)
-            multiply_stage(sum, held ? held_tile(work) : work->stages + slot * STAGE,
+            multiply_stage(sum, is_local ? local_tile(work) : work->stages + slot * STAGE,
                            work->stages + slot * STAGE + DEPTH * EDGE, depth);
         asm volatile("fence.proxy.async.shared::cta; bar.warp.sync -1;" ::: "memory");
         if (LANE == 0)

@@ -11,10 +11,10 @@ INLINE void fetch_pair(__local double2 *to, __global const double2 *from) {
 
 KERNEL(32) subtract_from_corner(__global double *lower, int4 shape, __global double *below, int done) {
     __local double2 ring[AHEAD][8][32];
-    shape = known(shape);
-    int across = (COLUMNS(shape) - done * EDGE + 15) / 16;
-    int row = done * EDGE + get_group_id(0) / across * 16,
-        column = done * EDGE + get_group_id(0) % across * 16;
+    shape = with_constant_edge(shape);
+    int across = (COLUMNS(shape) - done * EDGE + TENSOR_SQUARE - 1) / TENSOR_SQUARE;
+    int row = done * EDGE + get_group_id(0) / across * TENSOR_SQUARE,
+        column = done * EDGE + get_group_id(0) % across * TENSOR_SQUARE;
     if (column > row || row % EDGE >= rows_in(shape, row / EDGE))
         return;
     __global double2 *a =

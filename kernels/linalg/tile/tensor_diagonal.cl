@@ -95,8 +95,8 @@ INLINE void store_panel(__local double *panel, int k, __global double *lower, __
     }
 }
 
-INLINE void tile_factor(struct workspace *work, double2 *sum, int rows, __global double *lower,
-                        __global double *inverse, __global double *pivots) {
+INLINE void tile_potrf(struct workspace *work, double2 *sum, int rows, __global double *lower,
+                       __global double *inverse, __global double *pivots) {
     __local double *raw = work->stages, *room = raw + 3 * PANEL + WARP * 128;
     GROUP_SYNC();
     ROLLED

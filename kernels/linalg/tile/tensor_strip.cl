@@ -1,7 +1,7 @@
 // The tensor path's strips. Warp w makes columns [16 w, 16 w + 16) of a block. It keeps its share of the next
 // tile in registers, and of the inverse in shared memory, so that when the block it waits for arrives,
-// nothing else remains to be fetched. Finished blocks travel through `mail`, which starts as all one bits: a
-// number that is anything else has arrived, and needs no flag or fence.
+// nothing else remains to be fetched. Finished blocks travel through the mailbox, which starts as all one
+// bits: a number that is anything else has arrived, and needs no flag or fence.
 
 #define STRIP_GROUP (2 * EDGE)
 #define RUNS (EDGE / 4)
@@ -55,9 +55,10 @@ INLINE struct sums start_sums(const double2 *sum) {
 
 // Runs `run` and `run` + 1.
 INLINE void multiply_runs(struct sums *sums, double2 a, double2 b, __local const double *operand, int run,
-                          int way) {
-    bool backward = way == BACKWARD;
-    int of_a = way == IN_ORDER ? 0 : run % 4, of_b = way == IN_ORDER ? 0 : run % 4 + 1;
+                          int direction) {
+    bool backward = direction == SOLVE_BACKWARD;
+    int of_a = direction == SOLVE_IN_ORDER ? 0 : run % 4,
+        of_b = direction == SOLVE_IN_ORDER ? 0 : run % 4 + 1;
     __local const double *by = operand + padded(LANE % 4 * (backward ? 16 : 32)) + LANE / 4;
     by += padded(backward ? run * 32 : run / 4 * 128 + run % 4 * 8);
     mma(&sums->even[of_a], &sums->odd[of_a], backward ? (double2)(a.x, b.x) : a, by[0]);
@@ -97,13 +98,14 @@ INLINE void strip_share(struct strip_workspace *work, const double2 *parts) {
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void strip_multiply(struct strip_workspace *work, double2 *sum, __global const double *tile,
-                           __global const double *next, int way) {
-    bool backward = way == BACKWARD;
+INLINE void strip_gemm(struct strip_workspace *work, double2 *sum, __global const double *tile,
+                       __global const double *next, int direction) {
+    bool backward = direction == SOLVE_BACKWARD;
     struct sums sums = start_sums(sum);
     UNROLL
     for (int run = 0; run < RUNS; run += 2) {
-        multiply_runs(&sums, work->runs[run], work->runs[run + 1], work->operands + work->turn, run, way);
+        multiply_runs(&sums, work->runs[run], work->runs[run + 1], work->operands + work->turn, run,
+                      direction);
         if (next)
             work->runs[run] = load_run(next, run, backward),
             work->runs[run + 1] = load_run(next, run + 1, backward);
@@ -111,47 +113,48 @@ INLINE void strip_multiply(struct strip_workspace *work, double2 *sum, __global 
     end_sums(sum, &sums);
 }
 
-INLINE void strip_divide(struct strip_workspace *work, double2 *sum, __global const double *inverse,
-                         int way) {
+INLINE void strip_trsm(struct strip_workspace *work, double2 *sum, __global const double *inverse,
+                       int direction) {
     struct sums sums = start_sums(sum);
     UNROLL
     for (int run = 0; run < RUNS; run += 2) {
-        if (in_triangle(run, way == BACKWARD))
+        if (in_triangle(run, direction == SOLVE_BACKWARD))
             multiply_runs(&sums, work->inverse[run * STRIP_GROUP], work->inverse[(run + 1) * STRIP_GROUP],
-                          work->operands + work->turn, run, way);
+                          work->operands + work->turn, run, direction);
     }
     end_sums(sum, &sums);
 }
 
-// All the groups read the same mail, which would crowd the cache. So it holds only the pairs of vectors in
+// All the groups read the same mailbox, which would crowd the cache. So it holds only the pairs of vectors in
 // use.
-INLINE bool is_mailed(const struct strip_workspace *work) {
+INLINE bool is_sent(const struct strip_workspace *work) {
     return LANE % 4 < work->pairs;
 }
 
-INLINE int mail_offset(const struct strip_workspace *work, int i) {
+INLINE int mailbox_offset(const struct strip_workspace *work, int i) {
     return 2 * ((WARP * 16 + i * 8 + LANE / 4) * work->pairs + LANE % 4);
 }
 
-INLINE void strip_send(struct strip_workspace *work, __global double *mail, const double2 *parts) {
+INLINE void strip_send(struct strip_workspace *work, __global double *mailbox, const double2 *parts) {
     EACH_PART (i) {
         ulong2 bits = min(as_ulong2(parts[i]), (ulong2)(ULONG_MAX - 1)); // A NaN stays a NaN, and arrives.
-        if (is_mailed(work))
-            asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mail + mail_offset(work, i)),
-                         "l"(bits.x), "l"(bits.y)
-                         : "memory");
+        if (is_sent(work))
+            asm volatile(
+                "st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mailbox + mailbox_offset(work, i)),
+                "l"(bits.x), "l"(bits.y)
+                : "memory");
     }
 }
 
-INLINE void strip_receive(struct strip_workspace *work, double2 *parts, __global const double *mail,
+INLINE void strip_receive(struct strip_workspace *work, double2 *parts, __global const double *mailbox,
                           __global const double *block) {
     ulong bits[2 * PARTS] = {0};
     do {
         EACH_PART (i)
-            if (is_mailed(work))
+            if (is_sent(work))
                 asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
                              : "=l"(bits[2 * i]), "=l"(bits[2 * i + 1])
-                             : "l"(mail + mail_offset(work, i))
+                             : "l"(mailbox + mailbox_offset(work, i))
                              : "memory");
     } while (max(max(bits[0], bits[1]), max(bits[2], bits[3])) == ULONG_MAX);
     asm volatile("bar.warp.sync -1;" ::: "memory");
