@@ -3,27 +3,22 @@
 #include "base/random.h"
 #include "base/util.h"
 #include "gp/small.h"
+#include "model/margin.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The margins and correlations come from at most this many rows. */
+/* The correlations come from at most this many rows. */
 enum { SAMPLED_ROWS = 2000 };
 
 /* Past any real level, so that it matches only other gaps. */
 static const double MISSING_LEVEL = 4e9;
 
-struct margin {
-    bool is_category;
-    size_t count;
-    double *sorted; /* the observed values */
-};
-
 struct imputer {
     size_t d;
-    struct margin *margins;
-    double *values;    /* what the margins point into */
-    double *precision; /* of the normal scores: d x d */
+    struct margin *margins; /* empty for a category */
+    double *values;         /* what the margins point into */
+    double *precision;      /* of the normal scores: d x d */
     double strata[GAP_DRAWS];
 
     /* For the point in hand: */
@@ -39,53 +34,20 @@ bool has_gaps(const double *x, size_t count) {
     return found;
 }
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* How many values lie below `value`, or with `inclusive`, not above it. */
-static size_t rank_of(const struct margin *margin, double value, bool inclusive) {
-    size_t low = 0, high = margin->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (margin->sorted[middle] < value || (inclusive && margin->sorted[middle] == value))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* 0 for a gap or a category, which then informs nothing. */
 static double score_of(const struct margin *margin, double value) {
     if (isnan(value) || margin->count == 0)
         return 0;
-    double rank = (double)(rank_of(margin, value, false) + rank_of(margin, value, true) + 1) / 2;
-    return normal_quantile(rank / (double)(margin->count + 1));
+    return normal_quantile(margin_share(margin, value));
 }
 
 static double value_of(const struct margin *margin, double score) {
     if (margin->count == 0)
-        return margin->is_category ? MISSING_LEVEL : 0;
+        return margin->sorted ? 0 : MISSING_LEVEL;
     double last = (double)(margin->count - 1);
     double place = fmin(fmax(erfc(-score / M_SQRT2) / 2 * (last + 2) - 1, 0), last);
     double below = margin->sorted[(size_t)place], above = margin->sorted[(size_t)ceil(place)];
     return below + (place - floor(place)) * (above - below);
-}
-
-/* Spreads the sample evenly over the observed values, however few those are. */
-static void measure_margin(struct margin *margin, const struct gp_data *data, size_t input) {
-    size_t observed = 0, seen = 0;
-    for (size_t i = 0; i < data->n; i++)
-        observed += !isnan(data->x[i * data->d + input]);
-    size_t stride = max_size(divide_up(observed, SAMPLED_ROWS), 1);
-    for (size_t i = 0; i < data->n; i++) {
-        double value = data->x[i * data->d + input];
-        if (!isnan(value) && seen++ % stride == 0)
-            margin->sorted[margin->count++] = value;
-    }
-    qsort(margin->sorted, margin->count, sizeof *margin->sorted, ascending);
 }
 
 /* The scores' correlation, shrunk toward the identity as if by d + 1 independent rows, and then inverted. */
@@ -115,7 +77,7 @@ static void measure_precision(struct imputer *imputer, const struct gp_data *dat
 }
 
 struct imputer *imputer_new(const struct gp_data *data, const size_t *levels, struct error *err) {
-    size_t d = data->d, room = min_size(data->n, SAMPLED_ROWS);
+    size_t d = data->d, room = min_size(data->n, MARGIN_VALUES);
     struct imputer *imputer = calloc(1, sizeof *imputer);
     if (imputer)
         *imputer = (struct imputer){.d = d,
@@ -133,10 +95,8 @@ struct imputer *imputer_new(const struct gp_data *data, const size_t *levels, st
     imputer->centre = imputer->scores + d;
     imputer->step = imputer->centre + d;
     for (size_t j = 0; j < d; j++) {
-        imputer->margins[j] =
-            (struct margin){.is_category = levels && levels[j], .sorted = imputer->values + j * room};
-        if (!imputer->margins[j].is_category)
-            measure_margin(&imputer->margins[j], data, j);
+        if (!levels || !levels[j])
+            imputer->margins[j] = margin_measure(data, j, imputer->values + j * room);
     }
     measure_precision(imputer, data);
     for (size_t k = 0; k < GAP_DRAWS; k++)

@@ -40,7 +40,7 @@ static bool continue_groups(const struct model *model, size_t groups, size_t ste
 bool model_horizon(const struct model *model, size_t steps, struct model_horizon *out, struct error *err) {
     const struct columns *columns = &model->columns;
     *out = (struct model_horizon){0};
-    if (columns->d != 1 || (columns->categories && columns->categories[0].count))
+    if (columns->d != 1 || columns_is_category(columns, 0))
         return fail(
             err, ERROR_INVALID, "conflicting_fields", "horizon",
             "horizon continues a model whose one input is a time, and this one has %s; send x instead",

@@ -27,6 +27,11 @@ struct model_query {
     bool gradient;
 };
 
+/* The rows as points to predict at. */
+static inline struct model_query model_query_of_rows(const struct gp_data *rows) {
+    return (struct model_query){.m = rows->n, .x = rows->x, .noise = rows->noise};
+}
+
 /* The m of the results below. */
 static inline size_t model_result_points(const struct model_query *query) {
     return query->average ? 1 : query->m;

@@ -1,10 +1,10 @@
-/* What the three kinds of figure share. */
+/* What the kinds of figure share. */
 #pragma once
 
 #include "plot/panel.h"
 #include "plot/plot.h"
 
-enum { FIGURE_WIDTH = 900, FIGURE_EDGE = 16, FIGURE_HEAD = 64, MAX_DOTS = 4000 };
+enum { FIGURE_WIDTH = 900, FIGURE_EDGE = 16, FIGURE_HEAD = 64, MAX_DOTS = 4000, AGREEMENT_SIDE = 340 };
 
 struct figure {
     const struct plot_request *request;
@@ -16,11 +16,6 @@ struct figure {
     struct svg svg;
 };
 
-/* Each calls figure_begin() once it can no longer fail. */
-bool draw_curve(struct figure *figure);
-bool draw_maps(struct figure *figure);
-bool draw_slices(struct figure *figure);
-
 /* Opens the SVG and writes the heading, which ends with `note`. */
 void figure_begin(struct figure *figure, double height, const char *note);
 
@@ -29,12 +24,16 @@ void figure_thin(struct figure *figure, size_t most, bool in_view);
 
 struct axis figure_input_axis(const struct figure *figure, size_t input);
 struct axis figure_output_axis(const struct figure *figure, struct range range);
+/* The same, with words before the output's name. */
+struct axis figure_titled_axis(const struct figure *figure, struct range range, const char *words);
+
+/* Draws a square panel, of observations against predictions within `extent`, for dots to go on. */
+struct panel figure_agreement(struct figure *figure, struct range extent, double top);
+
+bool figure_analyse(const struct figure *figure, device_work *work, void *argument);
 
 /* The plotted output's entry in an array whose last axis is the outputs. */
 double figure_output(const struct figure *figure, const double *values, size_t row);
-
-/* The posterior mean, or with a `deviation` the standard deviation too, at m points. */
-bool figure_predict(const struct figure *figure, const double *x, size_t m, double *mean, double *deviation);
 
 /* For `count` dots on a panel: smaller when crowded. */
 double dot_radius(const struct panel *panel, size_t count);

@@ -1,7 +1,9 @@
-/* Two inputs: maps of the mean and of the standard deviation, side by side. */
+/* Two inputs: maps of the mean and of the standard deviation, side by side. The mean fades where the data say
+ * little. */
 #include "base/util.h"
+#include "model/margin.h"
 #include "plot/contour.h"
-#include "plot/figure.h"
+#include "plot/views.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,11 +18,15 @@ static const palette MEAN_PALETTE = {
 static const palette SPREAD_PALETTE = {
     {255, 250, 235}, {252, 214, 150}, {243, 150, 84}, {203, 76, 60}, {116, 24, 60}};
 
+/* The mean is veiled once more past each of these shares of ignorance; see ignorance_at(). */
+static const double VEILS[] = {0.5, 0.6, 0.7, 0.8};
+
 struct map {
     const char *title;
     const palette *palette;
     struct grid grid;
-    struct range scale; /* from one multiple of `step` to another */
+    const struct grid *ignorance; /* or NULL for no fading */
+    struct range scale;           /* from one multiple of `step` to another */
     double step;
     size_t levels;
 };
@@ -47,10 +53,23 @@ static struct colour level_colour(const struct map *map, double level) {
     return colour;
 }
 
+static bool is_faded(const struct map *map, size_t node) {
+    if (!map->ignorance)
+        return false;
+    size_t side = map->grid.side, coarse = map->ignorance->side;
+    size_t row = node / side * (coarse - 1) / (side - 1), column = node % side * (coarse - 1) / (side - 1);
+    return map->ignorance->values[row * coarse + column] >= VEILS[1];
+}
+
+/* What has faded does not stretch the scale, unless all has. */
 static void choose_levels(struct map *map) {
-    struct range range = EMPTY_RANGE;
-    for (size_t i = 0; i < map->grid.side * map->grid.side; i++)
-        range_include(&range, map->grid.values[i]);
+    struct range range = EMPTY_RANGE, all = EMPTY_RANGE;
+    for (size_t i = 0; i < map->grid.side * map->grid.side; i++) {
+        range_include(&all, map->grid.values[i]);
+        if (!is_faded(map, i))
+            range_include(&range, map->grid.values[i]);
+    }
+    range = range_is_flat(range) ? all : range;
     range = range_padded(range, 0);
     map->step = round_step((range.high - range.low) / MOST_LEVELS);
     double first = floor(range.low / map->step), last = ceil(range.high / map->step);
@@ -58,9 +77,8 @@ static void choose_levels(struct map *map) {
     map->levels = (size_t)(last - first);
 }
 
-/* `mean` or `spread` may be NULL. */
-static bool predict_grid(const struct figure *figure, const struct layout *layout, size_t side, double *mean,
-                         double *spread) {
+static bool predict_grid(const struct figure *figure, const struct layout *layout, size_t side, bool spread,
+                         struct model_prediction *out) {
     double *x = new_doubles(2 * side * side);
     if (!x)
         return fail_memory(figure->request->error);
@@ -71,21 +89,69 @@ static bool predict_grid(const struct figure *figure, const struct layout *layou
             point[layout->up] = range_at(layout->panel.y.range, (double)row / (double)(side - 1));
         }
     }
-    bool ok = figure_predict(figure, x, side * side, mean, spread);
+    struct model_query query = {.m = side * side, .x = x, .variance = spread, .interval = spread ? 0.95 : 0};
+    bool ok = figure->request->predict(figure->request->context, figure->request->model, &query, out);
     free(x);
     return ok;
 }
 
+/* How the observed values of the plotted output are spread. */
+struct observed {
+    struct margin margin;
+    double deviation;
+    double room[MARGIN_VALUES];
+};
+
+static void measure_observed(const struct figure *figure, struct observed *out) {
+    const struct gp_data *data = figure->data;
+    out->margin = margin_measure(&(struct gp_data){.n = data->n, .d = data->p, .x = data->y},
+                                 figure->request->output, out->room);
+    double count = (double)out->margin.count, mean = 0;
+    for (size_t i = 0; i < out->margin.count; i++)
+        mean += out->room[i] / count;
+    out->deviation = 0;
+    for (size_t i = 0; i < out->margin.count; i++)
+        out->deviation = hypot(out->deviation, (out->room[i] - mean) / sqrt(count));
+}
+
+/* Near 1 where the model knows no more than the spread of all the data: by its standard deviation, or by the
+ * share of the data that its interval spans, which is what shows it among the low values of a skewed target.
+ */
+static double ignorance_at(const struct figure *figure, const struct observed *observed,
+                           const struct model_prediction *at, size_t node) {
+    static const double SPAN_WEIGHT =
+        0.85; /* For normal data, the two measures then agree at the middle veils. */
+    double span = margin_share(&observed->margin, figure_output(figure, at->upper, node)) -
+                  margin_share(&observed->margin, figure_output(figure, at->lower, node));
+    return observed->deviation > 0
+               ? fmin(fmax(sqrt(figure_output(figure, at->variance, node)) / observed->deviation,
+                           SPAN_WEIGHT * span),
+                      1)
+               : 0;
+}
+
 static bool predict_maps(const struct figure *figure, const struct layout *layout, struct grid *mean,
-                         struct grid *spread) {
+                         struct grid *spread, struct grid *ignorance) {
+    size_t nodes = spread->side * spread->side;
+    struct model_prediction coarse = {0}, fine = {0};
+    struct observed observed;
+    measure_observed(figure, &observed);
     mean->values = new_doubles(mean->side * mean->side);
-    spread->values = new_doubles(spread->side * spread->side);
-    if (!mean->values || !spread->values)
-        return fail_memory(figure->request->error);
-    if (mean->side == spread->side)
-        return predict_grid(figure, layout, mean->side, mean->values, spread->values);
-    return predict_grid(figure, layout, mean->side, mean->values, NULL) &&
-           predict_grid(figure, layout, spread->side, NULL, spread->values);
+    spread->values = new_doubles(nodes);
+    ignorance->values = new_doubles(nodes);
+    bool ok =
+        ((mean->values && spread->values && ignorance->values) || fail_memory(figure->request->error)) &&
+        predict_grid(figure, layout, spread->side, true, &coarse) &&
+        (mean->side == spread->side || predict_grid(figure, layout, mean->side, false, &fine));
+    for (size_t i = 0; ok && i < nodes; i++) {
+        spread->values[i] = sqrt(figure_output(figure, coarse.variance, i));
+        ignorance->values[i] = ignorance_at(figure, &observed, &coarse, i);
+    }
+    for (size_t i = 0; ok && i < mean->side * mean->side; i++)
+        mean->values[i] = figure_output(figure, fine.mean ? fine.mean : coarse.mean, i);
+    model_prediction_clear(&coarse);
+    model_prediction_clear(&fine);
+    return ok;
 }
 
 /* An exact variance costs n^2 flops, so large models get a coarser grid: about 3e11 flops in all. */
@@ -129,7 +195,7 @@ static void draw_dots(struct figure *figure, const struct layout *layout, const 
     const struct gp_data *data = figure->data;
     double radius = dot_radius(panel, figure->row_count / 2) + (colours ? 1 : -0.3);
     svg_print(&figure->svg,
-              colours ? "<g stroke=\"#fff\" stroke-width=\".8\">\n" : "<g fill-opacity=\".7\">\n");
+              colours ? "<g stroke=\"" INK "\" stroke-width=\".6\">\n" : "<g fill-opacity=\".7\">\n");
     for (size_t i = 0; i < figure->row_count; i++) {
         const double *x = data->x + 2 * figure->rows[i];
         double y = figure_output(figure, data->y, figure->rows[i]);
@@ -149,6 +215,10 @@ static void draw_map(struct figure *figure, const struct layout *layout, const s
     for (size_t level = 1; level < map->levels; level++)
         contour_fill(svg, &map->grid, *box, map->scale.low + (double)level * map->step,
                      level_colour(map, (double)level).text);
+    svg_print(svg, "<g fill-opacity=\".4\">\n");
+    for (size_t veil = 0; map->ignorance && veil < COUNT_OF(VEILS); veil++)
+        contour_fill(svg, map->ignorance, *box, VEILS[veil], "#fff");
+    svg_print(svg, "</g>\n");
     if (second || figure->row_count <= COLOURED_DOTS)
         draw_dots(figure, layout, &panel, second ? NULL : map);
     panel_frame(svg, &panel, !second);
@@ -161,19 +231,21 @@ static void draw_map(struct figure *figure, const struct layout *layout, const s
 
 bool draw_maps(struct figure *figure) {
     struct layout layout = lay_out(figure);
-    struct map mean = {"Mean", &MEAN_PALETTE, .grid.side = SIDE};
-    struct map spread = {"Standard deviation", &SPREAD_PALETTE, .grid.side = spread_side(figure)};
-    bool ok = predict_maps(figure, &layout, &mean.grid, &spread.grid);
+    struct grid ignorance = {.side = spread_side(figure)};
+    struct map mean = {"Mean", &MEAN_PALETTE, .grid.side = SIDE, .ignorance = &ignorance};
+    struct map spread = {"Standard deviation", &SPREAD_PALETTE, .grid.side = ignorance.side};
+    bool ok = predict_maps(figure, &layout, &mean.grid, &spread.grid, &ignorance);
     if (ok) {
         choose_levels(&mean);
         choose_levels(&spread);
         figure_thin(figure, DOTS, true);
         figure_begin(figure, layout.panel.box.top + layout.panel.box.height + PANEL_FOOT + BAR + BAR_FOOT,
-                     "Dots mark the data.");
+                     "Dots mark the data. The mean fades where they say little.");
         draw_map(figure, &layout, &mean, false);
         draw_map(figure, &layout, &spread, true);
     }
     free(mean.grid.values);
     free(spread.grid.values);
+    free(ignorance.values);
     return ok;
 }

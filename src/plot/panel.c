@@ -7,8 +7,9 @@
 enum { TICK = 4, TITLE_ROOM = 22 };
 
 static struct ticks x_ticks(const struct panel *panel) {
-    struct ticks ticks;
-    ticks_choose(&ticks, panel->x.range, panel->x.dates, panel->box.width, true);
+    struct ticks ticks = {0};
+    if (!panel->x.labels)
+        ticks_choose(&ticks, panel->x.range, panel->x.dates, panel->box.width, true);
     return ticks;
 }
 
@@ -53,6 +54,16 @@ void panel_grid(struct svg *svg, const struct panel *panel) {
     rule_y(svg, panel, panel->box.width, GRID_COLOUR);
 }
 
+/* Where the levels are too close for a few letters each, only some are named. */
+static void label_levels(struct svg *svg, const struct panel *panel) {
+    enum { LEAST_ROOM = 4 * CHARACTER_WIDTH };
+    double pitch = panel_x(panel, 1) - panel_x(panel, 0);
+    size_t stride = (size_t)ceil(LEAST_ROOM / pitch);
+    for (size_t level = 0; range_holds(panel->x.range, (double)level); level += stride)
+        svg_text(svg, panel_x(panel, (double)level), panel->box.top + panel->box.height + 18, TEXT_MIDDLE,
+                 panel->x.labels[level], pitch * (double)stride);
+}
+
 /* A label at the very end of the axis moves inwards, clear of the next panel or the page's edge, and is left
  * out if it would then touch its neighbour. */
 static void label_x_axis(struct svg *svg, const struct panel *panel) {
@@ -67,6 +78,8 @@ static void label_x_axis(struct svg *svg, const struct panel *panel) {
         if (pitch - fabs(x - tick) > ticks.label_width + 6)
             svg_text(svg, x, bottom + 18, TEXT_MIDDLE, ticks.labels[i], INFINITY);
     }
+    if (panel->x.labels)
+        label_levels(svg, panel);
     svg_text(svg, box->left + box->width / 2, bottom + 37, TEXT_MIDDLE, panel->x.title, box->width);
 }
 

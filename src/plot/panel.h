@@ -7,7 +7,8 @@
 struct axis {
     struct range range;
     bool dates;
-    char title[272]; /* may be empty */
+    const char *const *labels; /* of a category, for each whole number in the range; or NULL */
+    char title[272];           /* may be empty */
 };
 
 struct panel {

@@ -1,9 +1,12 @@
-#include "plot/figure.h"
+#include "plot/views.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* The margin keeps the outermost dots off the frame. */
+const char *const plot_view_names[VIEWS] = {"fit", "effects", "components", "checks"};
+
+/* The margin keeps the outermost dots off the frame. It stops short of 0, since an input may be on a log
+ * scale. */
 static struct range usual_range(const struct figure *figure, size_t input) {
     const double *bounds = figure->outline.bounds;
     struct range range = EMPTY_RANGE;
@@ -11,7 +14,10 @@ static struct range usual_range(const struct figure *figure, size_t input) {
         return range_padded((struct range){bounds[2 * input], bounds[2 * input + 1]}, 0);
     for (size_t i = 0; i < figure->data->n; i++)
         range_include(&range, figure->data->x[i * figure->data->d + input]);
-    return range_padded(range, 0.02);
+    struct range padded = range_padded(range, 0.02);
+    if (range.low > 0 && padded.low <= 0)
+        padded.low = range.low;
+    return padded;
 }
 
 static double limit_of(const struct figure *figure, size_t input) {
@@ -33,13 +39,23 @@ static bool choose_range(struct figure *figure, size_t input) {
                 "from must come before to on input %zu; the one left out is the end of the data", input);
 }
 
+static bool draw_fit(struct figure *figure) {
+    const struct columns *columns = &figure->request->model->columns;
+    if (columns->d > 2 || columns_is_category(columns, 0) || columns_is_category(columns, columns->d - 1))
+        return draw_slices(figure);
+    return columns->d == 1 ? draw_curve(figure) : draw_maps(figure);
+}
+
 static bool draw(struct figure *figure) {
-    size_t d = figure->data->d;
-    for (size_t j = 0; j < d; j++) {
+    static bool (*const views[VIEWS])(struct figure *) = {[VIEW_FIT] = draw_fit,
+                                                          [VIEW_EFFECTS] = draw_effects,
+                                                          [VIEW_COMPONENTS] = draw_components,
+                                                          [VIEW_CHECKS] = draw_checks};
+    for (size_t j = 0; j < figure->data->d; j++) {
         if (!choose_range(figure, j))
             return false;
     }
-    return d == 1 ? draw_curve(figure) : d == 2 ? draw_maps(figure) : draw_slices(figure);
+    return views[figure->request->view](figure);
 }
 
 char *plot_model(const struct plot_request *request, size_t *size) {

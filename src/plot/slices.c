@@ -1,72 +1,40 @@
-/* Three inputs or more: a slice along each through the data's centre, then leave-one-out against observed. */
+/* A slice along each input through a typical row, then leave-one-out against observed. */
+#include "plot/views.h"
+
 #include "base/util.h"
+#include "model/explain/inputs.h"
 #include "plot/band.h"
+#include "plot/panels.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { POINTS = 64, MAX_SLICES = 100, SLICE_HEIGHT = 160, GAP = 24, RUG = 200, DOTS = 2000, LOO_SIDE = 340 };
+enum { POINTS = 64, MAX_SLICES = 100, DOTS = 2000 };
 
 struct slices {
-    size_t count, columns;
+    size_t count;
+    size_t starts[MAX_SLICES + 1]; /* of each one's points */
     struct bands bands;
+    struct model *model;
+    struct gp_loo loo;
 };
 
 static bool predict_slices(const struct figure *figure, struct slices *slices) {
-    const struct gp_data *data = figure->data;
-    size_t d = data->d, m = slices->count * POINTS;
-    double centre[MAX_INPUTS] = {0}, *x = new_doubles(m * d);
+    size_t d = figure->data->d, m = 0;
+    double typical[MAX_INPUTS], values[POINTS], *x = new_doubles(slices->count * POINTS * d);
     if (!x)
         return fail_memory(figure->request->error);
-    for (size_t i = 0; i < data->n; i++) {
-        for (size_t j = 0; j < d; j++)
-            centre[j] += (data->x[i * d + j] - centre[j]) / (double)(i + 1);
-    }
-    for (size_t i = 0; i < m; i++) {
-        memcpy(x + i * d, centre, d * sizeof *x);
-        x[i * d + i / POINTS] = range_at(figure->ranges[i / POINTS], (double)(i % POINTS) / (POINTS - 1));
+    inputs_typical(slices->model, typical);
+    for (size_t j = 0; j < slices->count; slices->starts[++j] = m) {
+        for (size_t i = 0, count = panel_values(figure, j, POINTS, values); i < count; i++, m++) {
+            memcpy(x + m * d, typical, d * sizeof *x);
+            x[m * d + j] = values[i];
+        }
     }
     bool ok = bands_predict(figure, x, m, &slices->bands);
     free(x);
     return ok;
-}
-
-/* Marks along the bottom show where an input has data. */
-static void draw_rug(struct figure *figure, const struct panel *panel, size_t input) {
-    size_t stride = divide_up(figure->row_count, RUG);
-    svg_print(&figure->svg, "<path stroke=\"" INK "\" stroke-opacity=\".4\" d=\"");
-    for (size_t i = 0; i < figure->row_count; i += stride) {
-        double x = figure->data->x[figure->rows[i] * figure->data->d + input];
-        if (range_holds(panel->x.range, x))
-            svg_print(&figure->svg, "M%.1f %.0fv-5", panel_x(panel, x), panel->box.top + panel->box.height);
-    }
-    svg_print(&figure->svg, "\"/>\n");
-}
-
-static double slices_bottom(const struct slices *slices) {
-    return FIGURE_HEAD + (double)divide_up(slices->count, slices->columns) * (SLICE_HEIGHT + PANEL_FOOT + 8);
-}
-
-/* One vertical scale for all, so that the inputs that matter stand out. */
-static void draw_panels(struct figure *figure, const struct slices *slices) {
-    struct range extent = EMPTY_RANGE;
-    band_extent(figure, &(struct band){&slices->bands, 0, slices->count * POINTS}, &extent);
-    struct panel panel = {.y = figure_output_axis(figure, extent)};
-    double left = FIGURE_EDGE + axis_margin(&panel.y, SLICE_HEIGHT);
-    double pitch = (FIGURE_WIDTH - FIGURE_EDGE - left + GAP) / (double)slices->columns;
-    for (size_t j = 0; j < slices->count; j++) {
-        size_t column = j % slices->columns, row = j / slices->columns;
-        panel.x = figure_input_axis(figure, j);
-        panel.box = (struct box){left + (double)column * pitch,
-                                 FIGURE_HEAD + (double)row * (SLICE_HEIGHT + PANEL_FOOT + 8), pitch - GAP,
-                                 SLICE_HEIGHT};
-        struct band band = {&slices->bands, j * POINTS, POINTS};
-        band_draw(figure, &panel, &band);
-        band_draw_mean(figure, &panel, &band);
-        draw_rug(figure, &panel, j);
-        panel_frame(&figure->svg, &panel, column == 0);
-    }
 }
 
 static void draw_scores(struct figure *figure, const struct gp_loo *loo, double left, double top) {
@@ -83,61 +51,65 @@ static void draw_scores(struct figure *figure, const struct gp_loo *loo, double 
 }
 
 static void draw_loo(struct figure *figure, const struct gp_loo *loo, double top) {
-    struct svg *svg = &figure->svg;
     struct range extent = EMPTY_RANGE;
     for (size_t i = 0; i < figure->row_count; i++) {
         range_include(&extent, figure_output(figure, figure->data->y, figure->rows[i]));
         range_include(&extent, figure_output(figure, loo->mean, figure->rows[i]));
     }
-    struct axis output = figure_output_axis(figure, extent);
-    struct panel panel = {.x.range = output.range, .y.range = output.range};
-    snprintf(panel.x.title, sizeof panel.x.title, "observed %.256s", output.title);
-    snprintf(panel.y.title, sizeof panel.y.title, "predicted %.256s", output.title);
-    panel.box = (struct box){FIGURE_EDGE + axis_margin(&panel.y, LOO_SIDE), top, LOO_SIDE, LOO_SIDE};
-    panel_grid(svg, &panel);
-    svg_print(svg, "<path stroke=\"" MEAN_COLOUR "\" d=\"M%.1f %.1fl%d -%d\"/>\n<g fill-opacity=\".55\">\n",
-              panel.box.left, top + LOO_SIDE, LOO_SIDE, LOO_SIDE);
+    struct panel panel = figure_agreement(figure, extent, top);
+    svg_print(&figure->svg, "<g fill-opacity=\".55\">\n");
     for (size_t i = 0; i < figure->row_count; i++)
-        panel_dot(svg, &panel, figure_output(figure, figure->data->y, figure->rows[i]),
-                  figure_output(figure, loo->mean, figure->rows[i]),
+        panel_dot(&figure->svg, &panel, figure_output(figure, loo->mean, figure->rows[i]),
+                  figure_output(figure, figure->data->y, figure->rows[i]),
                   dot_radius(&panel, figure->row_count / 3), NULL);
-    svg_print(svg, "</g>\n");
-    panel_frame(svg, &panel, true);
-    draw_scores(figure, loo, panel.box.left + LOO_SIDE + 32, top);
+    svg_print(&figure->svg, "</g>\n");
+    draw_scores(figure, loo, panel.box.left + AGREEMENT_SIDE + 32, top);
 }
 
-/* `loo` is NULL for a model that has none; the request's error then says why. */
-static void draw_all(struct figure *figure, const struct slices *slices, const struct gp_loo *loo) {
-    char note[128];
-    double top = slices_bottom(slices) + 12;
-    snprintf(note, sizeof note, "Along each of %s %zu inputs, with the others at their averages.",
-             slices->count < figure->data->d ? "the first" : "the", slices->count);
+/* For a model without leave-one-out, the request's error says why. */
+static void draw_all(struct figure *figure, const struct slices *slices, bool has_loo) {
+    struct band all = bands_part(figure, &slices->bands, 0, slices->starts[slices->count]);
+    struct range extent = EMPTY_RANGE;
+    band_extent(&all, &extent);
+    struct panels panels = panels_lay_out(slices->count, FIGURE_HEAD, figure_output_axis(figure, extent));
+    char note[128] = "";
+    double top = panels_bottom(&panels) + 12;
+    if (figure->data->d > 1)
+        snprintf(note, sizeof note, "Along each of %s %zu inputs, with the others at typical values.",
+                 slices->count < figure->data->d ? "the first" : "the", slices->count);
     figure_thin(figure, DOTS, false);
-    figure_begin(figure, top + (loo ? LOO_SIDE + PANEL_FOOT : 16), note);
-    band_legend(figure, &slices->bands);
-    draw_panels(figure, slices);
-    if (loo)
-        draw_loo(figure, loo, top);
+    figure_begin(figure, top + (has_loo ? AGREEMENT_SIDE + PANEL_FOOT : 16), note);
+    band_legend(&figure->svg, &all, true);
+    for (size_t j = 0; j < slices->count; j++) {
+        struct band band =
+            bands_part(figure, &slices->bands, slices->starts[j], slices->starts[j + 1] - slices->starts[j]);
+        struct panel panel = panels_at(figure, &panels, j, j, band.count);
+        band_draw(&figure->svg, &panel, &band);
+        band_draw_mean(&figure->svg, &panel, &band);
+        panels_frame(figure, &panels, &panel, j, j);
+    }
+    if (has_loo)
+        draw_loo(figure, &slices->loo, top);
     else
         svg_text(&figure->svg, FIGURE_EDGE, top, TEXT_NOTE, figure->request->error->message, FIGURE_WIDTH);
 }
 
+static bool leave_one_out(struct gp_call *call, void *argument) {
+    struct slices *slices = argument;
+    gp_loo_clear(&slices->loo);
+    return model_leave_one_out(call, slices->model, &slices->loo);
+}
+
 bool draw_slices(struct figure *figure) {
     const struct plot_request *request = figure->request;
-    struct slices *slices = calloc(1, sizeof *slices);
-    if (!slices)
-        return fail_memory(request->error);
-    slices->count = min_size(figure->data->d, MAX_SLICES);
-    slices->columns = divide_up(slices->count, divide_up(slices->count, 4));
-    struct gp_loo loo = {0};
-    bool ok = predict_slices(figure, slices);
-    bool has_loo = ok && request->leave_one_out(request->context, request->model, &loo);
+    struct slices slices = {.count = min_size(figure->data->d, MAX_SLICES), .model = request->model};
+    bool ok = predict_slices(figure, &slices);
+    bool has_loo = ok && figure_analyse(figure, leave_one_out, &slices);
     ok = has_loo ||
          (ok && (request->error->kind == ERROR_UNCOMPUTABLE || request->error->kind == ERROR_TOO_LARGE));
     if (ok)
-        draw_all(figure, slices, has_loo ? &loo : NULL);
-    gp_loo_clear(&loo);
-    bands_clear(&slices->bands);
-    free(slices);
+        draw_all(figure, &slices, has_loo);
+    gp_loo_clear(&slices.loo);
+    bands_clear(&slices.bands);
     return ok;
 }

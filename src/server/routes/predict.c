@@ -1,9 +1,8 @@
 /* /predict, leave-one-out, and the other work on a model that needs the device. */
 #include "server/routes/predict.h"
 
+#include "model/explain/explain.h"
 #include "server/schedule/merge.h"
-
-#include <string.h>
 
 /* A result as a double, and as the longest text with its separator. */
 enum { BYTES_PER_NUMBER = 8 + 26, BYTES_PER_BINARY_NUMBER = 8 + 8 };
@@ -43,9 +42,38 @@ bool route_predict(struct exchange *exchange) {
         predict(exchange, request.model, &request.query,
                 request.format == ANSWER_NPY ? BYTES_PER_BINARY_NUMBER : BYTES_PER_NUMBER, &prediction) &&
         encode_prediction(&request, &prediction, &exchange->answer, &exchange->error);
+    if (ok && request.warnings.count) /* A table has no other place for it. */
+        exchange_add_header(exchange, "Gprd-Warning", "%s", request.warnings.items[0].code);
     model_prediction_clear(&prediction);
     predict_request_clear(&request);
     return ok;
+}
+
+struct device_task {
+    device_work *work;
+    void *argument;
+};
+
+static bool do_work(struct task *task, struct gp_call *call) {
+    const struct device_task *own = task->context;
+    return own->work(call, own->argument);
+}
+
+static bool compute(struct exchange *exchange, struct model *model, double seconds, device_work *work,
+                    void *argument) {
+    struct task task = {
+        .work = do_work, .context = &(struct device_task){work, argument}, .seconds = seconds};
+    return run_once(exchange, model, &task);
+}
+
+bool compute_analysis(struct exchange *exchange, struct model *model, device_work *work, void *argument) {
+    struct model_cost cost = model_explain_cost(exchange->services->engine, model);
+    return exchange_reserve(exchange, cost.bytes) && compute(exchange, model, cost.seconds, work, argument);
+}
+
+static double variance_seconds(const struct exchange *exchange, struct model *model, size_t points) {
+    return model_predict_seconds(exchange->services->engine, model,
+                                 &(struct model_query){.m = points, .variance = true});
 }
 
 struct loo_work {
@@ -53,20 +81,17 @@ struct loo_work {
     struct gp_loo *out;
 };
 
-static bool leave_one_out(struct task *task, struct gp_call *call) {
-    struct loo_work *work = task->context;
+static bool leave_one_out(struct gp_call *call, void *argument) {
+    struct loo_work *work = argument;
     gp_loo_clear(work->out);
     return model_leave_one_out(call, work->model, work->out);
 }
 
-bool compute_loo(struct exchange *exchange, struct model *model, struct gp_loo *out) {
+static bool compute_loo(struct exchange *exchange, struct model *model, struct gp_loo *out) {
     const struct gp_data *data = &model->rows.data;
-    struct loo_work work = {model, out};
-    struct task task = {.work = leave_one_out, .context = &work};
-    task.seconds = model_predict_seconds(exchange->services->engine, model,
-                                         &(struct model_query){.m = data->n, .variance = true});
-    return exchange_reserve(exchange, 2 * data->n * data->p * BYTES_PER_NUMBER) &&
-           run_once(exchange, model, &task);
+    return exchange_reserve(exchange, data->n * (2 * data->p + 1) * BYTES_PER_NUMBER) &&
+           compute(exchange, model, variance_seconds(exchange, model, data->n), leave_one_out,
+                   &(struct loo_work){model, out});
 }
 
 bool route_loo(struct exchange *exchange) {
@@ -84,48 +109,18 @@ struct group_work {
     size_t group;
 };
 
-static bool take_group(struct task *task, struct gp_call *call) {
-    struct group_work *work = task->context;
+static bool take_group(struct gp_call *call, void *argument) {
+    struct group_work *work = argument;
     return (work->out = model_group(call, work->model, work->group)) != NULL;
 }
 
-static struct model *compute_group(struct exchange *exchange, struct model *model, const char *label) {
+struct model *compute_group(struct exchange *exchange, struct model *model, const char *label) {
     struct group_work work = {.model = model};
-    if (!model_find_group(model, label, &work.group, &exchange->error))
-        return NULL;
-    struct task task = {.work = take_group, .context = &work};
-    task.seconds = model_predict_seconds(exchange->services->engine, model,
-                                         &(struct model_query){.m = 1, .variance = true});
-    if (!run_once(exchange, model, &task)) {
-        model_release(work.out);
-        return NULL;
-    }
-    return work.out;
-}
-
-struct model *requested_model(struct exchange *exchange) {
-    const struct request_body *body = &exchange->body;
-    struct model *model = exchange_model(exchange);
-    for (size_t i = 0; model && i < body->query_count; i++) {
-        if (strcmp(body->query[i].name, "group") == 0) {
-            struct model *group =
-                compute_group(exchange, model, body->query[i].value ? body->query[i].value : "");
-            model_release(model);
-            return group;
-        }
-    }
-    return model;
-}
-
-bool route_describe(struct exchange *exchange) {
-    const struct request_body *body = &exchange->body;
-    for (size_t i = 0; i < body->query_count; i++) {
-        if (strcmp(body->query[i].name, "group") != 0)
-            return fail(&exchange->error, ERROR_INVALID, "unknown_field", body->query[i].name,
-                        "a description has no field \"%.80s\"; it takes only group", body->query[i].name);
-    }
-    struct model *model = requested_model(exchange);
-    bool ok = model && exchange_json(exchange, describe_model(model, model->parse_ms + model->compute_ms));
-    model_release(model);
-    return ok;
+    if (!label)
+        return model_retain(model);
+    if (model_find_group(model, label, &work.group, &exchange->error) &&
+        compute(exchange, model, variance_seconds(exchange, model, 1), take_group, &work))
+        return work.out;
+    model_release(work.out);
+    return NULL;
 }

@@ -1,9 +1,15 @@
-/* Work on a fitted model that needs the device. */
+/* Work on a fitted model that needs the device. Each of these reserves its memory and waits its turn. */
 #pragma once
 
+#include "plot/plot.h"
 #include "server/routes/routes.h"
 
-/* A reference to the model that the path names, or to the one group of it that `group` in the query names. */
-struct model *requested_model(struct exchange *exchange);
+/* `out` starts zeroed, and stays so for no points; clear it whether or not this succeeds. */
+bool compute_prediction(struct exchange *exchange, struct model *model, const struct model_query *query,
+                        struct model_prediction *out);
 
-bool route_describe(struct exchange *exchange);
+/* Work of about the size of an explanation. */
+bool compute_analysis(struct exchange *exchange, struct model *model, device_work *work, void *argument);
+
+/* A reference to the model's group with this label, or with NULL to the model itself. */
+struct model *compute_group(struct exchange *exchange, struct model *model, const char *label);

@@ -2,6 +2,7 @@
 #include "server/routes/routes.h"
 
 #include "server/format/inference/inference.h"
+#include "server/routes/predict.h"
 
 bool route_openapi(struct exchange *exchange) {
     return exchange_json(exchange, describe_interface());

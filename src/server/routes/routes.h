@@ -19,6 +19,8 @@ bool route_delete_model(struct exchange *exchange);
 bool route_export_model(struct exchange *exchange);
 bool route_import_model(struct exchange *exchange);
 
+bool route_describe(struct exchange *exchange);
+bool route_explain(struct exchange *exchange);
 bool route_plot(struct exchange *exchange);
 bool route_page(struct exchange *exchange);
 bool route_page_script(struct exchange *exchange);
@@ -37,9 +39,3 @@ bool route_inference_model(struct exchange *exchange);
 bool route_inference_model_ready(struct exchange *exchange);
 bool route_inference_config(struct exchange *exchange);
 bool route_infer(struct exchange *exchange);
-
-/* For handlers: these reserve memory for the results and their encoding, wait their turn and run on the
- * device. `out` starts zeroed, and stays so for no points; clear it whether or not they succeed. */
-bool compute_prediction(struct exchange *exchange, struct model *model, const struct model_query *query,
-                        struct model_prediction *out);
-bool compute_loo(struct exchange *exchange, struct model *model, struct gp_loo *out);

@@ -1,5 +1,5 @@
 /* Every call of the interface, with its handler. */
-#include "server/routes/predict.h"
+#include "server/routes/routes.h"
 
 #include "base/util.h"
 
@@ -13,6 +13,7 @@ const struct route routes[] = {
     {"DELETE", "/models/{name}", route_delete_model, 0},
     {"POST", "/models/{name}/append", route_append, ROUTE_QUERY},
     {"GET", "/models/{name}/loo", route_loo, 0},
+    {"GET", "/models/{name}/explain", route_explain, ROUTE_QUERY},
     {"GET", "/models/{name}/file", route_export_model, 0},
     {"PUT", "/models/{name}/file", route_import_model, 0},
     {"POST", "/columns", route_columns, ROUTE_QUERY},
