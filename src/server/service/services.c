@@ -61,6 +61,8 @@ bool services_open(struct services *services, const struct settings *settings, s
 }
 
 void services_close(struct services *services) {
+    if (services->scheduler) /* A start that fails may have resumed jobs. */
+        scheduler_advance(services->scheduler, SCHEDULER_CANCELLING);
     jobs_close(services->jobs);
     scheduler_close(services->scheduler);
     if (services->registry)
