@@ -1,5 +1,6 @@
 /* Appends as records at the end of a file. */
 #include "base/util.h"
+#include "model/single.h"
 #include "store/model_file.h"
 #include "support/sample_model.h"
 #include "support/scratch_store.h"
@@ -27,12 +28,19 @@ static size_t file_size(void) {
     return (size_t)status_of("m.gprd").st_size;
 }
 
-/* Row i has the target i, and the model's `rows_skipped` is its n, so both must come from the same version.
+/* Row i has the target i and the number 2i, and the model's `rows_skipped` is its n, so both must come from
+ * the same version.
  */
 static struct model *counting_model(size_t n) {
     struct model *model = sample_model("m", n, 0);
-    for (size_t i = 0; i < n; i++)
+    size_t *numbers = calloc(n, sizeof *numbers);
+    if (!numbers)
+        abort();
+    for (size_t i = 0; i < n; i++) {
         model->rows.data.y[i] = (double)i;
+        numbers[i] = 2 * i;
+    }
+    model->rows.data.rows = single_gp(model)->data.rows = numbers;
     model->rows_skipped = n;
     return model;
 }
@@ -64,7 +72,8 @@ static size_t rows_in(const char *bytes, size_t size) {
     size_t n = model ? model->rows.data.n : 0;
     bool right = !model || model->rows_skipped == n;
     for (size_t i = 0; i < n; i++)
-        right &= model->rows.data.y[i] == (double)i && model->rows.data.x[i] == 0.25 * (double)i;
+        right &= model->rows.data.y[i] == (double)i && gp_row_number(&model->rows.data, i) == 2 * i &&
+                 model->rows.data.x[i] == 0.25 * (double)i;
     if (!right)
         ck_abort_msg("a model of %zu rows came back changed", n);
     model_release(model);
@@ -104,19 +113,21 @@ START_TEST(an_append_costs_its_own_rows) {
 }
 
 START_TEST(records_at_most_double_a_file) {
-    size_t first = start_with(5000), largest = 0, rewrites = 0;
-    for (size_t n = 5001, before = first; n <= 5200; n++) {
+    size_t first = start_with(4000), largest = 0, rewrites = 0;
+    for (size_t n = 4001, before = first; n <= 4200; n++) {
         size_t size = grow_to(n);
         rewrites += size < before;
         largest = max_size(largest, before = size);
     }
     ck_assert(rewrites >= 1 && rewrites <= 3);
-    ck_assert_uint_le(largest, 2 * (first + (size_t)200 * 2 * sizeof(double)));
-    ck_assert_uint_eq(rows_in_file("m.gprd"), 5200);
+    ck_assert_uint_le(largest, 2 * (first + (size_t)200 * 3 * sizeof(double)));
+    ck_assert_uint_eq(rows_in_file("m.gprd"), 4200);
 }
 
 START_TEST(an_append_that_changes_old_rows_is_stored_whole) {
-    store_put(store, "m", 7, true);
+    struct model *other = counting_model(100);
+    other->rows.data.y[50] = -1;
+    ck_assert(commit_to(other, false));
     grow_to(101);
     ck_assert_uint_eq(rows_in_file("m.gprd"), 101);
 }
