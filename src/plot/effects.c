@@ -66,7 +66,7 @@ bool draw_effects(struct figure *figure) {
         bands[i] = band_of(&e.effects[i]);
         band_extent(&bands[i], &extent);
     }
-    struct panels panels = panels_lay_out(e.count, FIGURE_HEAD + BAR_PITCH * (double)(e.count + 1),
+    struct panels panels = panels_lay_out(figure, e.count, FIGURE_HEAD + BAR_PITCH * (double)(e.count + 1),
                                           figure_titled_axis(figure, extent, "change in"));
     figure_thin(figure, MAX_DOTS, false);
     figure_begin(figure, panels_bottom(&panels),

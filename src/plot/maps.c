@@ -25,7 +25,7 @@ struct map {
     const char *title;
     const palette *palette;
     struct grid grid;
-    const struct grid *ignorance; /* or NULL for no fading */
+    const struct grid *ignorance; /* on the coarser grid */
     struct range scale;           /* from one multiple of `step` to another */
     double step;
     size_t levels;
@@ -54,8 +54,6 @@ static struct colour level_colour(const struct map *map, double level) {
 }
 
 static bool is_faded(const struct map *map, size_t node) {
-    if (!map->ignorance)
-        return false;
     size_t side = map->grid.side, coarse = map->ignorance->side;
     size_t row = node / side * (coarse - 1) / (side - 1), column = node % side * (coarse - 1) / (side - 1);
     return map->ignorance->values[row * coarse + column] >= VEILS[1];
@@ -195,7 +193,7 @@ static void draw_dots(struct figure *figure, const struct layout *layout, const 
     const struct gp_data *data = figure->data;
     double radius = dot_radius(panel, figure->row_count / 2) + (colours ? 1 : -0.3);
     svg_print(&figure->svg,
-              colours ? "<g stroke=\"" INK "\" stroke-width=\".6\">\n" : "<g fill-opacity=\".7\">\n");
+              colours ? "<g stroke=\"#d0d7de\" stroke-width=\".8\">\n" : "<g fill-opacity=\".7\">\n");
     for (size_t i = 0; i < figure->row_count; i++) {
         const double *x = data->x + 2 * figure->rows[i];
         double y = figure_output(figure, data->y, figure->rows[i]);
@@ -216,7 +214,7 @@ static void draw_map(struct figure *figure, const struct layout *layout, const s
         contour_fill(svg, &map->grid, *box, map->scale.low + (double)level * map->step,
                      level_colour(map, (double)level).text);
     svg_print(svg, "<g fill-opacity=\".4\">\n");
-    for (size_t veil = 0; map->ignorance && veil < COUNT_OF(VEILS); veil++)
+    for (size_t veil = 0; !second && veil < COUNT_OF(VEILS); veil++)
         contour_fill(svg, map->ignorance, *box, VEILS[veil], "#fff");
     svg_print(svg, "</g>\n");
     if (second || figure->row_count <= COLOURED_DOTS)
@@ -233,7 +231,8 @@ bool draw_maps(struct figure *figure) {
     struct layout layout = lay_out(figure);
     struct grid ignorance = {.side = spread_side(figure)};
     struct map mean = {"Mean", &MEAN_PALETTE, .grid.side = SIDE, .ignorance = &ignorance};
-    struct map spread = {"Standard deviation", &SPREAD_PALETTE, .grid.side = ignorance.side};
+    struct map spread = {"Standard deviation", &SPREAD_PALETTE, .grid.side = ignorance.side,
+                         .ignorance = &ignorance};
     bool ok = predict_maps(figure, &layout, &mean.grid, &spread.grid, &ignorance);
     if (ok) {
         choose_levels(&mean);

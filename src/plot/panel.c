@@ -1,6 +1,7 @@
 #include "plot/panel.h"
 
 #include <math.h>
+#include <string.h>
 
 #define GRID_COLOUR "#e8ebee"
 
@@ -54,14 +55,24 @@ void panel_grid(struct svg *svg, const struct panel *panel) {
     rule_y(svg, panel, panel->box.width, GRID_COLOUR);
 }
 
-/* Where the levels are too close for a few letters each, only some are named. */
-static void label_levels(struct svg *svg, const struct panel *panel) {
-    enum { LEAST_ROOM = 4 * CHARACTER_WIDTH };
-    double pitch = panel_x(panel, 1) - panel_x(panel, 0);
-    size_t stride = (size_t)ceil(LEAST_ROOM / pitch);
-    for (size_t level = 0; range_holds(panel->x.range, (double)level); level += stride)
-        svg_text(svg, panel_x(panel, (double)level), panel->box.top + panel->box.height + 18, TEXT_MIDDLE,
-                 panel->x.labels[level], pitch * (double)stride);
+/* Names lie flat if they all fit so, and otherwise slant. Returns the room that this takes beyond the usual.
+ */
+static double label_levels(struct svg *svg, const struct panel *panel) {
+    enum { LEAST_PITCH = 12, SLANTED_WIDTH = 66 };
+    double pitch = panel_x(panel, 1) - panel_x(panel, 0), bottom = panel->box.top + panel->box.height;
+    size_t count = (size_t)ceil(panel->x.range.high);
+    bool flat = true;
+    for (size_t level = 0; level < count; level++)
+        flat &= (double)(strlen(panel->x.labels[level]) + 1) * CHARACTER_WIDTH <= pitch;
+    for (size_t level = 0; level < count; level += (size_t)ceil(LEAST_PITCH / pitch)) {
+        if (flat)
+            svg_text(svg, panel_x(panel, (double)level), bottom + 18, TEXT_MIDDLE, panel->x.labels[level],
+                     INFINITY);
+        else
+            svg_text(svg, panel_x(panel, (double)level) + 4, bottom + 10, TEXT_SLANTED,
+                     panel->x.labels[level], SLANTED_WIDTH);
+    }
+    return flat ? 0 : LEVELS_FOOT;
 }
 
 /* A label at the very end of the axis moves inwards, clear of the next panel or the page's edge, and is left
@@ -79,7 +90,7 @@ static void label_x_axis(struct svg *svg, const struct panel *panel) {
             svg_text(svg, x, bottom + 18, TEXT_MIDDLE, ticks.labels[i], INFINITY);
     }
     if (panel->x.labels)
-        label_levels(svg, panel);
+        bottom += label_levels(svg, panel);
     svg_text(svg, box->left + box->width / 2, bottom + 37, TEXT_MIDDLE, panel->x.title, box->width);
 }
 

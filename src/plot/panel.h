@@ -16,7 +16,8 @@ struct panel {
     struct axis x, y;
 };
 
-enum { PANEL_FOOT = 46 }; /* the room under the frame for labels and a title */
+/* The room under the frame for labels and a title, and how much more a category may need. */
+enum { PANEL_FOOT = 46, LEVELS_FOOT = 44 };
 
 /* The room to the left of a frame of this height. */
 double axis_margin(const struct axis *y, double height);

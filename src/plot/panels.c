@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 
-enum { HEIGHT = 160, GAP = 24, PITCH = HEIGHT + PANEL_FOOT + 8, MOST_COLUMNS = 4, RUG = 200 };
+enum { HEIGHT = 160, GAP = 24, MOST_COLUMNS = 4, RUG = 200 };
 
 size_t panel_values(const struct figure *figure, size_t input, size_t most, double *values) {
     const struct columns *columns = &figure->request->model->columns;
@@ -14,12 +14,13 @@ size_t panel_values(const struct figure *figure, size_t input, size_t most, doub
     return count;
 }
 
-struct panels panels_lay_out(size_t count, double top, struct axis y) {
-    return (struct panels){count, divide_up(count, divide_up(count, MOST_COLUMNS)), top, y};
+struct panels panels_lay_out(const struct figure *figure, size_t count, double top, struct axis y) {
+    double pitch = HEIGHT + PANEL_FOOT + 8 + (figure->request->model->columns.categories ? LEVELS_FOOT : 0);
+    return (struct panels){count, divide_up(count, divide_up(count, MOST_COLUMNS)), top, pitch, y};
 }
 
 double panels_bottom(const struct panels *panels) {
-    return panels->top + (double)divide_up(panels->count, panels->columns) * PITCH;
+    return panels->top + (double)divide_up(panels->count, panels->columns) * panels->pitch;
 }
 
 struct panel panels_at(const struct figure *figure, const struct panels *panels, size_t place, size_t input,
@@ -30,8 +31,8 @@ struct panel panels_at(const struct figure *figure, const struct panels *panels,
     size_t column = place % panels->columns, row = place / panels->columns;
     double left = FIGURE_EDGE + axis_margin(&panel.y, HEIGHT);
     double pitch = (FIGURE_WIDTH - FIGURE_EDGE - left + GAP) / (double)panels->columns;
-    panel.box =
-        (struct box){left + (double)column * pitch, panels->top + (double)row * PITCH, pitch - GAP, HEIGHT};
+    panel.box = (struct box){left + (double)column * pitch, panels->top + (double)row * panels->pitch,
+                             pitch - GAP, HEIGHT};
     return panel;
 }
 

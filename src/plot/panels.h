@@ -11,11 +11,11 @@ size_t panel_values(const struct figure *figure, size_t input, size_t most, doub
 
 struct panels {
     size_t count, columns;
-    double top;
+    double top, pitch;
     struct axis y;
 };
 
-struct panels panels_lay_out(size_t count, double top, struct axis y);
+struct panels panels_lay_out(const struct figure *figure, size_t count, double top, struct axis y);
 double panels_bottom(const struct panels *panels);
 /* The panel in this place, for `values` of this input. */
 struct panel panels_at(const struct figure *figure, const struct panels *panels, size_t place, size_t input,

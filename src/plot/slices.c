@@ -71,7 +71,8 @@ static void draw_all(struct figure *figure, const struct slices *slices, bool ha
     struct band all = bands_part(figure, &slices->bands, 0, slices->starts[slices->count]);
     struct range extent = EMPTY_RANGE;
     band_extent(&all, &extent);
-    struct panels panels = panels_lay_out(slices->count, FIGURE_HEAD, figure_output_axis(figure, extent));
+    struct panels panels =
+        panels_lay_out(figure, slices->count, FIGURE_HEAD, figure_output_axis(figure, extent));
     char note[128] = "";
     double top = panels_bottom(&panels) + 12;
     if (figure->data->d > 1)

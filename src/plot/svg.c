@@ -69,12 +69,15 @@ void svg_text(struct svg *svg, double x, double y, enum text_style style, const 
         [TEXT_START] = "",
         [TEXT_MIDDLE] = " text-anchor=\"middle\"",
         [TEXT_END] = " text-anchor=\"end\"",
-        [TEXT_UPWARD] = " text-anchor=\"middle\" transform=\"rotate(-90)\"",
+        [TEXT_UPWARD] = " text-anchor=\"middle\"",
+        [TEXT_SLANTED] = " text-anchor=\"end\" font-size=\"11\"",
         [TEXT_TITLE] = " font-size=\"16\" font-weight=\"bold\"",
         [TEXT_NOTE] = (" fill=\"" FAINT_INK "\""),
     };
-    bool turned = style == TEXT_UPWARD;
-    svg_print(svg, "<text x=\"%.1f\" y=\"%.1f\"%s>", turned ? -y : x, turned ? x : y, attributes[style]);
+    svg_print(svg, "<text x=\"%.1f\" y=\"%.1f\"%s", x, y, attributes[style]);
+    if (style == TEXT_UPWARD || style == TEXT_SLANTED)
+        svg_print(svg, " transform=\"rotate(%d %.1f %.1f)\"", style == TEXT_UPWARD ? -90 : -55, x, y);
+    svg_print(svg, ">");
     svg_escape(svg, text, style == TEXT_TITLE ? width * 2 / 3 : width);
     svg_print(svg, "</text>\n");
 }

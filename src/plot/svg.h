@@ -30,7 +30,7 @@ void svg_print(struct svg *svg, const char *format, ...) __attribute__((format(p
 /* Any bytes as character data, cut with an ellipsis to about `width`. */
 void svg_escape(struct svg *svg, const char *text, double width);
 
-enum text_style { TEXT_START, TEXT_MIDDLE, TEXT_END, TEXT_UPWARD, TEXT_TITLE, TEXT_NOTE };
+enum text_style { TEXT_START, TEXT_MIDDLE, TEXT_END, TEXT_UPWARD, TEXT_SLANTED, TEXT_TITLE, TEXT_NOTE };
 
 void svg_text(struct svg *svg, double x, double y, enum text_style style, const char *text, double width);
 void svg_rectangle(struct svg *svg, struct box box, const char *fill);

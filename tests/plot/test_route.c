@@ -141,6 +141,58 @@ START_TEST(a_single_row_can_be_drawn) {
     ck_assert_uint_ge(count_of("</text>"), 10);
 }
 
+static void fit_shops(const char *path) {
+    char table[4096] = "shop,kind,size,sales\n";
+    for (int i = 0; i < 60; i++)
+        snprintf(table + strlen(table), sizeof table - strlen(table), "%s,%s,%.0d,%g\n", i % 2 ? "A&B" : "C",
+                 i % 3 ? "<a very long name for a kind of shop>" : "stall", i % 17,
+                 5 * (i % 3 > 0) + i % 17 + sin(i));
+    fit_table(path, table);
+}
+
+START_TEST(categories_are_named_as_text_in_every_view) {
+    static const char *const views[] = {"", "?view=effects"};
+    fit_shops("/fit?model=m");
+    draw(views[_i]);
+    ck_assert(count_of(">A&#38;B<") == 1 && count_of(">&#60;a very") == 1 && count_of(">stall<") == 1);
+    ck_assert_uint_eq(count_of("<polyline"), 1);
+    expect_error(daemon_get(daemon_shared(), "/models/m/plot.svg?view=components"), 422, "only a series");
+    expect_error(daemon_get(daemon_shared(), "/models/m/plot.svg?view=effect"), 400, "effects");
+}
+
+START_TEST(a_group_is_named_in_the_title) {
+    fit_shops("/fit?model=m&group=shop");
+    draw("?view=checks");
+    ck_assert(count_of(">m: C<") && count_of("<circle") == 30 && count_of(">the plain model<"));
+    draw("?group=A%26B");
+    ck_assert(count_of(">m: A&#38;B<"));
+    expect_error(daemon_get(daemon_shared(), "/models/m/explain"), 400, "group=C");
+}
+
+START_TEST(a_series_has_components_and_a_forecast_to_check) {
+    char table[4096] = "day,y\n";
+    for (int i = 0; i < 56; i++)
+        snprintf(table + strlen(table), sizeof table - strlen(table), "2024-%02d-%02d,%d\n", 2 + i / 29,
+                 1 + i % 29, i + 3 * (i % 7));
+    fit_table(
+        "/fit?model=m&mean=linear&noise_variance=0.1&kernel=%7B%22type%22:%22periodic%22,%22period%22:7%7D",
+        table);
+    draw("?view=components");
+    ck_assert(count_of(">trend<") && count_of(">every 7 days<") && count_of(">the rest<") &&
+              count_of("<circle") == 56);
+    draw("?view=checks");
+    ck_assert(count_of("The last 9 forecast") && count_of("<circle") == 18);
+}
+
+/* A veil is a path that starts with a move; an empty one has none. */
+START_TEST(a_map_fades_only_away_from_the_data) {
+    fit_waves(200, 2);
+    draw("");
+    ck_assert_uint_eq(count_of("fill=\"#fff\" d=\"M"), 0);
+    draw("?to=5,5");
+    ck_assert_uint_eq(count_of("fill=\"#fff\" d=\"M"), 4);
+}
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, forget_picture);
     tcase_add_test(tests, the_bands_are_where_the_numbers_say);
@@ -150,5 +202,9 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, two_inputs_give_two_maps);
     tcase_add_test(tests, more_inputs_give_slices_and_leave_one_out);
     tcase_add_test(tests, large_sets_are_thinned);
+    tcase_add_loop_test(tests, categories_are_named_as_text_in_every_view, 0, 2);
+    tcase_add_test(tests, a_group_is_named_in_the_title);
+    tcase_add_test(tests, a_series_has_components_and_a_forecast_to_check);
+    tcase_add_test(tests, a_map_fades_only_away_from_the_data);
     tcase_add_loop_test(tests, a_single_row_can_be_drawn, 1, 4);
 }
