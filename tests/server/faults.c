@@ -49,6 +49,13 @@ char *wrap_strdup(const char *text) {
     return fails() ? NULL : real_strdup(text);
 }
 
+/* In place of the C library's. */
+int posix_fallocate(int fd, off_t offset, off_t len) {
+    if (faults->disk_full)
+        return ENOSPC;
+    return fallocate(fd, 0, offset, len) == 0 ? 0 : errno;
+}
+
 cl_int wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
                                    const size_t *offset, const size_t *global, const size_t *local,
                                    cl_uint event_count, const cl_event *events, cl_event *event) {
@@ -57,6 +64,8 @@ cl_int wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_
         usleep(1000);
     if (faults->launch == LAUNCH_FAILS)
         return CL_INVALID_COMMAND_QUEUE; /* what NVIDIA's driver says after a kernel has crashed */
+    if (faults->launch == LAUNCH_LACKS_RESOURCES)
+        return CL_OUT_OF_RESOURCES;
     return real_clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, event_count, events,
                                        event);
 }

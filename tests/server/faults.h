@@ -6,12 +6,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum launch_fault { LAUNCH_WORKS, LAUNCH_FAILS, LAUNCH_HANGS };
+enum launch_fault { LAUNCH_WORKS, LAUNCH_FAILS, LAUNCH_HANGS, LAUNCH_LACKS_RESOURCES };
 
 struct faults {
     atomic_long countdown; /* the allocation that takes it from 1 to 0 fails */
     atomic_int launch;     /* a launch_fault; a hung launch goes on when it changes */
     atomic_int hung;       /* launches that have hung */
+    atomic_bool disk_full; /* for the room that is reserved before a program is built */
 };
 
 /* NULL on failure. */

@@ -101,6 +101,38 @@ START_TEST(a_failed_or_hung_device_fails_health_and_ends_the_daemon) {
 }
 END_TEST
 
+START_TEST(a_device_that_lacks_resources_refuses_and_carries_on) {
+    struct faults *faults;
+    struct daemon *daemon = start_faulty(NULL, &faults);
+    const char *members = "'model':'kept','method':'exact'," WAVE_FIXED;
+    faults->launch = LAUNCH_LACKS_RESOURCES;
+    expect_error(wave_post(daemon, "/fit", wave_body(300, "%s", members)), 503, "out_of_memory");
+    faults->launch = LAUNCH_WORKS;
+    expect_status(daemon_get(daemon, "/health"), 200);
+    expect_status(wave_post(daemon, "/fit", wave_body(300, "%s", members)), 200);
+    wave_check(daemon, "kept");
+    daemon_free(daemon);
+}
+END_TEST
+
+/* Only PoCL, the CPU's driver, needs a disk to compile. */
+START_TEST(a_full_cache_refuses_only_new_shapes) {
+    struct faults *faults;
+    struct daemon *daemon = start_faulty(NULL, &faults);
+    const char *fit = "{" POINTS ",'method':'exact','kernel':'rbf'}";
+    struct reply health = daemon_get(daemon, "/health");
+    bool is_cpu = strcmp(reply_text(&health, "device.type"), "cpu") == 0;
+    wave_fit(daemon, "kept", 30);
+    faults->disk_full = true;
+    expect_error(daemon_post(daemon, "/fit", "%s", fit), is_cpu ? 507 : 200, is_cpu ? "cache_full" : NULL);
+    wave_check(daemon, "kept");
+    faults->disk_full = false;
+    expect_status(daemon_post(daemon, "/fit", "%s", fit), 200);
+    reply_clear(&health);
+    daemon_free(daemon);
+}
+END_TEST
+
 enum { CLIENTS = 12 };
 
 static void make_query(char body[256], int client) {
@@ -179,6 +211,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, every_failed_allocation_is_survived);
     tcase_add_loop_test(tests, a_failed_or_hung_device_fails_health_and_ends_the_daemon, LAUNCH_FAILS,
                         LAUNCH_HANGS + 1);
+    tcase_add_test(tests, a_device_that_lacks_resources_refuses_and_carries_on);
+    tcase_add_test(tests, a_full_cache_refuses_only_new_shapes);
     tcase_add_test(tests, merged_predictions_equal_lone_ones);
     tcase_add_test(tests, a_rebuild_waits_for_the_memory_of_a_paused_fit);
 }
