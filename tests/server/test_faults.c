@@ -23,6 +23,7 @@ static struct daemon *start_faulty(const char *const *flags, struct faults **fau
 
 #define POINTS "\"x\":[0.1,0.2,0.4,0.8],\"y\":[1,2,4,3]"
 #define FIXED "\"kernel\":{\"type\":\"matern32\",\"variance\":1,\"length_scale\":1},\"noise_variance\":0.1"
+#define DENSE "\"solver\":\"dense\"" /* It launches kernels for any number of rows. */
 
 static const struct call calls[] = {
     {.path = "/fit", .body = "{\"model\":\"other\"," POINTS "," FIXED "}"},
@@ -35,6 +36,10 @@ static const struct call calls[] = {
     {.path = "/models/other/append", .body = "{\"x\":[0.5],\"y\":[1]}"},
     {.path = "/fit?model=near&method=vecchia&gradient=true", .body = "{" POINTS "," FIXED "}"},
     {.path = "/predict", .body = "{\"model\":\"near\",\"x\":[0.3],\"gradient\":true}"},
+    {.path = "/fit", .body = "{\"model\":\"dense\"," POINTS "," FIXED "," DENSE "}"},
+    {.path = "/predict", .body = "{\"model\":\"dense\",\"x\":[0.3,0.4],\"gradient\":true,\"samples\":2}"},
+    {.path = "/models/dense/loo"},
+    {.path = "/models/dense/append", .body = "{\"x\":[0.5],\"y\":[1]}"},
     {.path = "/models/near/loo"},
     {.path = "/models/kept/loo"},
     {.path = "/models/kept/file"},
@@ -90,7 +95,7 @@ START_TEST(a_failed_or_hung_device_fails_health_and_ends_the_daemon) {
     struct faults *faults;
     struct daemon *daemon = start_faulty(LIST("--step-timeout", _i == LAUNCH_HANGS ? "0.5" : "300"), &faults);
     faults->launch = _i;
-    int victim = raw_post(daemon, "/fit", "{" POINTS "," FIXED "}");
+    int victim = raw_post(daemon, "/fit", "{" POINTS "," FIXED "," DENSE "}");
     daemon_await_log(daemon, _i == LAUNCH_HANGS ? "--step-timeout" : "the device has failed");
     struct reply health = daemon_get(daemon, "/health");
     expect_error(health, health.status ? 503 : 0,
@@ -104,7 +109,7 @@ END_TEST
 START_TEST(a_device_that_lacks_resources_refuses_and_carries_on) {
     struct faults *faults;
     struct daemon *daemon = start_faulty(NULL, &faults);
-    const char *members = "'model':'kept','method':'exact'," WAVE_FIXED;
+    const char *members = "'model':'kept','solver':'dense'," WAVE_FIXED;
     faults->launch = LAUNCH_LACKS_RESOURCES;
     expect_error(wave_post(daemon, "/fit", wave_body(300, "%s", members)), 503, "out_of_memory");
     faults->launch = LAUNCH_WORKS;
@@ -159,7 +164,7 @@ START_TEST(merged_predictions_equal_lone_ones) {
     wave_fit(daemon, "kept", 30);
     wave_fit(daemon, "other", 7);
     faults->launch = LAUNCH_HANGS;
-    int holder = raw_post(daemon, "/fit", "{" POINTS "," FIXED "}"), clients[CLIENTS];
+    int holder = raw_post(daemon, "/fit", "{" POINTS "," FIXED "," DENSE "}"), clients[CLIENTS];
     AWAIT(faults->hung);
     char body[256];
     for (int i = 0; i < CLIENTS; i++) {
@@ -185,7 +190,7 @@ END_TEST
 START_TEST(a_rebuild_waits_for_the_memory_of_a_paused_fit) {
     struct faults *faults;
     struct daemon *daemon = start_faulty(LIST("--device-memory", "110M"), &faults);
-    const char *members = "'method':'exact'," WAVE_FIXED;
+    const char *members = "'solver':'dense'," WAVE_FIXED;
     expect_status(wave_post(daemon, "/fit", wave_body(4000, "'model':'evicted',%s", members)), 200);
     expect_status(wave_post(daemon, "/fit", wave_body(4000, "'model':'other',%s", members)), 200);
     faults->launch = LAUNCH_HANGS;
