@@ -125,6 +125,33 @@ START_TEST(a_ridge_is_found_at_any_angle) {
 }
 END_TEST
 
+/* Level 1 is the mirror image of level 0, and has rows only on the left. */
+START_TEST(opposite_levels_inform_one_another) {
+    const char *kernel = "{'type':'product','terms':[{'inputs':[0]},{'type':'categorical','inputs':[1]}]}";
+    struct sample data = sample_new(90, 2, 1, 0, 9);
+    for (size_t i = 0; i < data.n; i++) {
+        double *x = data.x + 2 * i;
+        x[1] = (double)(i % 3);
+        x[0] /= x[1] == 1 ? 2 : 1;
+        data.y[i] =
+            (x[1] == 2 ? cos(23 * x[0]) : (1 - 2 * x[1]) * sin(14 * x[0])) + 0.03 * sin(1e3 * (double)i);
+    }
+    struct reply fit = sample_fit(&data, "'categories':[1],'kernel':%s", kernel);
+    struct reply at = sample_predict(&(struct sample){2, 2, 1, (double[]){0.8, 1, 0.8, 7}, NULL}, NULL);
+    ck_assert_double_lt(number_at(&fit, "kernel.terms.1.correlation.0.1"), -0.95);
+    ck_assert_double_eq_tol(number_at(&at, "mean.0"), -sin(14 * 0.8), 0.15);
+    ck_assert_double_gt(number_at(&at, "variance.1"), 10 * number_at(&at, "variance.0"));
+    assert_round_trip(&data, &fit, "'categories':[1]");
+    expect_error(sample_try_fit(&data, "'kernel':%s", kernel), 400, "categories");
+    expect_error(sample_try_fit(&data, "'categories':[1],'kernel':{'type':'categorical','inputs':[1],'"
+                                       "correlation':[[1,0.9,-0.9],[0.9,1,0.9],[-0.9,0.9,1]]}"),
+                 400, "correlation");
+    reply_clear(&fit);
+    reply_clear(&at);
+    sample_clear(&data);
+}
+END_TEST
+
 /* The slope along the second input is real, but the mean may not read it. */
 START_TEST(a_mean_reads_only_its_inputs) {
     struct sample data = sample_new(40, 3, 1, 0, 8);
@@ -150,5 +177,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, rows_sent_twice_count_once);
     tcase_add_loop_test(tests, ties_that_rounding_explains_still_count, 0, 3);
     tcase_add_loop_test(tests, a_ridge_is_found_at_any_angle, 0, 2);
+    tcase_add_test(tests, opposite_levels_inform_one_another);
     tcase_add_test(tests, a_mean_reads_only_its_inputs);
 }

@@ -4,6 +4,7 @@
 #include "gp/kernel/angles.h"
 #include "gp/posterior.h"
 #include "gp/predict.h"
+#include "gp/save.h"
 #include "support/engine.h"
 #include "support/reference.h"
 #include "support/suite.h"
@@ -269,7 +270,37 @@ START_TEST(an_append_of_earlier_rows_equals_a_fit_of_all) {
 }
 END_TEST
 
+START_TEST(a_saved_model_predicts_the_same) {
+    struct gp_spec spec = spec_for(false, 0.8);
+    spec.mean = GP_MEAN_LINEAR;
+    spec.mean_inputs = duplicate(&(size_t){2}, sizeof(size_t) * (spec.mean_input_count = 1));
+    spec.kernel.terms[0].origins =
+        duplicate(&(double){EPOCH - 3}, sizeof(double) * (spec.kernel.terms[0].origin_count = 1));
+    spec.kernel.terms[0].origin_given = true;
+    struct gp_model *model = fit(spec, N);
+    struct gp_data data = training(N);
+    struct error err = {0};
+    struct codec written = {0};
+    gp_model_save(&written, "gp", model);
+    struct codec reader = codec_reader(written.out, written.size);
+    struct gp_model *loaded = gp_model_load(&reader, "gp", &data, &err);
+    ck_assert_msg(loaded != NULL, "%s", err.message);
+    double *x = points(M, true);
+    struct gp_prediction before = predict(model, x, M), after = predict(loaded, x, M);
+    ck_assert_mem_eq(before.mean, after.mean, M * sizeof(double));
+    ck_assert_mem_eq(before.variance, after.variance, M * sizeof(double));
+    ck_assert_int_eq(loaded->spec.solver, GP_SOLVER_DENSE);
+    gp_prediction_clear(&before);
+    gp_prediction_clear(&after);
+    gp_model_free(loaded);
+    gp_model_free(model);
+    free(written.out);
+    free(x);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_saved_model_predicts_the_same);
     tcase_add_loop_test(tests, the_posterior_matches_the_formulas, 0, 4);
     tcase_add_loop_test(tests, input_gradients_match_finite_differences, 0, 2);
     tcase_add_loop_test(tests, the_gradient_matches_finite_differences, 0, 2);

@@ -18,8 +18,9 @@ size_t gp_angle_side(size_t count) {
 
 /* A product of Givens rotations; or its derivative by the angle numbered `varied`, if there is one. */
 static void rotate(const double *angles, size_t side, size_t varied, double *matrix) {
-    for (size_t i = 0; i < side * side; i++)
-        matrix[i] = i % (side + 1) == 0;
+    memset(matrix, 0, side * side * sizeof *matrix);
+    for (size_t i = 0; i < side; i++)
+        matrix[i * side + i] = 1;
     for (size_t j = 1, at = 0; j < side; j++) {
         for (size_t i = 0; i < j; i++, at++) {
             double angle = log(angles[at]) + (at == varied ? M_PI_2 : 0), c = cos(angle), s = sin(angle);

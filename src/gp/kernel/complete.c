@@ -111,7 +111,7 @@ static bool note_levels(struct gp_kernel *leaf, const struct gp_inputs *inputs, 
  * settled have none. */
 static bool complete_angles(struct gp_kernel *leaf, size_t d, const char *path, struct error *err) {
     bool table = gp_leaf_metric(leaf) == GP_LEVEL_TABLE;
-    size_t side = table ? leaf->levels[0] : leaf->rotated ? gp_leaf_width(leaf, d) : 1;
+    size_t side = table && leaf->levels ? leaf->levels[0] : leaf->rotated ? gp_leaf_width(leaf, d) : 1;
     size_t count = gp_angle_count(side), given = gp_angle_side(leaf->angle_count);
     struct field field = field_of(path, table ? "correlation" : "angle");
     if (table && (leaf->angle_count ? given : side) > GP_MAX_CORRELATED_LEVELS)
