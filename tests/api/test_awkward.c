@@ -152,6 +152,18 @@ START_TEST(opposite_levels_inform_one_another) {
 }
 END_TEST
 
+START_TEST(names_say_which_input_is_the_longitude) {
+    struct reply fit = daemon_post(
+        daemon_shared(), "/fit",
+        "{'model':'m','y':'z','x':[{'lat':10,'lon':120,'z':1},{'lat':12,'lon':125,'z':2},{'lat':15,'lon':121,"
+        "'z':4}],"
+        "'kernel':{'distance':'geographic','variance':1,'length_scale':500},'noise_variance':0.1}");
+    ck_assert_msg(fit.status == 200, "%s", fit.body);
+    ck_assert(number_at(&fit, "kernel.inputs.0") == 1 && number_at(&fit, "kernel.inputs.1") == 0);
+    reply_clear(&fit);
+}
+END_TEST
+
 /* The slope along the second input is real, but the mean may not read it. */
 START_TEST(a_mean_reads_only_its_inputs) {
     struct sample data = sample_new(40, 3, 1, 0, 8);
@@ -178,5 +190,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, ties_that_rounding_explains_still_count, 0, 3);
     tcase_add_loop_test(tests, a_ridge_is_found_at_any_angle, 0, 2);
     tcase_add_test(tests, opposite_levels_inform_one_another);
+    tcase_add_test(tests, names_say_which_input_is_the_longitude);
     tcase_add_test(tests, a_mean_reads_only_its_inputs);
 }

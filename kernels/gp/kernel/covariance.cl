@@ -153,7 +153,7 @@ INLINE struct term term_of(int metric, real a, real b, double scale, double peri
         return (struct term){fabs(a - b) * scale, sign(a - b) * scale, -fabs(a - b) * scale, 0};
     if (metric == OVERLAP)
         return (struct term){sign(a) == sign(b) ? fmin(fabs(a), fabs(b)) : (real)0,
-                             0.5 * (sign(a) - sign(a - b)), 0, 0};
+                             0.5 * (sign(a) - sign(a - b)), (real)0, 0};
     if (metric == INTEGRATED_DECAY)
         return integrated_decay(a, b, scale);
     real turns = (a - b) * (1 / period), sine = sinpi(turns) * scale,
@@ -167,7 +167,7 @@ INLINE struct term category_term(int metric, real a, real b, double scale) {
            power = metric == ABSOLUTE_GAP ? 1 : 2;
     real same = metric == DOT ? size : 0, different = metric == DOT ? 0 : size;
     real value = a == b ? same : different;
-    return (struct term){value, 0, -power * value, 0};
+    return (struct term){value, (real)0, -power * value, 0};
 }
 
 struct leaf {
@@ -217,7 +217,7 @@ INLINE struct term term_at(struct leaf leaf, pair_t pair, int f) {
     }
     real a = first(pair, leaf.feature + f), b = second(pair, leaf.feature + f);
     if (leaf.metric == LEVEL_TABLE)
-        return (struct term){level_correlation(leaf, a, b), 0, 0, 0};
+        return (struct term){level_correlation(leaf, a, b), (real)0, (real)0, 0};
     if ((leaf.flags & HAS_CATEGORIES) != 0 && leaf.scales[f] < 0)
         return category_term(leaf.metric, a, b, leaf.scales[f]);
     return term_of(leaf.metric, a, b, (leaf.flags & HAS_SCALES) != 0 ? leaf.scales[f] : 1, leaf.shape);
