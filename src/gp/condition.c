@@ -1,5 +1,7 @@
 #include "gp/condition.h"
 
+#include "gp/inference/evaluate.h"
+
 #include <stdlib.h>
 
 static struct gp_posterior *open_on(struct dev_run *run, const struct gp_model *model,
@@ -35,7 +37,7 @@ struct gp_posterior *gp_condition(struct gp_call *call, const struct gp_model *m
         evaluation->values = model->values;
         evaluation->output_variance = model->output_variance;
         evaluation->find_jitter = evaluation->keep_factor = true;
-        if (gp_posterior_evaluate(posterior, run, evaluation) && !evaluation->definite)
+        if (gp_evaluate(posterior, run, evaluation) && !evaluation->definite)
             error_set(
                 &run->error, ERROR_UNCOMPUTABLE, "not_positive_definite", "kernel",
                 "the covariance matrix is not positive definite, even with a jitter of 1e-6 of the prior "

@@ -19,8 +19,9 @@ static bool make_room(struct gp_data *data, const struct gp_data *like, size_t n
     data->x = malloc(room * like->d * sizeof(double));
     data->y = malloc(room * like->p * sizeof(double));
     data->noise = like->noise ? malloc(room * sizeof(double)) : NULL;
+    data->exposure = like->exposure ? malloc(room * sizeof(double)) : NULL;
     data->rows = numbered ? malloc(room * sizeof(size_t)) : NULL;
-    return (data->x && data->y && (data->noise || !like->noise) && (data->rows || !numbered)) ||
+    return (data->x && data->y && (data->noise || !like->noise) && (data->exposure || !like->exposure) && (data->rows || !numbered)) ||
            fail_memory(err);
 }
 
@@ -30,6 +31,8 @@ static void copy_rows(struct gp_data *to, size_t at, const struct gp_data *from,
     memcpy(to->y + at * to->p, from->y + first * to->p, count * to->p * sizeof(double));
     if (to->noise && from->noise)
         memcpy(to->noise + at, from->noise + first, count * sizeof(double));
+    if (to->exposure && from->exposure)
+        memcpy(to->exposure + at, from->exposure + first, count * sizeof(double));
 }
 
 static bool check_more(const struct gp_data *old, const struct gp_data *more, struct error *err) {
@@ -39,6 +42,10 @@ static bool check_more(const struct gp_data *old, const struct gp_data *more, st
         return fail(err, ERROR_INVALID, "wrong_length", more->d != old->d ? "x" : "y",
                     "the model has %zu inputs and %zu outputs, but these rows have %zu and %zu", old->d,
                     old->p, more->d, more->p);
+    if (!more->exposure != !old->exposure)
+        return fail(err, ERROR_INVALID, old->exposure ? "missing_field" : "conflicting_fields", "exposure",
+                    "the model was fitted %s", old->exposure ? "with an exposure, so appended rows need one too"
+                                  : "without an exposure, so appended rows cannot have one");
     return !more->noise == !old->noise ||
            fail(err, ERROR_INVALID, old->noise ? "missing_field" : "conflicting_fields", "noise_variance",
                 "the model has %s, so appended rows %s",
@@ -112,13 +119,15 @@ struct gp_data gp_data_tail(const struct gp_data *data, size_t first) {
                             .x = data->x + first * data->d,
                             .y = data->y + first * data->p,
                             .noise = data->noise ? data->noise + first : NULL,
-                            .rows = data->rows ? data->rows + first : NULL};
+                            .exposure = data->exposure ? data->exposure + first : NULL,
+.rows = data->rows ? data->rows + first : NULL};
 }
 
 void gp_data_clear(struct gp_data *data) {
     free(data->x);
     free(data->y);
     free(data->noise);
+    free(data->exposure);
     free(data->rows);
     *data = (struct gp_data){0};
 }

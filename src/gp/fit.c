@@ -1,7 +1,9 @@
 /* Making models: from data, or from a model and more data. */
 #include "base/util.h"
 #include "gp/condition.h"
+#include "gp/inference/report.h"
 #include "gp/learn.h"
+#include "gp/likelihood/check.h"
 #include "gp/solver/registry.h"
 
 #include <stdio.h>
@@ -72,6 +74,16 @@ static bool check_replicates(const struct gp_model *model, size_t first_new, str
     return ok;
 }
 
+static bool check_rows(const struct gp_model *model, size_t first, struct error *err) {
+    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[model->spec.likelihood];
+    if (kind->conjugate)
+        return check_replicates(model, first, err);
+    if (model->data.p > 1)
+        return fail(err, ERROR_INVALID, "wrong_length", "y", "one GP with the %s likelihood has one output",
+                    kind->name);
+    return gp_targets_check(model->spec.likelihood, &model->data, err);
+}
+
 /* Hours of learning on subsets should not end in finding that the whole never fits. */
 static bool check_room(const struct dev_device *device, const struct gp_model *model, bool learning,
                        struct error *err) {
@@ -132,6 +144,8 @@ static bool finish(struct gp_call *call, struct gp_model *model, const struct gp
         warnings_add(&model->warnings, "jitter",
                      "the covariance matrix is singular to rounding, so %.3g was added to its diagonal",
                      model->jitter);
+    if (posterior->sites)
+        gp_sites_warn(posterior->sites, &model->warnings);
     gp_cache(call->engine, model, posterior);
     gp_unpin(model);
     if (record_trend(model, posterior, &call->run) && !gp_model_is_sound(model))
@@ -181,7 +195,7 @@ static bool fit_afresh(struct gp_call *call, struct gp_model *model, const doubl
     if (!gp_spec_complete(&model->spec, &model->data, err))
         return false;
     bool learning = gp_spec_learns(&model->spec);
-    return choose_solver(call, model, learning) && check_replicates(model, 0, err) &&
+    return choose_solver(call, model, learning) && check_rows(model, 0, err) &&
            set_multipliers(model, model->spec.output_variance, &call->run) &&
            set_values(model, earlier, &call->run) && (!learning || learn(call, model, earlier != NULL)) &&
            finish(call, model, NULL);
@@ -214,7 +228,7 @@ static bool may_inherit(const struct dev_device *device, const struct gp_model *
     const struct gp_solver_kind *kind = gp_solver_kinds[model->solver];
     const struct dev_info *info = dev_describe(device);
     struct gp_workload work = gp_workload_of(&model->spec, model->data.n + FACTOR_OVERHEAD_ROWS);
-    return kind->inherit && model->solver == gp_model_solver(old) &&
+    return kind->inherit && gp_likelihood_kinds[model->spec.likelihood]->conjugate && model->solver == gp_model_solver(old) &&
            gp_kernel_same_origins(&model->spec.kernel, &old->spec.kernel) &&
            (!kind->device_bytes || 2 * kind->device_bytes(&work, false) <=
                                        USABLE_SHARE * (double)min_size(info->memory, 2 * info->max_buffer));
@@ -229,14 +243,14 @@ static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model
     model->evaluations = old->evaluations;
     model->converged = old->converged;
     for (size_t i = 0; i < old->warnings.count; i++) {
-        if (strcmp(old->warnings.items[i].code, "jitter") != 0)
+        if (strcmp(old->warnings.items[i].code, "jitter") != 0 && !gp_is_sites_warning(&old->warnings.items[i]))
             model->warnings.items[model->warnings.count++] = old->warnings.items[i];
     }
     /* With its origins held, the spec needs checking against the new rows alone. */
     struct gp_data more = gp_data_tail(&model->data, old->data.n);
     if (!gp_spec_complete(&model->spec, &more, err) ||
         !gp_copies_duplicate(&model->copies, &old->copies, err) || !choose_solver(call, model, false) ||
-        !check_replicates(model, old->data.n, err) ||
+        !check_rows(model, old->data.n, err) ||
         !set_multipliers(model, old->output_variance, &call->run) ||
         !set_values(model, old->values, &call->run))
         return false;

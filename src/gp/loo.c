@@ -1,9 +1,6 @@
-/* Leaving each row out, in closed form (Rasmussen and Williams, equation 5.12). With P = K^-1 - K^-1 H (H'
- * K^-1 H)^-1 H' K^-1, which allows for estimating the trend again, row i's error is (P y)[i] / P[i][i] and
- * its variance 1 / P[i][i]. */
+/* Each row predicted from the others. */
 #include "gp/condition.h"
 #include "gp/predict.h"
-#include "gp/small.h"
 #include "gp/solver/registry.h"
 
 #include <math.h>
@@ -14,10 +11,7 @@ static bool leave_out(const struct gp_model *model, const struct gp_posterior *p
     size_t q = posterior->trend.terms, p = model->data.p;
     const struct gp_data *data = posterior->system.data;
     double n = (double)data->n, z = 1.959963984540054; /* the normal quantile of 0.975 */
-    for (size_t k = 0; k < p; k++)
-        solved[q + k] -= small_dot(solved, posterior->correction + k * q, q);
-    small_solve(posterior->trend_factor, q, solved);
-    double precision = diagonal - small_dot(solved, solved, q);
+    double precision = gp_posterior_leave_out(posterior, diagonal, solved);
     if (!(precision > 1e-11 * diagonal))
         return fail(err, ERROR_UNCOMPUTABLE, "undetermined_mean", NULL,
                     "without row %zu the other rows cannot determine the mean, so it cannot be left out",
@@ -68,6 +62,24 @@ bool gp_leave_one_out(struct gp_call *call, struct gp_model *model, struct gp_lo
         leave_all_out(model, posterior, &call->run, out);
         gp_unpin(model);
     }
+    return gp_leave(call);
+}
+
+bool gp_cavities(struct gp_call *call, struct gp_model *model, struct gp_prediction *out) {
+    struct dev_run *run = &call->run;
+    size_t n = model->data.n;
+    *out = (struct gp_prediction){
+        .mean = dev_host_room(run, n), .variance = dev_host_room(run, n), .noise = dev_host_room(run, n)};
+    gp_enter(call);
+    const struct gp_posterior *posterior = dev_ok(run) ? gp_pin(call, model) : NULL;
+    for (size_t i = 0; posterior && i < n; i++) {
+        const struct gp_sites *sites = posterior->sites;
+        out->mean[i] = sites->cavities[i].mean;
+        out->variance[i] = sites->cavities[i].variance;
+        out->noise[i] = gp_sites_held_out(sites, model->values + posterior->covariance.values, i).noise;
+    }
+    if (posterior)
+        gp_unpin(model);
     return gp_leave(call);
 }
 

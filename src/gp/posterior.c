@@ -46,14 +46,14 @@ static bool make_columns(struct gp_posterior *posterior, struct dev_run *run,
     return true;
 }
 
-bool gp_posterior_set_rows(struct gp_posterior *posterior, struct dev_run *run, const double *y,
-                           const double *noise) {
-    struct gp_data data = *posterior->system.data;
-    data.y = (double *)y;
-    posterior->system.noise = noise;
-    posterior->new_rows = true;
-    return gp_trend_columns(&posterior->trend, &data, posterior->columns, posterior->ordinary, run,
-                            &run->error);
+static bool open_sites(struct gp_posterior *posterior, struct dev_run *run) {
+    const struct gp_data *data = posterior->system.data;
+    if (gp_likelihood_kinds[posterior->spec->likelihood]->conjugate)
+        return true;
+    posterior->system.noise = posterior->site_noise = dev_host_doubles(run, data->n);
+    if (dev_ok(run) && (posterior->sites = gp_sites_open(posterior->spec, data, &run->error)))
+        posterior->trend_precision = posterior->sites->level_precision;
+    return dev_ok(run);
 }
 
 static struct gp_posterior *open_posterior(struct dev_run *run, const struct gp_spec *spec,
@@ -69,7 +69,7 @@ static struct gp_posterior *open_posterior(struct dev_run *run, const struct gp_
     posterior->system = system;
     posterior->system.noise = system.data->noise;
     posterior->system.covariance = &posterior->covariance;
-    if (make_columns(posterior, run, may_keep_columns(posterior, older) ? older : NULL) &&
+    if (make_columns(posterior, run, may_keep_columns(posterior, older) ? older : NULL) && open_sites(posterior, run) &&
         (posterior->solver = kind->open(run, &posterior->system)))
         return posterior;
     gp_posterior_close(posterior);
@@ -104,6 +104,8 @@ void gp_posterior_close(struct gp_posterior *posterior) {
     if (posterior->solver)
         posterior->solver->kind->close(posterior->solver);
     gp_trend_close(&posterior->trend);
+    gp_sites_close(posterior->sites);
+    free(posterior->site_noise);
     gp_growing_release(posterior->columns_owner);
     if (posterior->own_data)
         gp_data_clear(posterior->own_data);
@@ -132,16 +134,18 @@ void gp_posterior_thin(struct gp_posterior *posterior, size_t rows) {
 static bool try_factor(struct gp_posterior *posterior, struct dev_run *run,
                        const struct gp_evaluation *evaluation, struct gp_factored *factored) {
     size_t q = posterior->trend.terms, width = posterior->system.width;
+    double noise = posterior->sites ? 0 : gp_spec_noise(posterior->spec, evaluation->values);
     struct gp_factoring factoring = {.values = evaluation->values,
-                                     .nugget = gp_spec_noise(posterior->spec, evaluation->values) +
-                                               evaluation->jitter,
+                                     .nugget = noise + evaluation->jitter,
                                      .new_rows = posterior->new_rows};
     *factored = (struct gp_factored){.gram = posterior->gram};
     if (!posterior->solver->kind->factor(posterior->solver, run, &factoring, factored))
         return false;
     posterior->new_rows = false;
-    for (size_t a = 0; a < q; a++)
+    for (size_t a = 0; a < q; a++) {
         memcpy(posterior->trend_factor + a * q, posterior->gram + a * width, q * sizeof(double));
+        posterior->trend_factor[a * q + a] += posterior->trend_precision;
+    }
     for (size_t a = 0; a < width; a++)
         factored->definite &= isfinite(posterior->gram[a * width + a]) != 0;
     factored->definite = factored->definite && small_cholesky(posterior->trend_factor, q, 1e-15);
@@ -181,6 +185,14 @@ static double estimate_trend(struct gp_posterior *posterior, size_t k) {
     double misfit = row[q + k] - small_dot(correction, correction, q);
     small_solve_transposed(posterior->trend_factor, q, correction);
     return fmax(misfit, 0);
+}
+
+double gp_posterior_leave_out(const struct gp_posterior *posterior, double diagonal, double *solved) {
+    size_t q = posterior->trend.terms;
+    for (size_t k = 0; k < posterior->system.data->p; k++)
+        solved[q + k] -= small_dot(solved, posterior->correction + k * q, q);
+    small_solve(posterior->trend_factor, q, solved);
+    return diagonal - small_dot(solved, solved, q);
 }
 
 static double multiplier_of(const struct gp_evaluation *evaluation, size_t k) {
@@ -230,7 +242,7 @@ static void take_gradient(const struct gp_posterior *posterior, const double *fr
 /* At their best values the trend and the multipliers add nothing to the gradient. What is left is the
  * derivative of each output's misfit, a quadratic form in the Gram matrix, and of log|H' K^-1 H|, which to
  * first order is one too. */
-static bool differentiate(struct gp_posterior *posterior, struct dev_run *run,
+bool gp_posterior_differentiate(struct gp_posterior *posterior, struct dev_run *run,
                           struct gp_evaluation *evaluation) {
     size_t p = posterior->system.data->p, q = posterior->trend.terms, values = posterior->covariance.values;
     size_t rank = p + (evaluation->restricted ? q : 0);
@@ -255,8 +267,7 @@ static bool differentiate(struct gp_posterior *posterior, struct dev_run *run,
                                     .rank = rank,
                                     .weight = weight,
                                     .last = !evaluation->keep_factor,
-                                    .gradient = column + q,
-                                    .by_noise = evaluation->by_noise};
+                                    .gradient = column + q};
     if (posterior->solver->kind->differentiate(posterior->solver, run, &wanted))
         take_gradient(posterior, wanted.gradient, evaluation);
     free(mix);
@@ -271,7 +282,7 @@ bool gp_posterior_evaluate(struct gp_posterior *posterior, struct dev_run *run,
         return false;
     if (factored.definite)
         add_up_likelihood(posterior, evaluation, factored.log_determinant);
-    if (evaluation->definite && evaluation->gradient && !differentiate(posterior, run, evaluation))
+    if (evaluation->definite && evaluation->gradient && !gp_posterior_differentiate(posterior, run, evaluation))
         return false;
     return dev_account(run,
                        2e-4 * dev_describe(run->device)->flops); /* However small, it took a round trip. */

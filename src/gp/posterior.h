@@ -3,6 +3,7 @@
  * its own, to predict from. */
 #pragma once
 
+#include "gp/inference/sites.h"
 #include "gp/solver/solver.h"
 #include "gp/trend.h"
 
@@ -19,6 +20,12 @@ struct gp_posterior {
     struct gp_growing *columns_owner;
     size_t trend_rows; /* to which the basis was scaled and `ordinary` fitted */
     double *ordinary;  /* p x terms: the coefficients that were taken out */
+
+    /* Under a likelihood that is not conjugate, the solver's rows are these sites. Otherwise NULL. */
+    struct gp_sites *sites;
+    double *site_noise;     /* n */
+    bool sites_are_warm;    /* they and their cavities are those of the last factorisation */
+    double trend_precision; /* of a normal prior about `ordinary` on each coefficient; 0 is flat */
 
     /* As of the last evaluation: */
     double *gram;
@@ -39,11 +46,6 @@ struct gp_posterior *gp_posterior_extend(struct dev_run *run, const struct gp_sp
 /* Any thread; NULL is fine. */
 void gp_posterior_close(struct gp_posterior *posterior);
 
-/* Has later evaluations use these targets (n x p), which are copied, and this noise for each row (n, or
- * NULL), which is not: it must outlive them, and a change to it needs another call. */
-bool gp_posterior_set_rows(struct gp_posterior *posterior, struct dev_run *run, const double *y,
-                           const double *noise);
-
 /* The mean square of an output about its known mean or its ordinary least-squares trend. */
 double gp_posterior_residual_variance(const struct gp_posterior *posterior, size_t output);
 
@@ -57,15 +59,24 @@ struct gp_evaluation {
     double jitter;           /* in and out */
     double *output_variance; /* p: in, or out when profiled; NULL is all 1 */
     double *gradient;        /* out: of `objective` by the logarithm of each value; NULL is not wanted */
-    double *by_noise; /* out, with `gradient`: the same by each row's noise itself; NULL is not wanted */
 
     bool definite;         /* out; when false, which is not an error, the other results are not set */
     double log_likelihood; /* out: log N(y | m, K) at the known or estimated mean */
     double objective;      /* out: the same, or up to a constant the restricted likelihood */
 };
 
+/* Of the solver's rows as they stand. gp_evaluate() is the one for any likelihood. */
 bool gp_posterior_evaluate(struct gp_posterior *posterior, struct dev_run *run,
                            struct gp_evaluation *evaluation);
+/* Adds the gradient to an evaluation that was made without it. */
+bool gp_posterior_differentiate(struct gp_posterior *posterior, struct dev_run *run,
+                                struct gp_evaluation *evaluation);
+
+/* Leaving a row out, in closed form (Rasmussen and Williams, equation 5.12). With P = K^-1 - K^-1 H (H' K^-1
+ * H)^-1 H' K^-1, which allows for estimating the trend again, row i's error is (P y)[i] / P[i][i] and its
+ * variance 1 / P[i][i]. Given the row's share of the solver's precision(), this returns P[i][i], and leaves
+ * (P y)[i] in each output's place in `solved`. */
+double gp_posterior_leave_out(const struct gp_posterior *posterior, double diagonal, double *solved);
 
 /* Under Vecchia, chooses neighbours anew for these parameters, which changes the objective a little. */
 bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values);

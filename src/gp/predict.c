@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "cl/workers.h"
 #include "gp/condition.h"
 #include "gp/small.h"
 #include "gp/solver/registry.h"
@@ -187,6 +188,32 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     free(batch->trend_error);
 }
 
+/* Its logarithm is all but straight between knots, so differences serve for the gradient. */
+static void predict_noise(const struct batch *batch, struct dev_run *run) {
+    static const double STEP = 1e-7, INPUT_SECONDS = 3e-8;
+    const struct gp_sites *sites = batch->posterior->sites;
+    const struct gp_query *query = batch->query;
+    const double *values = batch->model->values + batch->posterior->covariance.values;
+    size_t d = sites->data->d;
+    struct gp_prediction *out = batch->out;
+    out->noise = dev_host_room(run, query->m);
+    out->noise_gradient = doubles_if(run, query->gradient, query->m * d);
+    double *ranges = doubles_if(run, query->gradient, 3 * d), *moved = ranges ? ranges + 2 * d : NULL;
+    if (ranges)
+        gp_data_ranges(sites->data, ranges);
+    for (size_t i = 0; i < query->m && dev_account_seconds(run, INPUT_SECONDS * (double)d); i++) {
+        out->noise[i] = sites->kind->noise_at(sites, values, query->x + i * d);
+        for (size_t j = 0; moved && j < d && dev_account_seconds(run, INPUT_SECONDS * (double)d); j++) {
+            memcpy(moved, query->x + i * d, d * sizeof *moved);
+            moved[j] += STEP * (ranges[2 * j + 1] - ranges[2 * j]);
+            double step = moved[j] - query->x[i * d + j];
+            out->noise_gradient[i * d + j] =
+                step > 0 ? (sites->kind->noise_at(sites, values, moved) - out->noise[i]) / step : 0;
+        }
+    }
+    free(ranges);
+}
+
 static bool check_query(const struct gp_model *model, const struct gp_query *query, struct error *err) {
     if ((query->covariance || query->samples) && !gp_solver_kinds[gp_model_solver(model)]->joint)
         return fail(err, ERROR_UNCOMPUTABLE, "unsupported", query->covariance ? "covariance" : "samples",
@@ -238,6 +265,8 @@ bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_qu
         size_t size = query->covariance || query->samples ? query->m : (1 << 22) / each + 1;
         for (; batch.first < query->m && dev_ok(run); batch.first += size)
             predict_batch(&batch, run, min_size(size, query->m - batch.first));
+        if (batch.posterior->sites && batch.posterior->sites->kind->noise_at)
+            predict_noise(&batch, run);
         gp_unpin(model);
     }
     size_t count = query->m * model->data.p;
@@ -251,7 +280,7 @@ bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_qu
 
 void gp_prediction_clear(struct gp_prediction *prediction) {
     double *arrays[] = {prediction->mean,    prediction->variance,      prediction->covariance,
-                        prediction->samples, prediction->mean_gradient, prediction->variance_gradient};
+                        prediction->samples, prediction->mean_gradient, prediction->variance_gradient, prediction->noise, prediction->noise_gradient};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     *prediction = (struct gp_prediction){0};

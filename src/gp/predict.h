@@ -21,8 +21,12 @@ struct gp_prediction {
     double *covariance;                        /* m x m x p */
     double *samples;                           /* samples x m x p */
     double *mean_gradient, *variance_gradient; /* m x d x p; the second only with the variance */
+    /* Only where the noise variance depends on the inputs: m, and with gradients m x d. */
+    double *noise, *noise_gradient;
 };
 
+/* Under a likelihood that is not conjugate, results are of the latent function, and `include_noise` is
+ * false. */
 bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_query *query,
                 struct gp_prediction *out);
 void gp_prediction_clear(struct gp_prediction *prediction);
@@ -35,3 +39,7 @@ struct gp_loo {
 
 bool gp_leave_one_out(struct gp_call *call, struct gp_model *model, struct gp_loo *out);
 void gp_loo_clear(struct gp_loo *loo);
+
+/* In its place under a likelihood that is not conjugate: the latent function's mean and variance at each row,
+ * and the noise there, as the other rows predict them. */
+bool gp_cavities(struct gp_call *call, struct gp_model *model, struct gp_prediction *out);

@@ -33,6 +33,23 @@ static inline void small_solve(const double *lower, size_t q, double *v) {
         v[i] = (v[i] - small_dot(lower + i * q, v, i)) / lower[i * q + i];
 }
 
+/* The whole inverse of L L', from L. Returns the log determinant of L L'. */
+static inline double small_invert(const double *lower, size_t q, double *inverse) {
+    double log_determinant = 0;
+    for (size_t j = 0; j < q; j++) { /* Row j becomes column j of L^-1, from the diagonal on. */
+        double *row = inverse + j * q;
+        for (size_t i = j; i < q; i++)
+            row[i] = ((i == j) - small_dot(lower + i * q + j, row + j, i - j)) / lower[i * q + i];
+        log_determinant += 2 * log(lower[j * q + j]);
+    }
+    for (size_t a = 0; a < q; a++) {
+        for (size_t b = a; b < q; b++)
+            inverse[a * q + b] = inverse[b * q + a] =
+                small_dot(inverse + a * q + b, inverse + b * q + b, q - b);
+    }
+    return log_determinant;
+}
+
 /* v = L^-T v */
 static inline void small_solve_transposed(const double *lower, size_t q, double *v) {
     for (size_t i = q; i-- > 0;) {

@@ -1,6 +1,7 @@
 #include "gp/spec.h"
 
 #include "base/util.h"
+#include "gp/likelihood/check.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -50,7 +51,8 @@ static bool check_shape(const struct gp_data *data, struct error *err) {
 
 bool gp_data_check(const struct gp_data *data, struct error *err) {
     return check_values(data->x, data->n * data->d, "x", err) &&
-           check_values(data->y, data->n * data->p, "y", err) && check_noise(data->noise, data->n, err);
+           check_values(data->y, data->n * data->p, "y", err) && check_noise(data->noise, data->n, err) &&
+ gp_exposures_check(data, err);
 }
 
 bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t n, size_t d,
@@ -126,18 +128,6 @@ static bool check_choices(const struct gp_spec *spec, struct error *err) {
            fail(err, ERROR_INVALID, "conflicting_fields", "neighbors", "the exact method takes no neighbors");
 }
 
-static bool check_likelihood(const struct gp_spec *spec, struct error *err) {
-    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[spec->likelihood];
-    size_t first = gp_kernel_parameter_count(&spec->kernel);
-    for (size_t i = 0; i < kind->parameter_count; i++) {
-        const struct gp_declaration *declared = kind->parameters[i];
-        if (!gp_parameter_check(gp_spec_parameter(spec, first + i), declared->name,
-                                kind->conjugate && declared->role == GP_ROLE_NOISE, err))
-            return false;
-    }
-    return true;
-}
-
 bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct error *err) {
     if (data->noise)
         spec->noise = (struct gp_parameter){.fixed = true};
@@ -146,7 +136,7 @@ bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct e
     struct gp_inputs inputs = {.n = data->n, .d = data->d, .x = data->x, .levels = spec->levels};
     return check_shape(data, err) && check_choices(spec, err) &&
            gp_kernel_complete(&spec->kernel, &inputs, err) &&
-           gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) && check_likelihood(spec, err) &&
+           gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) && gp_likelihood_complete(spec, data, err) &&
            check_mean(spec, data->d, err) && check_lists(spec, data, err);
 }
 

@@ -5,6 +5,7 @@
 #include "gp/kernel/kernel.h"
 #include "gp/likelihood/likelihood.h"
 
+#include <math.h>
 #include <stdint.h>
 
 enum { GP_MAX_TREND_TERMS = 1025, GP_MAX_NEIGHBORS = 512 };
@@ -15,6 +16,7 @@ struct gp_data {
     double *x;     /* n x d */
     double *y;     /* n x p */
     double *noise; /* n variances, or NULL */
+    double *exposure; /* n multipliers of the expected count, or NULL */
     size_t *rows;  /* what messages call each row; NULL counts from 0 */
 };
 
@@ -62,6 +64,10 @@ struct gp_spec {
 
 static inline size_t gp_row_number(const struct gp_data *data, size_t row) {
     return data->rows ? data->rows[row] : row;
+}
+
+static inline double gp_log_exposure(const double *exposure, size_t row) {
+    return exposure ? log(exposure[row]) : 0;
 }
 
 /* Whether the numbers are what struct gp_data promises. The decoders see to that for a request. */

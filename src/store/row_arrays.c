@@ -22,6 +22,7 @@ static const struct row_array {
     {ARRAY(data.noise), .bit = 1},
     {ARRAY(data.rows), .bit = 2},
     {ARRAY(groups), .bit = 4},
+    {ARRAY(data.exposure), .bit = 8},
 };
 
 _Static_assert(COUNT_OF(arrays) <= MAX_ROW_ARRAYS, "raise MAX_ROW_ARRAYS");

@@ -1,6 +1,7 @@
 #include "gp/learn/measure.h"
 
 #include "base/util.h"
+#include "gp/inference/bulk.h"
 #include "gp/trend.h"
 
 #include <math.h>
@@ -110,8 +111,17 @@ double learn_measure_kilometres(const struct gp_kernel *leaf, const struct gp_da
     return KM_PER_DEGREE * hypot(span * parallel, latitude->range);
 }
 
+/* Whether the variance of y says little about that of the function. */
+static bool measures_latent(const struct gp_spec *spec) {
+    return spec->likelihood == GP_STUDENT_T || gp_support_of(spec->likelihood) != GP_REALS;
+}
+
 struct learn_spread learn_measure_spread(const struct gp_spec *spec, const struct gp_data *data) {
     struct learn_spread spread = {0};
+    if (measures_latent(spec)) {
+        spread.signal = spread.noise = gp_latent_spread(spec, data);
+        return spread;
+    }
     for (size_t k = 0; k < data->p; k++) {
         struct learn_column y = learn_measure_column(data->y + k, data->n, data->p);
         double offset = spec->mean == GP_MEAN_KNOWN ? y.mean - spec->known_mean : 0;
@@ -125,7 +135,7 @@ struct learn_spread learn_measure_spread(const struct gp_spec *spec, const struc
 bool learn_measure_about_trend(struct learn_spread *spread, const struct gp_spec *spec,
                                const struct gp_data *data, struct dev_run *run, struct error *err) {
     size_t terms = gp_mean_terms(spec->mean, data->d);
-    if (terms <= 1 || !(spread->signal > 0))
+    if (terms <= 1 || measures_latent(spec) || !(spread->signal > 0))
         return true;
     double residual = spread->signal;
     if (data->n > terms) { /* Otherwise nothing may be left over. */

@@ -1,6 +1,7 @@
 #include "gp/learn/objective.h"
 
 #include "base/util.h"
+#include "gp/inference/evaluate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -76,7 +77,7 @@ double learn_evaluate(struct learn_objective *objective, const double *u, double
                                        .jitter = space->jitter,
                                        .output_variance = objective->multipliers,
                                        .gradient = gradient ? objective->by_value : NULL};
-    bool evaluated = gp_posterior_evaluate(objective->posterior, &objective->call->run, &evaluation);
+    bool evaluated = gp_evaluate(objective->posterior, &objective->call->run, &evaluation);
     objective->call->progress.evaluations = ++objective->evaluations;
     if (!evaluated || !evaluation.definite)
         return INFINITY;

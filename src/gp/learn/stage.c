@@ -69,7 +69,8 @@ bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladd
     struct learn_rung to = ladder->rungs[rung];
     if (!stage->thinned)
         learn_stage_close(stage);
-    stage->thinned = is_thinned(to);
+    /* Sites are revised from every row's conditional, so they need a subset in place of thinning. */
+    stage->thinned = is_thinned(to) && (rung == 0 || gp_likelihood_kinds[model->spec.likelihood]->conjugate);
     if (!stage->thinned)
         return open_rows(stage, ladder, ladder->keys.mixed, to, run);
     if (!stage->posterior)

@@ -119,8 +119,9 @@ bool learn_subset(struct gp_data *subset, const struct gp_data *data, const floa
                                .p = p,
                                .x = new_doubles(count * d + 1),
                                .y = new_doubles(count * p + 1),
-                               .noise = data->noise ? new_doubles(count + 1) : NULL};
-    if (!subset->x || !subset->y || (data->noise && !subset->noise))
+                               .noise = data->noise ? new_doubles(count + 1) : NULL,
+.exposure = data->exposure ? new_doubles(count + 1) : NULL};
+    if (!subset->x || !subset->y || (data->noise && !subset->noise) || (data->exposure && !subset->exposure))
         return fail_memory(err);
     for (size_t i = 0; i < data->n; i++) {
         if (keys[i] >= threshold)
@@ -129,6 +130,8 @@ bool learn_subset(struct gp_data *subset, const struct gp_data *data, const floa
         memcpy(subset->y + subset->n * p, data->y + i * p, p * sizeof(double));
         if (data->noise)
             subset->noise[subset->n] = data->noise[i];
+        if (data->exposure)
+            subset->exposure[subset->n] = data->exposure[i];
         subset->n++;
     }
     return true;

@@ -1,6 +1,6 @@
 #include "gp/likelihood/gaussian.h"
 
-#include <math.h>
+#include "gp/likelihood/special.h"
 
 /* Centred on 0.02 of the variance of y, and bounded by 1e-8 and 10 times that variance. */
 const struct gp_declaration gp_noise_declaration = {
@@ -10,38 +10,39 @@ const struct gp_declaration gp_noise_declaration = {
     .centre = 0.02,
 };
 
-static double log_normal(double miss, double variance) {
-    return -(miss * miss / variance + log(2 * M_PI * variance)) / 2;
+/* These two are of the GP for the logarithm of the noise variance (gp/inference/field.h). */
+static const struct gp_declaration FIELD_VARIANCE = {
+    .name = "variance",
+    .role = GP_ROLE_SHAPE,
+    .prior = {.low = 1e-3, .high = 100, .below = 2, .above = 1.5},
+    .centre = 1,
+};
+
+static const struct gp_declaration FIELD_SCALE = {
+    .name = "length_scale",
+    .role = GP_ROLE_SHAPE,
+    .prior = {.low = 0.1, .high = 10, .below = 0.8, .above = 0.8},
+    .centre = 0.6,
+};
+
+static double log_density(const struct gp_outcome *outcome, double y) {
+    return log_normal_density(y - outcome->latent.mean, outcome->latent.variance + outcome->noise);
 }
 
-static struct gp_log_density log_density(const struct gp_observer *observer, double y, double f) {
-    double noise = observer->values[0], miss = y - f;
-    return (struct gp_log_density){
-        .value = log_normal(miss, noise),
-        .first = miss / noise,
-        .second = -1 / noise,
-        .by_parameter = {{.value = (miss * miss / noise - 1) / 2,
-                          .first = -miss / noise,
-                          .second = 1 / noise}},
-    };
+static struct gp_tail tail(const struct gp_outcome *outcome, double y, double side) {
+    double deviation = sqrt(outcome->latent.variance + outcome->noise), gap = y - outcome->latent.mean;
+    if (!(deviation > 0))
+        return (struct gp_tail){(gap < 0) == (side > 0), 0};
+    return (struct gp_tail){normal_above(side * gap / deviation), normal_density(gap / deviation) / deviation};
 }
 
-static struct gp_moments moments(const struct gp_observer *observer, struct gp_moments latent,
-                                 bool observed) {
-    return (struct gp_moments){latent.mean, latent.variance + (observed ? observer->values[0] : 0)};
+static double scatter(const struct gp_outcome *outcome, struct gp_moments expected) {
+    (void)expected;
+    return outcome->noise;
 }
 
-static double cdf(const struct gp_observer *observer, struct gp_moments latent, bool observed, double y) {
-    double variance = moments(observer, latent, observed).variance;
-    return variance > 0 ? erfc((latent.mean - y) / sqrt(2 * variance)) / 2 : y >= latent.mean;
-}
-
-static double log_predictive(const struct gp_observer *observer, struct gp_moments latent, double y) {
-    return log_normal(y - latent.mean, moments(observer, latent, true).variance);
-}
-
-static double draw(const struct gp_observer *observer, double f, bool observed, struct random *random) {
-    return observed ? f + sqrt(observer->values[0]) * random_normal(random) : f;
+static double draw(const struct gp_outcome *outcome, double f, struct random *random) {
+    return f + sqrt(outcome->noise) * random_normal(random);
 }
 
 const struct gp_likelihood_kind gp_gaussian_likelihood = {
@@ -50,8 +51,17 @@ const struct gp_likelihood_kind gp_gaussian_likelihood = {
     .parameter_count = 1,
     .parameters = {&gp_noise_declaration},
     .log_density = log_density,
-    .moments = moments,
-    .cdf = cdf,
-    .log_predictive = log_predictive,
+    .tail = tail,
+    .scatter = scatter,
+    .draw = draw,
+};
+
+const struct gp_likelihood_kind gp_heteroscedastic_likelihood = {
+    .name = "heteroscedastic",
+    .parameter_count = 3,
+    .parameters = {&gp_noise_declaration, &FIELD_VARIANCE, &FIELD_SCALE},
+    .log_density = log_density,
+    .tail = tail,
+    .scatter = scatter,
     .draw = draw,
 };

@@ -1,0 +1,272 @@
+/* Noise of variance `noise` exp(g), for a second GP g (field.h), by a variational bound with f and g
+ * independent. Where g has the mean m and the variance v, a row keeps its y as the target and takes the noise
+ * `noise` exp(m - v / 2). The correction is then -v / 4 for each row, less the divergence of g's distribution
+ * from its prior. */
+#include "base/util.h"
+#include "cl/workers.h"
+#include "gp/inference/field.h"
+#include "gp/inference/kinds.h"
+#include "gp/small.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MEAN_STEPS = 3 }; /* for each new covariance, which costs far more */
+
+/* A normal distribution of g at the m knots. */
+struct belief {
+    double *mean, *covariance; /* m, and m x m */
+    double log_determinant;
+    struct gp_moments *rows; /* of g at each */
+};
+
+struct uneven {
+    struct field field;
+    struct belief held, proposed;
+    double *precision;       /* m x m: the prior's; then the factor of the posterior's */
+    double *prior_precision; /* m x m */
+    double *step, *work;     /* m, and room for three of a term's matrices */
+};
+
+static bool belief_open(struct belief *belief, size_t m, size_t n) {
+    belief->mean = new_doubles(m + m * m + 1);
+    belief->covariance = belief->mean ? belief->mean + m : NULL;
+    belief->rows = calloc(n, sizeof *belief->rows);
+    return belief->mean && belief->rows;
+}
+
+static void close_sites(struct gp_sites *sites) {
+    struct uneven *u = sites->state;
+    void *arrays[] = {u->held.mean, u->held.rows,       u->proposed.mean, u->proposed.rows,
+                      u->precision, u->prior_precision, u->step,          u->work};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    field_close(&u->field);
+    free(u);
+}
+
+static bool open_sites(struct gp_sites *sites, struct error *err) {
+    struct uneven *u = sites->state = calloc(1, sizeof *u);
+    if (!u)
+        return fail_memory(err);
+    if (!field_open(&u->field, sites->spec, sites->data, err))
+        return false;
+    size_t m = u->field.knots, widest = min_size(m, FIELD_MAX_LEVELS);
+    u->precision = new_doubles(m * m + 1);
+    u->prior_precision = new_doubles(m * m + 1);
+    u->step = new_doubles(m + 1);
+    u->work = new_doubles(3 * widest * widest + 1);
+    return (belief_open(&u->held, m, sites->data->n) && belief_open(&u->proposed, m, sites->data->n) &&
+            u->precision && u->prior_precision && u->step && u->work) ||
+           fail_memory(err);
+}
+
+static size_t entries_of(const struct gp_sites *sites, size_t row, struct field_entry *entries) {
+    const struct uneven *u = sites->state;
+    return field_entries(&u->field, sites->data->x + row * sites->data->d, entries);
+}
+
+static double mean_at(const double *mean, const struct field_entry *entries, size_t count) {
+    double sum = 0;
+    for (size_t a = 0; a < count; a++)
+        sum += entries[a].weight * mean[entries[a].knot];
+    return sum;
+}
+
+static struct gp_moments moments_at(const struct belief *belief, size_t m, const struct field_entry *entries,
+                                    size_t count) {
+    struct gp_moments g = {mean_at(belief->mean, entries, count), 0};
+    for (size_t a = 0; a < count; a++) {
+        const double *row = belief->covariance + entries[a].knot * m;
+        g.variance +=
+            entries[a].weight * (2 * mean_at(row, entries, a) + entries[a].weight * row[entries[a].knot]);
+    }
+    return g;
+}
+
+static struct gp_site site_at(const struct gp_sites *sites, const double *values, size_t row,
+                              struct gp_moments g) {
+    return (struct gp_site){sites->data->y[row], values[0] * exp(g.mean - g.variance / 2)};
+}
+
+/* Minus the second derivative of the bound by a row's g. The first derivative is that less a half. */
+static double curvature_of(struct gp_site site, struct gp_moments cavity) {
+    return gp_site_misfit(site, cavity) / (2 * site.noise);
+}
+
+/* Even noise, and a g that is all but certain. The first revision puts that right. */
+static void start(struct gp_sites *sites, const double *values) {
+    static const double VARIANCE = 1e-9;
+    struct uneven *u = sites->state;
+    size_t m = u->field.knots;
+    memset(u->held.mean, 0, (m + m * m) * sizeof(double));
+    for (size_t a = 0; a < m; a++)
+        u->held.covariance[a * m + a] = VARIANCE;
+    u->held.log_determinant = (double)m * log(VARIANCE);
+    for (size_t i = 0; i < sites->data->n; i++) {
+        u->held.rows[i] = (struct gp_moments){0, 0};
+        sites->sites[i] = site_at(sites, values, i, u->held.rows[i]);
+    }
+}
+
+/* Sets a term's block of the prior's precision. Takes its divergence from the correction, but for the log
+ * determinant of the belief, and adds the derivatives of that. */
+static void weigh_term(struct gp_sites *sites, const struct field_term *term, const double *values) {
+    struct uneven *u = sites->state;
+    size_t m = u->field.knots, k = term->knots, corner = term->first * (m + 1);
+    double *factor = u->work, *slope = factor + k * k, *inverse = slope + k * k, *product = factor;
+    const double *mean = u->held.mean + term->first, *covariance = u->held.covariance + corner;
+    field_covariance(&u->field, term, values[2], factor, slope);
+    small_cholesky(factor, k, 0);
+    double log_determinant = small_invert(factor, k, inverse) + (double)k * log(values[1]), misfit = 0;
+    for (size_t a = 0; a < k; a++) {
+        for (size_t b = 0; b < k; b++)
+            product[a * k + b] = small_dot(inverse + a * k, slope + b * k, k);
+    }
+    for (size_t a = 0; a < k; a++) {
+        for (size_t b = 0; b < k; b++) {
+            double moment = (mean[a] * mean[b] + covariance[a * m + b]) / values[1];
+            u->prior_precision[corner + a * m + b] = inverse[a * k + b] / values[1];
+            misfit += moment * inverse[a * k + b];
+            sites->gradient[2] += moment * small_dot(product + a * k, inverse + b * k, k) / 2;
+        }
+        sites->gradient[2] -= product[a * k + a] / 2;
+    }
+    sites->correction -= (misfit - (double)k + log_determinant) / 2;
+    sites->gradient[1] += (misfit - (double)k) / 2;
+}
+
+static bool account_row(struct dev_run *run, size_t entries) {
+    return dev_account_seconds(run, 2e-8 + 1e-9 * (double)(entries * entries));
+}
+
+/* Adds the rows' share of the bound, and of the posterior's precision. */
+static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double *values) {
+    struct uneven *u = sites->state;
+    struct field_entry entries[FIELD_MAX_ENTRIES];
+    for (size_t i = 0, count = 0; i < sites->data->n && account_row(run, count); i++) {
+        double curvature = curvature_of(site_at(sites, values, i, u->held.rows[i]), sites->cavities[i]);
+        sites->correction -= u->held.rows[i].variance / 4;
+        sites->gradient[0] += curvature - 0.5;
+        count = entries_of(sites, i, entries);
+        for (size_t a = 0; a < count; a++) {
+            double *row = u->precision + entries[a].knot * u->field.knots;
+            for (size_t b = 0; b <= a; b++)
+                row[entries[b].knot] += curvature * entries[a].weight * entries[b].weight;
+        }
+    }
+}
+
+/* One step of Newton's method for the proposed mean, with the cavities and the curvature held. */
+static void step_mean(struct gp_sites *sites, struct dev_run *run, const double *values) {
+    static const double LONGEST = 2; /* that g may move at a row, so that exp() cannot run away */
+    struct uneven *u = sites->state;
+    struct field_entry entries[FIELD_MAX_ENTRIES];
+    size_t m = u->field.knots, n = sites->data->n;
+    for (size_t a = 0; a < m; a++)
+        u->step[a] = -small_dot(u->prior_precision + a * m, u->proposed.mean, m);
+    for (size_t i = 0; i < n && account_row(run, 0); i++) {
+        double slope = curvature_of(site_at(sites, values, i, u->proposed.rows[i]), sites->cavities[i]) - 0.5;
+        for (size_t a = entries_of(sites, i, entries); a-- > 0;)
+            u->step[entries[a].knot] += slope * entries[a].weight;
+    }
+    small_solve(u->precision, m, u->step);
+    small_solve_transposed(u->precision, m, u->step);
+    double longest = LONGEST;
+    for (size_t i = 0; i < n; i++) { /* The proposed sites hold the moves meanwhile. */
+        sites->proposed[i].target = mean_at(u->step, entries, entries_of(sites, i, entries));
+        longest = fmax(longest, fabs(sites->proposed[i].target));
+    }
+    for (size_t a = 0; a < m; a++)
+        u->proposed.mean[a] += u->step[a] * LONGEST / longest;
+    for (size_t i = 0; i < n; i++)
+        u->proposed.rows[i].mean += sites->proposed[i].target * LONGEST / longest;
+}
+
+/* The divergence between the two beliefs, to second order, from the factor of the proposed precision. */
+static double measure_proposal(const struct uneven *u) {
+    size_t m = u->field.knots;
+    double sum = 0, growth = u->proposed.log_determinant - u->held.log_determinant;
+    for (size_t a = 0; a < m; a++) {
+        double whitened = 0;
+        for (size_t b = a; b < m; b++)
+            whitened += u->precision[b * m + a] * (u->proposed.mean[b] - u->held.mean[b]);
+        sum += whitened * whitened / 2;
+    }
+    return sum + growth * growth / 4;
+}
+
+static bool revise(struct gp_sites *sites, struct dev_run *run, const double *values) {
+    struct uneven *u = sites->state;
+    struct field_entry entries[FIELD_MAX_ENTRIES];
+    size_t m = u->field.knots, n = sites->data->n;
+    sites->correction = u->held.log_determinant / 2;
+    for (size_t t = 0; t < u->field.term_count; t++)
+        weigh_term(sites, &u->field.terms[t], values);
+    memcpy(u->precision, u->prior_precision, m * m * sizeof(double));
+    weigh_rows(sites, run, values);
+    if (!small_cholesky(u->precision, m, 0)) {
+        sites->unsettled = NAN;
+        return dev_ok(run);
+    }
+    u->proposed.log_determinant = -small_invert(u->precision, m, u->proposed.covariance);
+    memcpy(u->proposed.mean, u->held.mean, m * sizeof(double));
+    for (size_t i = 0, count = 0; i < n && account_row(run, count); i++) {
+        count = entries_of(sites, i, entries);
+        u->proposed.rows[i] = moments_at(&u->proposed, m, entries, count);
+    }
+    for (size_t i = 0; i < MEAN_STEPS; i++)
+        step_mean(sites, run, values);
+    for (size_t i = 0; i < n; i++)
+        sites->proposed[i] = site_at(sites, values, i, u->proposed.rows[i]);
+    sites->unsettled = measure_proposal(u);
+    return dev_account_seconds(run, 5e-10 * (double)(m * m * m));
+}
+
+/* The covariance is taken whole: only the mean can overshoot. */
+static void accept(struct gp_sites *sites, const double *values, double share) {
+    struct uneven *u = sites->state;
+    size_t m = u->field.knots;
+    for (size_t a = 0; a < m; a++)
+        u->held.mean[a] += share * (u->proposed.mean[a] - u->held.mean[a]);
+    memcpy(u->held.covariance, u->proposed.covariance, m * m * sizeof(double));
+    u->held.log_determinant = u->proposed.log_determinant;
+    for (size_t i = 0; i < sites->data->n; i++) {
+        struct gp_moments *g = &u->held.rows[i], to = u->proposed.rows[i];
+        *g = (struct gp_moments){g->mean + share * (to.mean - g->mean), to.variance};
+        sites->sites[i] = site_at(sites, values, i, *g);
+    }
+}
+
+static double expected_noise(const double *values, struct gp_moments g) {
+    return values[0] * exp(g.mean + g.variance / 2);
+}
+
+static double noise_at(const struct gp_sites *sites, const double *values, const double *x) {
+    const struct uneven *u = sites->state;
+    struct field_entry entries[FIELD_MAX_ENTRIES];
+    size_t count = field_entries(&u->field, x, entries);
+    return expected_noise(values, moments_at(&u->held, u->field.knots, entries, count));
+}
+
+/* Takes the row's own slope and curvature back out of g. */
+static double noise_without(const struct gp_sites *sites, const double *values, size_t row) {
+    static const double LEAST_SHARE = 0.05; /* of g's precision, that the other rows are taken to give */
+    const struct uneven *u = sites->state;
+    struct gp_moments g = u->held.rows[row];
+    double curvature = curvature_of(sites->sites[row], sites->cavities[row]);
+    double variance = g.variance / fmax(1 - curvature * g.variance, LEAST_SHARE);
+    /* The curvature grows as g falls, so a long step back is only its logarithm. */
+    double pull = variance * (curvature - 0.5), back = pull > 0 ? log1p(pull) : pull;
+    return expected_noise(values, (struct gp_moments){g.mean - back, fmin(variance, 2 * g.variance)});
+}
+
+const struct gp_site_kind gp_uneven_sites = {
+    .open = open_sites,
+    .start = start,
+    .revise = revise,
+    .accept = accept,
+    .close = close_sites,
+    .noise_at = noise_at,
+    .noise_without = noise_without,
+};
