@@ -83,6 +83,8 @@ bool gp_data_grow(struct gp_data *all, struct gp_data_owners *owners, const stru
         !(all->y = gp_growing_extend(&owners->y, old_owners->y, old->y, n * y, added * y)) ||
         (old->noise && !(all->noise = gp_growing_extend(&owners->noise, old_owners->noise, old->noise,
                                                         n * sizeof(double), added * sizeof(double)))) ||
+        (old->exposure && !(all->exposure = gp_growing_extend(&owners->exposure, old_owners->exposure, old->exposure,
+                                                        n * sizeof(double), added * sizeof(double)))) ||
         (old->rows && !(all->rows = gp_growing_extend(&owners->rows, old_owners->rows, old->rows,
                                                       n * sizeof(size_t), added * sizeof(size_t)))))
         return fail_memory(err);
@@ -96,6 +98,7 @@ void gp_data_release(struct gp_data *data, struct gp_data_owners *owners) {
     gp_growing_release(owners->x);
     gp_growing_release(owners->y);
     gp_growing_release(owners->noise);
+    gp_growing_release(owners->exposure);
     gp_growing_release(owners->rows);
     *data = (struct gp_data){0};
     *owners = (struct gp_data_owners){0};

@@ -6,11 +6,16 @@
 #include <math.h>
 #include <stdlib.h>
 
+static bool is_covered(double miss, double variance) {
+    static const double SCORE = 1.959963984540054; /* the normal quantile of 0.975 */
+    return miss * miss <= SCORE * SCORE * variance;
+}
+
 static bool leave_out(const struct gp_model *model, const struct gp_posterior *posterior, size_t i,
                       double diagonal, double *solved, struct gp_loo *out, struct error *err) {
     size_t q = posterior->trend.terms, p = model->data.p;
     const struct gp_data *data = posterior->system.data;
-    double n = (double)data->n, z = 1.959963984540054; /* the normal quantile of 0.975 */
+    double n = (double)data->n;
     double precision = gp_posterior_leave_out(posterior, diagonal, solved);
     if (!(precision > 1e-11 * diagonal))
         return fail(err, ERROR_UNCOMPUTABLE, "undetermined_mean", NULL,
@@ -22,7 +27,7 @@ static bool leave_out(const struct gp_model *model, const struct gp_posterior *p
         out->variance[i * p + k] = variance;
         out->rmse[k] += miss * miss / n;
         out->nlpd[k] += (miss * miss / variance + log(2 * M_PI * variance)) / 2 / n;
-        out->coverage95[k] += miss * miss <= z * z * variance;
+        out->coverage95[k] += is_covered(miss, variance);
     }
     return true;
 }
@@ -33,8 +38,8 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
            width = posterior->system.width;
     double *diagonal = dev_host_doubles(run, n), *solved = dev_host_doubles(run, n * width);
     *out = (struct gp_loo){dev_host_doubles(run, all * p), dev_host_doubles(run, all * p),
-                           dev_host_doubles(run, p), dev_host_doubles(run, p), dev_host_doubles(run, p)};
-    bool ok = dev_ok(run) && posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
+                           dev_host_doubles(run, p), dev_host_doubles(run, p), dev_host_doubles(run, p), calloc(all * p, sizeof(bool))};
+    bool ok = dev_ok(run) && (out->covered || fail_memory(&run->error)) && posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
     for (size_t i = 0; ok && i < n; i++)
         ok = leave_out(model, posterior, i, diagonal[i], solved + i * width, out, &run->error) &&
              dev_account(run, dev_host_flops(run, (double)(width * (width + 30))));
@@ -46,6 +51,8 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
         gp_copies_restore(&model->copies, all, out->mean, p);
         gp_copies_restore(&model->copies, all, out->variance, p);
     }
+    for (size_t i = 0; ok && i < all * p; i++)
+        out->covered[i] = is_covered(model->data.y[i] - out->mean[i], out->variance[i]);
     free(diagonal);
     free(solved);
 }
@@ -89,5 +96,6 @@ void gp_loo_clear(struct gp_loo *loo) {
     free(loo->rmse);
     free(loo->nlpd);
     free(loo->coverage95);
+    free(loo->covered);
     *loo = (struct gp_loo){0};
 }

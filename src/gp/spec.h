@@ -83,7 +83,7 @@ bool gp_data_join(struct gp_data *all, const struct gp_data *old, const struct g
 /* The same at the cost of the new rows alone, mostly. The arrays then belong to `owners`, and `all` is not to
  * be cleared. Those of `old` are all NULL if it has its own arrays. */
 struct gp_data_owners {
-    struct gp_growing *x, *y, *noise, *rows;
+    struct gp_growing *x, *y, *noise, *exposure, *rows;
 };
 
 bool gp_data_grow(struct gp_data *all, struct gp_data_owners *owners, const struct gp_data *old,

@@ -1,20 +1,18 @@
 #include "model/distribution.h"
 
-#include <math.h>
+#include "gp/likelihood/special.h"
+
 #include <pthread.h>
 
 /* Expectations over a standard normal use the trapezoidal rule, which converges geometrically for it. */
 enum { NODES = 33 };
 static const double NODE_SPACING = 0.5;
+static const double LOGIT_SPACING = 1; /* the most, in log odds */
 
 static double node_weights[NODES];
 
 static double node(size_t i) {
     return NODE_SPACING * ((double)i - (NODES - 1) / 2.0);
-}
-
-static double normal_density(double score) {
-    return exp(-score * score / 2) / sqrt(2 * M_PI);
 }
 
 static void weigh_nodes(void) {
@@ -38,7 +36,22 @@ static double tabulate(const struct component *c, double values[NODES]) {
     return middle + shift;
 }
 
-struct moments component_moments(const struct component *c) {
+/* Where the logistic curve is steep between the nodes, they have to be closer. */
+static struct moments steep_logit_moments(const struct component *c) {
+    static const double MOST_HALF_NODES = 400;
+    double reach = node(NODES - 1), spacing = fmax(LOGIT_SPACING / c->deviation, reach / MOST_HALF_NODES);
+    double mean = 0, square = 0, sign = c->centre > 0 ? -1 : 1; /* Those of the rarer class keep their digits. */
+    for (int half = (int)(reach / spacing), i = -half; i <= half; i++) {
+        double weight = spacing * normal_density(i * spacing);
+        double p = transform_inverse(c->transform, sign * c->centre + i * spacing * c->deviation);
+        mean += weight * p;
+        square += weight * p * p;
+    }
+    return (struct moments){sign > 0 ? mean : 1 - mean, fmax(square - mean * mean, 0)};
+}
+
+/* As if the component had no likelihood. */
+static struct moments normal_moments(const struct component *c) {
     double variance = c->deviation * c->deviation;
     if (c->transform.type == TRANSFORM_NONE)
         return (struct moments){c->centre, variance};
@@ -46,10 +59,32 @@ struct moments component_moments(const struct component *c) {
         double mean = exp(c->centre + variance / 2);
         return (struct moments){mean, mean * mean * expm1(variance)};
     }
+    if (c->transform.type == TRANSFORM_LOGIT && c->deviation * NODE_SPACING > LOGIT_SPACING)
+        return steep_logit_moments(c);
     double values[NODES];
     struct moments moments = {tabulate(c, values), 0};
     for (size_t i = 0; i < NODES; i++)
         moments.variance += node_weights[i] * (values[i] - moments.mean) * (values[i] - moments.mean);
+    return moments;
+}
+
+/* This is the variance of Student's t to first order in 1 / degrees, and at most three times its scale. */
+double component_core_noise(const struct component *c) {
+    return c->likelihood == GP_STUDENT_T ? c->noise * (c->shape + 1) / (c->shape - 1) : 0;
+}
+
+struct moments component_moments(const struct component *c) {
+    if (c->likelihood == GP_GAUSSIAN)
+        return normal_moments(c);
+    if (c->likelihood == GP_STUDENT_T && c->transform.type != TRANSFORM_NONE) {
+        struct component core = *c;
+        core.deviation = sqrt(c->deviation * c->deviation + component_core_noise(c));
+        return normal_moments(&core);
+    }
+    struct gp_outcome outcome = component_outcome(c);
+    struct moments moments = normal_moments(c);
+    moments.variance += gp_likelihood_kinds[c->likelihood]->scatter(
+        &outcome, (struct gp_moments){moments.mean, moments.variance});
     return moments;
 }
 
@@ -70,7 +105,7 @@ struct moments mix_moments(const struct moments *parts, const double *weights, s
 
 /* The z whose y is the expected observation when the GP's value is `f`. */
 static double expected_z(struct transform transform, double f, double noise) {
-    double y = component_moments(&(struct component){1, transform, f, sqrt(noise)}).mean;
+    double y = component_moments(&(struct component){.transform = transform, .centre = f, .deviation = sqrt(noise)}).mean;
     return transform_allows(transform, y) ? transform_forward(transform, y) : f;
 }
 
@@ -91,10 +126,9 @@ struct component component_with_moments(struct transform transform, struct momen
         transform.type = TRANSFORM_NONE;
     if (transform.type == TRANSFORM_LOG) {
         double variance = log1p(m.variance / m.mean / m.mean);
-        return (struct component){1, transform, log(m.mean) - variance / 2, sqrt(variance)};
+        return (struct component){.weight = 1, .transform = transform, .centre = log(m.mean) - variance / 2, .deviation = sqrt(variance)};
     }
-    return (struct component){1, transform, transform_forward(transform, m.mean),
-                              sqrt(m.variance) * exp(transform_log_slope(transform, m.mean))};
+    return (struct component){.weight = 1, .transform = transform, .centre = transform_forward(transform, m.mean), .deviation = sqrt(m.variance) * exp(transform_log_slope(transform, m.mean))};
 }
 
 struct expansion component_expand(const struct component *c) {
@@ -127,82 +161,3 @@ double expansion_covariance(const struct expansion *a, const struct expansion *b
     return sum;
 }
 
-/* How many deviations y lies above the component's centre. */
-static double score_of(const struct component *c, double y) {
-    if (!transform_allows(c->transform, y))
-        return y > 0 ? INFINITY : -INFINITY;
-    double gap = transform_forward(c->transform, y) - c->centre;
-    return c->deviation > 0 ? gap / c->deviation : gap < 0 ? -INFINITY : INFINITY;
-}
-
-struct tail {
-    double probability, density;
-};
-
-/* The probability above y when `side` is 1, and below it when that is -1. */
-static struct tail tail_at(struct distribution distribution, double y, double side) {
-    struct tail tail = {0, 0};
-    for (size_t i = 0; i < distribution.count; i++) {
-        const struct component *c = &distribution.components[i];
-        double score = score_of(c, y);
-        tail.probability += c->weight * erfc(side * score / M_SQRT2) / 2;
-        if (isfinite(score))
-            tail.density += c->weight * exp(transform_log_slope(c->transform, y) - score * score / 2) /
-                            (sqrt(2 * M_PI) * c->deviation);
-    }
-    return tail;
-}
-
-double distribution_above(struct distribution distribution, double y) {
-    return fmin(tail_at(distribution, y, 1).probability, 1);
-}
-
-/* Newton's method on the logarithm of the nearer tail. The components' own quantiles bracket the answer, and
- * a step that leaves the bracket gives way to bisection. */
-double distribution_quantile(struct distribution distribution, double score) {
-    enum { MAX_STEPS = 200 };
-    static const double TOLERANCE = 1e-7; /* of the tail; the step after it squares that */
-    double low = INFINITY, high = -INFINITY, y = 0, heaviest = 0;
-    for (size_t i = 0; i < distribution.count; i++) {
-        double own = value_at(&distribution.components[i], score);
-        low = fmin(low, own);
-        high = fmax(high, own);
-        if (distribution.components[i].weight > heaviest) {
-            heaviest = distribution.components[i].weight;
-            y = own;
-        }
-    }
-    double side = score < 0 ? -1 : 1, wanted = low < high ? erfc(fabs(score) / M_SQRT2) / 2 : 0;
-    for (size_t step = 0; step < MAX_STEPS && low < high; step++) {
-        struct tail tail = tail_at(distribution, y, side);
-        double excess = log(tail.probability / wanted);
-        *(side * excess > 0 ? &low : &high) = y;
-        double next = y + side * excess * tail.probability / tail.density;
-        bool inside = next > low && next < high;
-        if (fabs(excess) < TOLERANCE)
-            return inside ? next : y;
-        if (!inside)
-            next = sinh((asinh(low) + asinh(high)) / 2); /* halves the exponent of a vast bracket */
-        if (!(next > low && next < high))
-            next = low + (high - low) / 2;
-        if (!(next > low && next < high))
-            break;
-        y = next;
-    }
-    return y;
-}
-
-double distribution_log_density(struct distribution distribution, double y) {
-    double largest = -INFINITY, sum = 0;
-    for (size_t i = 0; i < distribution.count; i++) {
-        const struct component *c = &distribution.components[i];
-        double score = score_of(c, y);
-        if (!isfinite(score) || c->weight == 0)
-            continue;
-        double term = log(c->weight / (sqrt(2 * M_PI) * c->deviation)) +
-                      transform_log_slope(c->transform, y) - score * score / 2;
-        sum = term > largest ? sum * exp(largest - term) + 1 : sum + exp(term - largest);
-        largest = fmax(largest, term);
-    }
-    return largest + log(sum);
-}

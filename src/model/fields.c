@@ -1,6 +1,7 @@
 #include "model/fields.h"
 
 #include "model/gp_json.h"
+#include "model/likelihood_json.h"
 #include "table/choose.h"
 #include "table/json/tree.h"
 
@@ -47,6 +48,12 @@ static bool read_log_inputs(const struct field_input *in, void *flags) {
 /* What a fit and each of its members have alike, besides the kernel. */
 static const struct field gp_rows[] = {
     {.members = &gp_model_fields, FIELD_AT(struct model_spec, gp)},
+    {.name = "likelihood",
+     .meaning = "How y scatters about the function. Left out, the automatic model chooses.",
+     .read = read_likelihood,
+     FIELD_AT(struct model_spec, gp),
+     FIELD_GIVEN(struct model_spec, likelihood_given),
+     .schema = SCHEMA_NAMED("Likelihood")},
     {.name = "transform",
      .meaning = "The GP models this function of y. Answers stay in y's units.",
      .read = read_transform,
@@ -217,6 +224,7 @@ static const struct field description_rows[] = {
     {.name = "members",
      .meaning = "The GPs whose mixture the model is, heaviest first.",
      .schema = SCHEMA_LIST(SCHEMA_NAMED("Member"))},
+    {.name = "outliers", .meaning = "The rows that were discounted, numbered as in messages.", .schema = SCHEMA_LIST(SCHEMA_COUNT)},
     {.name = "transform",
      .meaning = "Of a named kernel that has a transform or log_inputs.",
      .schema = SCHEMA_NAMED("Transform")},
@@ -229,6 +237,7 @@ const struct field_set model_description_fields = {FIELD_ROWS(description_rows)}
 
 void model_schemas(json_t **schemas) {
     gp_schemas(schemas);
+    json_put(schemas, "Likelihood", likelihood_schema());
     json_put(
         schemas, "Transform",
         json_pack("{s[oo]}", "anyOf", schema_of_field(&transform_rows[0]), schema_of_set(&transform_fields)));

@@ -1,6 +1,7 @@
 #include "model/gp_describe.h"
 
 #include "gp/kernel/angles.h"
+#include "model/likelihood_json.h"
 
 #include <math.h>
 
@@ -86,9 +87,15 @@ static json_t *mean_to_json(const struct gp_spec *spec) {
                      counts_to_json(spec->mean_inputs, spec->mean_input_count));
 }
 
+static bool has_noise(const struct gp_spec *spec) {
+    return gp_likelihood_has_noise(gp_likelihood_kinds[spec->likelihood]);
+}
+
 void gp_spec_describe(json_t **out, const struct gp_spec *spec, const double *values) {
     json_put(out, "kernel", kernel_to_json(&spec->kernel, values, true));
-    json_put(out, "noise_variance", json_finite(gp_spec_noise(spec, values)));
+    if (has_noise(spec))
+        json_put(out, "noise_variance", json_finite(gp_spec_noise(spec, values)));
+    json_put(out, "likelihood", likelihood_to_json(spec, values));
     json_put(out, "mean", mean_to_json(spec));
 }
 
@@ -106,6 +113,9 @@ static void put_mean(json_t **out, const struct gp_model *gp, const struct colum
 
 static void put_parameters(json_t **out, const struct gp_model *gp, const struct columns *columns) {
     json_put(out, "kernel", kernel_to_json(&gp->spec.kernel, gp->values, true));
+    if (gp->spec.likelihood != GP_GAUSSIAN)
+        json_put(out, "likelihood", likelihood_to_json(&gp->spec, gp->values));
+    if (has_noise(&gp->spec))
     json_put(out, "noise_variance",
              !gp->data.noise  ? json_finite(gp_model_noise(gp))
              : columns->noise ? json_text(columns->noise)
@@ -116,15 +126,19 @@ static void put_parameters(json_t **out, const struct gp_model *gp, const struct
     json_put(out, "jitter", json_finite(gp->jitter));
 }
 
+static json_t *gradient_to_json(const struct gp_model *gp) {
+    bool noisy = has_noise(&gp->spec) && !gp->data.noise;
+    json_t *out = json_pack("{so so}", "kernel", kernel_to_json(&gp->spec.kernel, gp->gradient, false),
+                            "noise_variance", json_finite(noisy ? gp_spec_noise(&gp->spec, gp->gradient) : NAN));
+    if (gp_likelihood_shape_count(gp_likelihood_kinds[gp->spec.likelihood]))
+        json_put(&out, "likelihood", likelihood_to_json(&gp->spec, gp->gradient));
+    return out;
+}
+
 static void put_likelihood(json_t **out, const struct gp_model *gp) {
     json_put(out, "log_marginal_likelihood", json_finite(gp->log_marginal_likelihood));
     if (gp->spec.gradient)
-        json_put(out, "log_marginal_likelihood_gradient",
-                 json_pack("{so so}", "kernel", kernel_to_json(&gp->spec.kernel, gp->gradient, false),
-                           "noise_variance",
-                           json_finite(gp->data.noise
-                                           ? NAN
-                                           : gp->gradient[gp_kernel_parameter_count(&gp->spec.kernel)])));
+        json_put(out, "log_marginal_likelihood_gradient", gradient_to_json(gp));
     if (gp->evaluations > 0)
         json_put(
             out, "optimization",

@@ -137,6 +137,7 @@ const struct field_set gp_fit_fields = {FIELD_ROWS(fit_rows)};
 static const struct field gradient_rows[] = {
     {.name = "kernel", .required = true, .schema = SCHEMA_NAMED("KernelGradient")},
     {.name = "noise_variance", .required = true, .schema = SCHEMA_NUMBER_OR_NULL},
+    {.name = "likelihood", .schema = "{'type':'object'}"},
 };
 
 static const struct field optimization_rows[] = {
@@ -157,6 +158,7 @@ static const struct field description_rows[] = {
     {.name = "noise_variance",
      .meaning = "One variance, one for each row, or the name of their column.",
      .schema = SCHEMA_EITHER(SCHEMA_ONE_OR_LIST(SCHEMA_NUMBER), SCHEMA_TEXT)},
+    {.name = "likelihood", .meaning = "Of a named kernel, unless it is gaussian.", .schema = SCHEMA_NAMED("Likelihood")},
     {.name = "output_variance", .schema = SCHEMA_LIST(SCHEMA_NUMBER)},
     {.name = "mean",
      .choices = gp_mean_names,

@@ -1,6 +1,7 @@
 #include "model/member.h"
 
 #include "base/util.h"
+#include "gp/likelihood/check.h"
 #include "model/calendar.h"
 
 #include <math.h>
@@ -13,6 +14,12 @@ size_t member_value_count(const struct member *member) {
 
 double member_noise(const struct member *member) {
     return gp_spec_noise(&member->form->gp, member->values);
+}
+
+double member_shape(const struct member *member) {
+    const struct gp_spec *gp = &member->form->gp;
+    const double *values = member->values + gp_kernel_parameter_count(&gp->kernel);
+    return gp_outcome_at(gp_likelihood_kinds[gp->likelihood], values, (struct gp_moments){0, 0}).shape;
 }
 
 bool member_copy(struct member *to, const struct member *from, struct error *err) {
@@ -85,7 +92,7 @@ bool form_takes(const struct member_form *form, const struct gp_data *data) {
         if (!form_reads(form, data->x + i * data->d, data->d))
             return false;
     }
-    return first_forbidden(form->transform, data) == data->n * data->p;
+    return first_forbidden(form->transform, data) == data->n * data->p && gp_first_impossible(form->gp.likelihood, data) == data->n * data->p;
 }
 
 static bool evens_months(const struct member_form *form, const struct columns *columns, size_t input) {

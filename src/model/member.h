@@ -45,6 +45,8 @@ static inline struct transform member_transform(const struct member *member) {
 size_t member_value_count(const struct member *member);
 /* The variance of the noise, on the GP's scale. */
 double member_noise(const struct member *member);
+/* The first further parameter of its likelihood, or 0. */
+double member_shape(const struct member *member);
 /* With values of its own, for free(). */
 bool member_copy(struct member *to, const struct member *from, struct error *err);
 

@@ -12,6 +12,7 @@ struct model_query {
     const double *x;        /* m x d; NaN is a missing input, where the model takes gaps */
     const uint32_t *groups; /* m, for a grouped model */
     const double *noise;    /* m variances to include in place of the model's, or NULL */
+    const double *exposure; /* m multipliers of a count, or NULL for 1 */
     bool variance;
     bool plug_in; /* for means alone: take each GP to be at its mean, which is rough but needs no variance */
     bool include_noise;

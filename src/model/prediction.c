@@ -2,12 +2,21 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "gp/likelihood/check.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 bool query_wants_tails(const struct model_query *query) {
     return query->interval > 0 || query->quantile_count > 0 || query->has_exceed;
+}
+
+bool query_exposure_check(const struct model_query *query, bool counts, struct error *err) {
+    if (query->exposure && !counts)
+        return fail(err, ERROR_INVALID, "conflicting_fields", "exposure",
+                    "exposure is for a model of counts; fit with an exposure, or with the poisson or "
+                    "negative_binomial likelihood");
+    return gp_exposures_check(&(struct gp_data){.n = query->m, .exposure = (double *)query->exposure}, err);
 }
 
 bool tails_begin(struct tails *tails, struct dev_run *run, const struct model_query *query, size_t outputs,

@@ -15,6 +15,8 @@ struct tails {
 };
 
 bool query_wants_tails(const struct model_query *query);
+/* For a model that is of counts, or is not. */
+bool query_exposure_check(const struct model_query *query, bool counts, struct error *err);
 
 /* Allocates those results in `out`. */
 bool tails_begin(struct tails *tails, struct dev_run *run, const struct model_query *query, size_t outputs,

@@ -1,6 +1,7 @@
 #include "model/spec.h"
 
 #include "base/util.h"
+#include "gp/likelihood/check.h"
 #include "table/text/words.h"
 
 #include <math.h>
@@ -24,7 +25,7 @@ bool model_spec_takes_gaps(const struct model_spec *spec) {
 }
 
 bool model_spec_is_one_gp(const struct model_spec *spec, const struct model_rows *rows) {
-    return model_spec_names_kernel(spec) && spec->transform == TRANSFORM_NONE && !spec->log_inputs &&
+    return model_spec_names_kernel(spec) && spec->transform == TRANSFORM_NONE && !spec->log_inputs && gp_likelihood_kinds[spec->gp.likelihood]->conjugate &&
            !rows->groups;
 }
 
@@ -60,7 +61,9 @@ bool model_spec_check_rows(const struct model_spec *spec, const struct gp_data *
                     "y is %g in row %zu, and the %s transform needs values %s; leave transform out",
                     data->y[at], gp_row_number(data, at / data->p), transform_names[spec->transform],
                     transform_domain((struct transform){.type = spec->transform}));
-    return log_inputs_check(spec->log_inputs, columns, data, err);
+    enum gp_likelihood_type likelihood = data->exposure && spec->automatic ? GP_POISSON : spec->gp.likelihood;
+    return gp_targets_check(spec->likelihood_given ? spec->gp.likelihood : likelihood, data, err) &&
+           gp_exposures_check(data, err) && log_inputs_check(spec->log_inputs, columns, data, err);
 }
 
 /* Box-Cox with a power of 0 is the logarithm, and no input on a log scale is none. */
@@ -79,9 +82,30 @@ static bool complete_scales(struct model_spec *spec, const struct columns *colum
            gp_parameter_check(&spec->power, "transform.power", false, err);
 }
 
+/* Words and booleans are classes, and an exposure means counts, unless the request says otherwise. The search
+ * chooses between the two likelihoods for counts. */
+static bool complete_likelihood(struct model_spec *spec, const struct gp_data *data,
+                                const struct columns *columns, struct error *err) {
+    if (spec->member_count)
+        return true;
+    if (!spec->likelihood_given && (columns->classes.count || (data->exposure && !spec->automatic))) {
+        spec->gp.likelihood = columns->classes.count ? GP_BERNOULLI : GP_NEGATIVE_BINOMIAL;
+        spec->likelihood_given = true;
+    }
+    enum gp_support support =
+        spec->likelihood_given || !data->exposure ? gp_support_of(spec->gp.likelihood) : GP_COUNTS;
+    if (data->exposure && (support != GP_COUNTS || data->noise))
+        return fail(err, ERROR_INVALID, "conflicting_fields", "exposure",
+                    "exposure is for counts, so it goes with the poisson or negative_binomial likelihood, and "
+                    "with no noise_variance");
+    return support == GP_REALS || spec->transform == TRANSFORM_NONE ||
+           fail(err, ERROR_INVALID, "conflicting_fields", "transform",
+                "counts and classes take no transform; leave it out");
+}
+
 static bool complete_one(struct model_spec *spec, const struct gp_data *data, const struct columns *columns,
                          struct error *err) {
-    return count_levels(&spec->gp, columns, err) && gp_spec_complete(&spec->gp, data, err) &&
+    return count_levels(&spec->gp, columns, err) && complete_likelihood(spec, data, columns, err) && gp_spec_complete(&spec->gp, data, err) &&
            complete_scales(spec, columns, err);
 }
 
@@ -101,11 +125,21 @@ static bool check_member_rows(const struct model_spec *member, const struct gp_d
     return ok;
 }
 
+static bool agrees_with_earlier(const struct model_spec *members, size_t index) {
+    const struct model_spec *member = &members[index];
+    for (const struct model_spec *other = members; other < member; other++) {
+        bool shared = !member->output_given || !other->output_given || member->output == other->output;
+        if (shared && gp_support_of(member->gp.likelihood) != gp_support_of(other->gp.likelihood))
+            return false;
+    }
+    return true;
+}
+
 static bool complete_members(struct model_spec *spec, const struct gp_data *data,
                              const struct columns *columns, struct error *err) {
-    if (spec->member_count && (spec->transform_given || spec->log_inputs))
+    if (spec->member_count && (spec->transform_given || spec->log_inputs || spec->likelihood_given))
         return fail(err, ERROR_INVALID, "conflicting_fields", "members",
-                    "each of the members has its own transform and log_inputs; give them there");
+                    "each of the members has its own transform, log_inputs and likelihood; give them there");
     for (size_t i = 0; i < spec->member_count; i++) {
         struct model_spec *member = &spec->members[i];
         if (member->output >= data->p)
@@ -119,6 +153,9 @@ static bool complete_members(struct model_spec *spec, const struct gp_data *data
                       "in members[%zu], %s", i, err->message);
             return false;
         }
+        if (!agrees_with_earlier(spec->members, i))
+            return fail(err, ERROR_INVALID, "conflicting_fields", phrase("members[%zu].likelihood", i).text,
+                        "the members of one output must all be of counts, all of classes, or all of neither");
     }
     return true;
 }

@@ -11,6 +11,7 @@ struct model_spec {
     struct gp_spec gp;
     bool automatic;  /* search for the members; `gp` is then the plain model's spec */
     bool mean_given; /* else a member may have any mean */
+    bool likelihood_given;
     bool transform_given;
     enum transform_type transform;
     struct gp_parameter power; /* of Box-Cox */
@@ -28,7 +29,7 @@ struct model_spec {
 /* Whether rows with some inputs missing are used. It may be asked before the spec is completed. */
 bool model_spec_takes_gaps(const struct model_spec *spec);
 
-/* Of a completed spec: whether it neither searches nor lists members; and whether it also has no transform
+/* Of a completed spec: whether it neither searches nor lists members; and whether it is also Gaussian, with no transform
  * and no groups. */
 bool model_spec_names_kernel(const struct model_spec *spec);
 bool model_spec_is_one_gp(const struct model_spec *spec, const struct model_rows *rows);

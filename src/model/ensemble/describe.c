@@ -1,5 +1,6 @@
 #include "model/ensemble/describe.h"
 
+#include "model/ensemble/outliers.h"
 #include "model/gp_describe.h"
 #include "table/text/buffer.h"
 #include "table/text/words.h"
@@ -59,7 +60,10 @@ static json_t *describe_summary(const struct model *model) {
             buffer_text(&text, columns->targets ? columns->targets[k] : phrase("Output %zu", k).text);
             buffer_text(&text, ": ");
         }
-        buffer_text(&text, summary_of(ensemble, unit_of(ensemble, 0, k)));
+        const struct unit *unit = unit_of(ensemble, 0, k);
+        buffer_text(&text, summary_of(ensemble, unit));
+        if (unit->outlier_count)
+            buffer_text(&text, phrase("; %s", outliers_phrase(unit).text).text);
         buffer_text(&text, ".");
     }
     buffer_add(&text, "", 1);
@@ -79,12 +83,23 @@ static void put_named(json_t **out, const struct model *model) {
     put_scales(out, &unit->plain, model->columns.d);
 }
 
+/* Classes with labels are described with the columns. */
+static bool has_numbered_classes(const struct model *model) {
+    const struct mixture *mixture = &ensemble_of(model)->units->mixture;
+    return model->columns.p == 1 && model->columns.classes.count == 0 && mixture->count &&
+           mixture->members->form->gp.likelihood == GP_BERNOULLI;
+}
+
 void ensemble_describe(const struct model *model, json_t **out) {
     const struct ensemble *ensemble = ensemble_of(model);
     if (ensemble->described)
         gp_describe(out, ensemble->described, &model->columns);
     else
         json_put(out, "method", json_string(gp_method_names[ensemble_method(ensemble)]));
+    if (!model_spec_names_kernel(&ensemble->spec) || ensemble->spec.gp.likelihood == GP_STUDENT_T)
+        json_put(out, "outliers", describe_outliers(ensemble));
+    if (has_numbered_classes(model))
+        json_put(out, "classes", json_pack("[ii]", 0, 1));
     if (ensemble->described && model_spec_names_kernel(&ensemble->spec)) {
         put_named(out, model);
         return;

@@ -20,6 +20,7 @@ static void clear_unit(struct unit *unit, bool owns_y) {
     mixture_clear(&unit->mixture);
     free(unit->plain.values);
     free(unit->summary);
+    free(unit->outliers);
     if (owns_y)
         free(unit->data.y);
 }
@@ -128,6 +129,13 @@ bool unit_fill(struct unit *unit, struct mixture *mixture, const struct member *
     bool ok = member_copy(&unit->plain, plain, err);
     unit->plain.weight = 0;
     return ok;
+}
+
+bool unit_set_outliers(struct unit *unit, const size_t *rows, size_t count, struct error *err) {
+    free(unit->outliers);
+    unit->outliers = count ? duplicate(rows, count * sizeof *rows) : NULL;
+    unit->outlier_count = unit->outliers ? count : 0;
+    return unit->outlier_count == count || fail_memory(err);
 }
 
 enum gp_method ensemble_method(const struct ensemble *ensemble) {

@@ -11,6 +11,7 @@ struct unit {
     struct mixture mixture; /* empty when the group could not be fitted */
     struct member plain;    /* with weight 0: it answers only where no member can */
     char *summary;          /* or NULL */
+    size_t outlier_count, *outliers; /* the numbers of the rows that it discounts, rising */
     /* Each member's GP, then the plain one's. One is made when it is first needed, by the device's holder. */
     _Atomic(struct gp_model *) *gps;
 };
@@ -76,3 +77,5 @@ bool ensemble_group_rows(const struct ensemble *ensemble, size_t group, struct g
 /* Any thread. Gives an empty unit these members, which it takes over, and a copy of the plain model. */
 bool unit_fill(struct unit *unit, struct mixture *mixture, const struct member *plain, const char *summary,
                struct error *err);
+/* Any thread. Copies the numbers. */
+bool unit_set_outliers(struct unit *unit, const size_t *rows, size_t count, struct error *err);

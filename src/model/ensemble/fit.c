@@ -83,7 +83,7 @@ static bool add_member(struct fitting *f, const struct model_spec *spec, double 
 
 /* After an append, a member may no longer take a set's rows. */
 static bool is_for_set(const struct fitting *f, const struct model_spec *spec, size_t set) {
-    struct member_form form = {.transform = spec->transform, .log_inputs = spec->log_inputs};
+    struct member_form form = {.gp.likelihood = spec->gp.likelihood, .transform = spec->transform, .log_inputs = spec->log_inputs};
     return (!spec->output_given || spec->output == f->units[set] % f->search.columns->p) &&
            form_takes(&form, &f->sets[set].data);
 }
@@ -99,7 +99,7 @@ static bool find_members(struct fitting *f) {
         f->sets[i].plain = f->plain[i].values;
         f->search.plain_form = f->plain[i].values ? f->plain[i].form : f->search.plain_form;
     }
-    bool ok = !spec->automatic || automatic_search(&f->search);
+    bool ok = !spec->automatic || spec->gp.likelihood != GP_GAUSSIAN || automatic_search(&f->search);
     for (size_t i = 0; ok && i < spec->member_count; i++)
         ok = add_member(f, &spec->members[i], spec->members[i].weight, is_for_set);
     if (ok && spec->automatic && (spec->transform != TRANSFORM_NONE || spec->log_inputs))

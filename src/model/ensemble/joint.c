@@ -96,14 +96,18 @@ bool record_covariance(struct gp_call *call, const struct part *part, const stru
     return dev_ok(&call->run);
 }
 
-/* Turns a draw of the GP's value into one of what the query asks for. */
-static double finish_draw(const struct part *part, const struct opinion *opinion, double value,
+/* Turns a draw of the GP's value, less its mean, into one of what the query asks for. */
+static double finish_draw(const struct part *part, const struct opinion *opinion, double gap,
                           struct random *random) {
     const struct component *latent = &opinion->latent, *asked = &opinion->asked;
-    if (part->query->include_noise)
-        return transform_inverse(latent->transform, value + sqrt(opinion->noise) * random_normal(random));
-    double stretch = latent->deviation > 0 ? asked->deviation / latent->deviation : 1;
-    return transform_inverse(latent->transform, asked->centre + stretch * (value - latent->centre));
+    if (!part->query->include_noise) {
+        double stretch = latent->deviation > 0 ? asked->deviation / latent->deviation : 1;
+        return transform_inverse(latent->transform, asked->centre + stretch * gap);
+    }
+    struct gp_outcome outcome = component_outcome(asked);
+    outcome.noise = asked->likelihood == GP_GAUSSIAN ? opinion->noise : asked->noise;
+    double drawn = gp_likelihood_kinds[asked->likelihood]->draw(&outcome, latent->centre + gap, random);
+    return gp_support_of(asked->likelihood) == GP_REALS ? transform_inverse(latent->transform, drawn) : drawn;
 }
 
 /* Draws the samples whose entry in `chosen` is `index`. */
@@ -122,7 +126,7 @@ static void draw_from(struct gp_call *call, const struct part *part, size_t inde
         for (size_t s = 0, own = 0; s < query->samples; s++) {
             if (chosen[s] == index)
                 samples[(s * query->m + part->points[i]) * part->model->columns.p + part->output] =
-                    finish_draw(part, &opinion, drawn[own++ * part->m], random);
+                    finish_draw(part, &opinion, drawn[own++ * part->m] - inquiry.answer.mean[i], random);
         }
         ok = dev_account_seconds(&call->run, 5e-8 * (double)wanted.samples);
     }
@@ -177,7 +181,7 @@ bool record_average(struct gp_call *call, const struct part *part, const struct 
     for (size_t i = 0; ok && i < part->count; i++) {
         moments[i] = average_of(call, part, i, out->variance || query_wants_tails(part->query));
         components[i] =
-            component_with_moments(member_transform(inquiry_member(&part->inquiries[i])), moments[i]);
+            component_with_moments(member_link(inquiry_member(&part->inquiries[i])), moments[i]);
         components[i].weight = weights[i];
         ok = dev_ok(&call->run);
     }

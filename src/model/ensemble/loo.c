@@ -4,8 +4,8 @@
 
 #include "base/util.h"
 #include "cl/workers.h"
-#include "model/distribution.h"
 #include "model/ensemble/members.h"
+#include "model/opinion.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,10 +30,9 @@ static void score_row(const struct scoring *s, const struct inquiry *inquiries, 
     size_t at = partition_rows(&s->ensemble->partition, unit_index / p)[i] * p + k;
     for (size_t c = 0; c < count; c++) {
         const struct member *member = unit_member(unit, c);
-        const struct gp_prediction *answer = &inquiries[c].answer;
-        s->components[c] = (struct component){member->weight, member_transform(member), answer->mean[i],
-                                              sqrt(answer->variance[i])};
-        s->weights[c] = member->weight;
+        struct latent latent = latent_held_out(member, &inquiries[c].answer, &unit->data, i);
+        s->components[c] = opinion_of(member, latent, true).observed;
+        s->weights[c] = s->components[c].weight = member->weight;
         s->moments[c] = component_moments(&s->components[c]);
     }
     struct moments whole = mix_moments(s->moments, s->weights, count);
@@ -42,10 +41,10 @@ static void score_row(const struct scoring *s, const struct inquiry *inquiries, 
     if (count == 0)
         return;
     struct distribution distribution = {count, s->components};
-    double y = unit->data.y[i], above = distribution_above(distribution, y);
+    double y = unit->data.y[i];
     s->out->rmse[k] += (y - whole.mean) * (y - whole.mean);
     s->out->nlpd[k] -= distribution_log_density(distribution, y);
-    s->out->coverage95[k] += above >= TAIL && above <= 1 - TAIL;
+    s->out->coverage95[k] += s->out->covered[at] = distribution_covers(distribution, y, TAIL);
     s->rows[k]++;
 }
 
@@ -86,14 +85,14 @@ bool ensemble_leave_one_out(struct gp_call *call, struct model *model, struct gp
                            .variance = dev_host_doubles(run, n * p),
                            .rmse = dev_host_doubles(run, p),
                            .nlpd = dev_host_doubles(run, p),
-                           .coverage95 = dev_host_doubles(run, p)};
+                           .coverage95 = dev_host_doubles(run, p), .covered = calloc(n * p, sizeof(bool))};
     struct scoring s = {ensemble,
                         out,
                         dev_host_doubles(run, p),
                         dev_host_doubles(run, room),
                         calloc(room, sizeof *s.components),
                         calloc(room, sizeof *s.moments)};
-    bool ok = dev_ok(run) && ((s.components && s.moments) || fail_memory(&run->error));
+    bool ok = dev_ok(run) && ((s.components && s.moments && out->covered) || fail_memory(&run->error));
     for (size_t u = 0; ok && u < unit_count(ensemble); ok = dev_ok(run))
         u = score_round(call, model, &s, u);
     for (size_t k = 0; ok && k < p; k++) {

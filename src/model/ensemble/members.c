@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "gp/batch.h"
+#include "model/ensemble/outliers.h"
 #include "model/gaps.h"
 
 #include <stdlib.h>
@@ -57,6 +58,19 @@ static struct gp_model *make_gp(struct gp_call *call, const struct ensemble *ens
     return member_gp(call, unit_member(unit, index), &ensemble->spec.gp, columns, &unit->data);
 }
 
+/* Of the members under Student's t, if they have most of the weight; otherwise the count. */
+static size_t heaviest_robust(const struct mixture *mixture) {
+    size_t heaviest = mixture->count;
+    double weight = 0;
+    for (size_t i = mixture->count; i-- > 0;) {
+        if (mixture->members[i].form->gp.likelihood == GP_STUDENT_T) {
+            weight += mixture->members[i].weight;
+            heaviest = i;
+        }
+    }
+    return weight >= 0.5 ? heaviest : mixture->count;
+}
+
 bool members_ready(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
                    struct unit *unit, const struct unit *older) {
     for (size_t i = 0; i < unit->mixture.count && dev_ok(&call->run); i++) {
@@ -67,6 +81,9 @@ bool members_ready(struct gp_call *call, const struct ensemble *ensemble, const 
                 earlier ? member_gp_append(call, unit_member(unit, i), columns, earlier, &unit->data)
                         : make_gp(call, ensemble, columns, unit, i));
     }
+    size_t robust = heaviest_robust(&unit->mixture);
+    if (dev_ok(&call->run) && robust < unit->mixture.count)
+        unit_find_outliers(call, unit, cached_gp(ensemble, unit, robust));
     return dev_ok(&call->run);
 }
 
@@ -92,6 +109,8 @@ static void ask_gp(struct gp_call *call, const struct columns *columns, const st
         if ((query.x = seen))
             gp_predict(call, gp, &query, &inquiry->answer);
         free(seen);
+    } else if (!gp_likelihood_kinds[gp->spec.likelihood]->conjugate) {
+        gp_cavities(call, gp, &inquiry->answer);
     } else {
         struct gp_loo loo;
         gp_leave_one_out(call, gp, &loo);

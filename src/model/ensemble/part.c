@@ -95,39 +95,22 @@ void part_weigh(const struct part *part, size_t point, double *weights) {
 }
 
 /* Noise that the query gives is in the data's units, and carries over to first order. */
-static double noise_at(const struct part *part, const struct member *member, size_t point, double centre) {
-    if (!part->query->noise)
-        return member_noise(member);
-    struct transform transform = member_transform(member);
-    double y = transform_inverse(transform, centre);
-    return transform_allows(transform, y)
-               ? transform_noise(transform, y, part->query->noise[part->points[point]])
-               : 0;
-}
-
-struct opinion part_opinion_at(const struct part *part, const struct inquiry *inquiry, size_t point,
-                               struct moments latent) {
+struct latent part_latent(const struct part *part, const struct inquiry *inquiry, size_t point) {
     const struct member *member = inquiry_member(inquiry);
-    double variance = fmax(latent.variance, 0);
-    struct opinion opinion = {.latent = {1, member_transform(member), latent.mean, sqrt(variance)},
-                              .noise = noise_at(part, member, point, latent.mean)};
-    opinion.observed = opinion.latent;
-    opinion.observed.deviation = sqrt(variance + opinion.noise);
-    opinion.asked = part->query->include_noise ? opinion.observed
-                                               : component_of_expectation(opinion.latent, opinion.noise);
-    return opinion;
+    struct latent latent = latent_at(member, &inquiry->answer, point);
+    if (gp_support_of(member->form->gp.likelihood) != GP_REALS) {
+        if (member->form->gp.likelihood != GP_BERNOULLI)
+            latent.log_exposure = gp_log_exposure(part->query->exposure, part->points[point]);
+    } else if (part->query->noise) {
+        struct transform transform = member_transform(member);
+        double y = transform_inverse(transform, latent.mean);
+        latent.noise = transform_allows(transform, y)
+                           ? transform_noise(transform, y, part->query->noise[part->points[point]])
+                           : 0;
+    }
+    return latent;
 }
 
 struct opinion part_opinion(const struct part *part, const struct inquiry *inquiry, size_t point) {
-    const struct gp_prediction *answer = &inquiry->answer;
-    return part_opinion_at(
-        part, inquiry, point,
-        (struct moments){answer->mean[point], answer->variance ? answer->variance[point] : 0});
-}
-
-struct moments opinion_moments(const struct opinion *opinion) {
-    struct moments moments = component_moments(&opinion->observed);
-    if (opinion->asked.deviation != opinion->observed.deviation)
-        moments.variance = component_moments(&opinion->asked).variance;
-    return moments;
+    return opinion_of(inquiry_member(inquiry), part_latent(part, inquiry, point), part->query->include_noise);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/ensemble/members.h"
+#include "model/opinion.h"
 #include "model/prediction.h"
 
 struct part {
@@ -31,18 +32,6 @@ void part_close(struct part *part);
 /* The shares of the inquiries at one point, which add up to 1. */
 void part_weigh(const struct part *part, size_t point, double *weights);
 
-/* What one inquiry says of one point. */
-struct opinion {
-    struct component latent;   /* the GP's value */
-    double noise;              /* a variance, on the same scale */
-    struct component observed; /* a new observation */
-    struct component asked;    /* that or the expected observation, as the query asks */
-};
-
+/* What one inquiry's GP says of one point, and what its member then does. */
+struct latent part_latent(const struct part *part, const struct inquiry *inquiry, size_t point);
 struct opinion part_opinion(const struct part *part, const struct inquiry *inquiry, size_t point);
-/* The same, if the GP's mean and variance there were `latent`. */
-struct opinion part_opinion_at(const struct part *part, const struct inquiry *inquiry, size_t point,
-                               struct moments latent);
-
-/* The mean is always an observation's, so that it does not depend on include_noise. */
-struct moments opinion_moments(const struct opinion *opinion);

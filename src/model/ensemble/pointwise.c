@@ -13,37 +13,41 @@ struct blend {
     struct moments *moments;
 };
 
-/* The derivatives of an inquiry's moments in the data's units by its GP's mean and by its variance. */
+/* The derivatives of an inquiry's moments in the data's units by its GP's mean, variance and noise. */
 struct sensitivity {
-    struct moments by_mean, by_variance;
+    struct moments by_mean, by_variance, by_noise;
 };
 
-static struct moments difference(const struct part *part, const struct inquiry *inquiry, size_t point,
-                                 struct moments low, struct moments high) {
-    struct opinion below = part_opinion_at(part, inquiry, point, low),
-                   above = part_opinion_at(part, inquiry, point, high);
+static struct moments difference(const struct part *part, const struct member *member, struct latent at,
+                                 struct latent step) {
+    struct latent low = {at.mean - step.mean, fmax(at.variance - step.variance, 0), at.noise - step.noise,
+                         at.log_exposure},
+                  high = {at.mean + step.mean, at.variance + step.variance, at.noise + step.noise,
+                          at.log_exposure};
+    struct opinion below = opinion_of(member, low, part->query->include_noise),
+                   above = opinion_of(member, high, part->query->include_noise);
     struct moments a = opinion_moments(&below), b = opinion_moments(&above);
-    double step = (high.mean - low.mean) + (high.variance - low.variance);
-    return step > 0 ? (struct moments){(b.mean - a.mean) / step, (b.variance - a.variance) / step}
-                    : (struct moments){0, 0};
+    double length = (high.mean - low.mean) + (high.variance - low.variance) + (high.noise - low.noise);
+    return length > 0 ? (struct moments){(b.mean - a.mean) / length, (b.variance - a.variance) / length}
+                      : (struct moments){0, 0};
 }
 
-/* Under a transform the moments are smooth functions of two numbers, which central differences serve. */
+/* Under a transform the moments are smooth functions of three numbers, which central differences serve. */
 static struct sensitivity sensitivity_of(const struct part *part, const struct inquiry *inquiry,
                                          size_t point) {
     static const double STEP = 1e-5;
-    struct transform transform = member_transform(inquiry_member(inquiry));
+    const struct member *member = inquiry_member(inquiry);
+    struct transform transform = member_link(member);
     if (transform.type == TRANSFORM_NONE)
-        return (struct sensitivity){.by_mean = {1, 0}, .by_variance = {0, 1}};
-    double mean = inquiry->answer.mean[point], variance = inquiry->answer.variance[point];
+        return (struct sensitivity){
+            .by_mean = {1, 0}, .by_variance = {0, 1}, .by_noise = {0, part->query->include_noise}};
+    struct latent at = part_latent(part, inquiry, point);
     double scale =
-        transform.type == TRANSFORM_BOX_COX ? fabs(1 + transform.power * mean) + sqrt(variance) : 1;
-    double across = STEP * scale, wider = STEP * scale * scale;
-    return (struct sensitivity){difference(part, inquiry, point, (struct moments){mean - across, variance},
-                                           (struct moments){mean + across, variance}),
-                                difference(part, inquiry, point,
-                                           (struct moments){mean, fmax(variance - wider, 0)},
-                                           (struct moments){mean, variance + wider})};
+        transform.type == TRANSFORM_BOX_COX ? fabs(1 + transform.power * at.mean) + sqrt(at.variance) : 1;
+    return (struct sensitivity){
+        difference(part, member, at, (struct latent){.mean = STEP * scale}),
+        difference(part, member, at, (struct latent){.variance = STEP * scale * scale}),
+        difference(part, member, at, (struct latent){.noise = STEP * at.noise})};
 }
 
 /* A missing input has no gradient: the prediction does not depend on it. */
@@ -63,11 +67,13 @@ static void add_gradients(const struct tails *tails, const struct part *part, si
                             form_input_slope(inquiry_member(inquiry)->form, columns, j, inquiry->x[own]);
             double centre = inquiry->answer.mean_gradient[own],
                    spread = inquiry->answer.variance_gradient ? inquiry->answer.variance_gradient[own] : 0;
-            double slope = s.by_mean.mean * centre + s.by_variance.mean * spread;
+            const double *noise_gradient = part->query->noise ? NULL : inquiry->answer.noise_gradient;
+            double noise = noise_gradient ? noise_gradient[own] : 0;
+            double slope = s.by_mean.mean * centre + s.by_variance.mean * spread + s.by_noise.mean * noise;
             out->mean_gradient[at] += weight * slope;
             if (out->variance_gradient)
                 out->variance_gradient[at] +=
-                    weight * (s.by_mean.variance * centre + s.by_variance.variance * spread +
+                    weight * (s.by_mean.variance * centre + s.by_variance.variance * spread + s.by_noise.variance * noise +
                               2 * (blend->moments[i].mean - mean) * slope);
         }
     }
@@ -122,13 +128,16 @@ static bool record_run(void *context, size_t first, size_t last) {
 }
 
 bool record_points(struct dev_run *run, const struct tails *tails, const struct part *parts, size_t count) {
-    static const double MOMENT_SECONDS = 1e-7;
+    static const double MOMENT_SECONDS = 1e-7, QUADRATURE_COST = 50;
+    bool by_quadrature = false;
     struct recording recording = {tails, parts, 0};
     size_t points = 0;
     for (size_t i = 0; i < count; i++) {
         points += parts[i].m;
+        by_quadrature |= parts[i].count && part_opinion(&parts[i], parts[i].inquiries, 0).asked.likelihood != GP_GAUSSIAN;
         recording.widest = max_size(recording.widest, parts[i].count);
     }
-    double seconds = (double)(recording.widest + 1) * (MOMENT_SECONDS + tails_seconds(tails->query));
+    double seconds = (double)(recording.widest + 1) *
+                     (MOMENT_SECONDS + (by_quadrature ? QUADRATURE_COST : 1) * tails_seconds(tails->query));
     return dev_spread(run, points, seconds, record_run, &recording);
 }

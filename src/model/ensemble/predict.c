@@ -15,6 +15,20 @@ static bool is_joint(const struct model_query *query) {
     return query->covariance || query->samples || query->average;
 }
 
+static bool check_likelihood(const struct ensemble *ensemble, const struct model_query *query,
+                             struct error *err) {
+    bool counts = false, reals = false;
+    for (size_t u = 0; (query->noise || query->exposure) && u < unit_count(ensemble); u++) {
+        const struct mixture *mixture = &ensemble->units[u].mixture;
+        counts |= mixture->count && gp_support_of(mixture->members->form->gp.likelihood) == GP_COUNTS;
+        reals |= mixture->count && gp_support_of(mixture->members->form->gp.likelihood) == GP_REALS;
+    }
+    if (query->noise && !reals)
+        return fail(err, ERROR_INVALID, "conflicting_fields", "noise_variance",
+                    "the model is of counts or classes, which take no noise_variance");
+    return query_exposure_check(query, counts, err);
+}
+
 bool ensemble_check_query(const struct model *model, const struct model_query *query, struct error *err) {
     const struct ensemble *ensemble = ensemble_of(model);
     size_t d = model->columns.d;
@@ -29,7 +43,7 @@ bool ensemble_check_query(const struct model *model, const struct model_query *q
             return fail(err, ERROR_UNCOMPUTABLE, "unsupported", "average",
                         "average takes the points of one group at a time");
     }
-    bool ok = log_inputs_check(ensemble->spec.log_inputs, &model->columns,
+    bool ok = check_likelihood(ensemble, query, err) && log_inputs_check(ensemble->spec.log_inputs, &model->columns,
                                &(struct gp_data){.n = query->m, .d = d, .x = (double *)query->x}, err);
     for (size_t f = 0; ok && f < ensemble->forms.count; f++)
         ok = gp_latitudes_check(&ensemble->forms.forms[f]->gp.kernel, query->x, query->m, d, err);
@@ -50,7 +64,7 @@ static struct gp_query marginals_wanted(const struct model *model, const struct 
     struct gp_query wanted = {.variance = !query->average && (query->variance || query_wants_tails(query)),
                               .gradient = query->gradient};
     for (size_t f = 0; f < forms->count; f++)
-        wanted.variance |= forms->forms[f]->transform != TRANSFORM_NONE;
+        wanted.variance |= !query->plug_in && member_link(&(struct member){.form = forms->forms[f]}).type != TRANSFORM_NONE;
     return wanted;
 }
 

@@ -12,6 +12,7 @@ static void spec_fields(struct codec *codec, struct model_spec *spec, const stru
                         bool is_member) {
     gp_spec_fields(codec, "gp", &spec->gp, data->d, data->p);
     codec_flag(codec, "mean_given", &spec->mean_given);
+    codec_flag(codec, "likelihood_given", &spec->likelihood_given);
     codec_flag(codec, "transform_given", &spec->transform_given);
     CODEC_ENUM(codec, "transform", spec->transform, transform_names, TRANSFORM_TYPES);
     gp_parameter_fields(codec, "power", &spec->power);
@@ -51,6 +52,7 @@ struct stored_unit {
     size_t count;
     double *numbers;
     char *summary;
+    size_t outlier_count, *outliers;
 };
 
 static void unit_fields(struct codec *codec, struct stored_unit *unit) {
@@ -59,11 +61,14 @@ static void unit_fields(struct codec *codec, struct stored_unit *unit) {
     codec_doubles(codec, "members", &unit->numbers, unit->count);
     codec_require(codec, unit->numbers || unit->count == 0);
     codec_heap_text(codec, "summary", &unit->summary);
+    codec_size(codec, "outlier_count", &unit->outlier_count, UINT32_MAX);
+    codec_sizes(codec, "outliers", &unit->outliers, unit->outlier_count, INT64_MAX);
+    codec_require(codec, unit->outliers || unit->outlier_count == 0);
     codec_end(codec);
 }
 
 static void save_unit(struct codec *codec, const struct unit *unit) {
-    struct stored_unit stored = {.summary = unit->summary};
+    struct stored_unit stored = {.summary = unit->summary, .outlier_count = unit->outlier_count, .outliers = unit->outliers};
     size_t members = unit->mixture.count ? unit->mixture.count + 1 : 0;
     for (size_t i = 0; i < members; i++)
         stored.count += VALUES + member_value_count(unit_member(unit, i));
@@ -142,7 +147,7 @@ static bool read_member(const struct form_list *forms, const struct gp_data *dat
               (form->transform != TRANSFORM_BOX_COX || (out->power > 0 && isfinite(out->power))) &&
               (is_checked || form_takes(form, data));
     for (size_t i = 0; ok && i < member_value_count(out); i++)
-        ok = isfinite(out->values[i]);
+        ok = isfinite(out->values[i]) && (out->values[i] > 0 || i < gp_kernel_parameter_count(&form->gp.kernel) || gp_likelihood_kinds[form->gp.likelihood]->conjugate);
     return ok;
 }
 
@@ -165,10 +170,11 @@ static bool load_unit(struct codec *codec, const struct ensemble *ensemble, stru
         ok = codec_check(codec, err) && (at == stored.count || mixture_add(&mixture, &member, err));
     }
     mixture_normalise(&mixture);
-    ok = ok && unit_fill(unit, &mixture, &member, stored.summary, err);
+    ok = ok && unit_fill(unit, &mixture, &member, stored.summary, err) && unit_set_outliers(unit, stored.outliers, stored.outlier_count, err);
     mixture_clear(&mixture);
     free(stored.numbers);
     free(stored.summary);
+    free(stored.outliers);
     return ok;
 }
 

@@ -1,0 +1,64 @@
+#include "model/ensemble/outliers.h"
+
+#include "base/util.h"
+#include "gp/predict.h"
+#include "table/text/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A row this many deviations from what the others predict has under a quarter of an ordinary row's weight, at
+ * the few degrees of freedom that such rows bring about. Normal noise gives one in 150,000. */
+static const double OUTLYING = 4.5;
+
+bool unit_find_outliers(struct gp_call *call, struct unit *unit, struct gp_model *gp) {
+    struct gp_prediction held_out;
+    size_t n = gp->data.n, count = 0, *rows = malloc(n * sizeof *rows);
+    bool ok = gp_cavities(call, gp, &held_out) && (rows || fail_memory(&call->run.error));
+    for (size_t i = 0; ok && i < n; i++) {
+        if (fabs(gp->data.y[i] - held_out.mean[i]) > OUTLYING * sqrt(held_out.variance[i] + held_out.noise[i]))
+            rows[count++] = gp_row_number(&gp->data, i);
+    }
+    ok = ok && unit_set_outliers(unit, rows, count, &call->run.error);
+    gp_prediction_clear(&held_out);
+    free(rows);
+    return ok;
+}
+
+static int compare_rows(const void *left, const void *right) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
+json_t *describe_outliers(const struct ensemble *ensemble) {
+    size_t count = 0;
+    for (size_t u = 0; u < unit_count(ensemble); u++)
+        count += ensemble->units[u].outlier_count;
+    size_t *rows = calloc(count + 1, sizeof *rows);
+    if (!rows)
+        return NULL;
+    for (size_t u = 0, at = 0; u < unit_count(ensemble); u++) {
+        for (size_t i = 0; i < ensemble->units[u].outlier_count; i++)
+            rows[at++] = ensemble->units[u].outliers[i];
+    }
+    qsort(rows, count, sizeof *rows, compare_rows);
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || rows[i] != rows[i - 1])
+            json_push(&list, json_count(rows[i]));
+    }
+    free(rows);
+    return list;
+}
+
+struct phrase outliers_phrase(const struct unit *unit) {
+    const size_t *rows = unit->outliers;
+    switch (unit->outlier_count) {
+    case 1:
+        return phrase("row %zu is an outlier", rows[0]);
+    case 2:
+        return phrase("rows %zu and %zu are outliers", rows[0], rows[1]);
+    default:
+        return phrase("%zu rows are outliers", unit->outlier_count);
+    }
+}

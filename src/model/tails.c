@@ -1,0 +1,158 @@
+/* The probabilities, densities and quantiles of distribution.h. */
+#include "model/distribution.h"
+
+#include "gp/likelihood/special.h"
+
+#include <float.h>
+
+/* How many deviations y lies above the component's centre. */
+static double score_of(const struct component *c, double y) {
+    if (!transform_allows(c->transform, y))
+        return y > 0 ? INFINITY : -INFINITY;
+    double gap = transform_forward(c->transform, y) - c->centre;
+    return c->deviation > 0 ? gap / c->deviation : gap < 0 ? -INFINITY : INFINITY;
+}
+
+static bool is_discrete(const struct component *c) {
+    return gp_support_of(c->likelihood) != GP_REALS;
+}
+
+/* The probability above y when `side` is 1, and at or below it when that is -1. */
+static struct gp_tail component_tail(const struct component *c, double y, double side) {
+    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[c->likelihood];
+    struct gp_outcome outcome = component_outcome(c);
+    if (is_discrete(c))
+        return kind->tail(&outcome, y, side);
+    if (c->likelihood != GP_GAUSSIAN && transform_allows(c->transform, y)) {
+        struct gp_tail tail = kind->tail(&outcome, transform_forward(c->transform, y), side);
+        tail.density *= exp(transform_log_slope(c->transform, y));
+        return tail;
+    }
+    double score = score_of(c, y);
+    return (struct gp_tail){normal_above(side * score),
+                            isfinite(score) ? exp(transform_log_slope(c->transform, y) - score * score / 2) /
+                                                  (sqrt(2 * M_PI) * c->deviation)
+                                            : 0};
+}
+
+static struct gp_tail tail_at(struct distribution distribution, double y, double side) {
+    struct gp_tail tail = {0, 0};
+    for (size_t i = 0; i < distribution.count; i++) {
+        struct gp_tail own = component_tail(&distribution.components[i], y, side);
+        tail.probability += distribution.components[i].weight * own.probability;
+        tail.density += distribution.components[i].weight * own.density;
+    }
+    return tail;
+}
+
+double distribution_above(struct distribution distribution, double y) {
+    return fmin(tail_at(distribution, y, 1).probability, 1);
+}
+
+bool distribution_covers(struct distribution distribution, double y, double tail) {
+    bool discrete = is_discrete(distribution.components);
+    double above = distribution_above(distribution, y);
+    return above <= 1 - tail && (discrete ? distribution_above(distribution, y - 1) : above) >= tail;
+}
+
+/* Whether the quantile is at most the whole number k. */
+static bool reaches(struct distribution distribution, double k, double score) {
+    double wanted = normal_above(fabs(score));
+    return score < 0 ? tail_at(distribution, k, -1).probability >= wanted
+                     : tail_at(distribution, k, 1).probability <= wanted;
+}
+
+/* From the first component's count taken as log-normal, in steps that double, and then by bisection. */
+static double discrete_quantile(struct distribution distribution, double score) {
+    static const double FIRST_STEP = 0.02, LARGEST = 1e300, RESOLUTION = 1e-12;
+    const struct component *c = distribution.components;
+    if (gp_support_of(c->likelihood) == GP_BINARY)
+        return !reaches(distribution, 0, score);
+    double spread = sqrt(c->deviation * c->deviation + log1p(c->shape + 1 / (1 + exp(c->centre))));
+    double k = round(fmin(exp(c->centre + score * spread), LARGEST)), step = ceil(FIRST_STEP * spread * (k + 1));
+    double low = -1, high = INFINITY; /* the answer is above the first, and at most the second */
+    while (high - low > fmax(1, RESOLUTION * low) && low < LARGEST) {
+        *(reaches(distribution, k, score) ? &high : &low) = k;
+        k = isinf(high) ? low + step : fmax(high - step, floor(low + (high - low) / 2));
+        step *= 2;
+    }
+    return fmin(high, LARGEST);
+}
+
+/* The component's own quantile lies between these. With heavy tails they are those of normal noise, and of
+ * Chebyshev's inequality. */
+static void bracket_quantile(const struct component *c, double score, double ends[2]) {
+    double near = score * c->deviation, far = near;
+    if (c->likelihood != GP_GAUSSIAN && score != 0) {
+        struct gp_outcome outcome = component_outcome(c);
+        double scatter = gp_likelihood_kinds[c->likelihood]->scatter(&outcome, outcome.latent);
+        near = score * sqrt(outcome.latent.variance + c->noise);
+        far = copysign(sqrt((outcome.latent.variance + scatter) / normal_above(fabs(score))), score);
+    }
+    ends[0] = transform_inverse(c->transform, c->centre + near);
+    ends[1] = far == near ? ends[0] : fmax(fmin(transform_inverse(c->transform, c->centre + far), DBL_MAX), -DBL_MAX);
+}
+
+/* Newton's method on the logarithm of the nearer tail. The components' own quantiles bracket the answer, and
+ * a step that leaves the bracket gives way to bisection. */
+double distribution_quantile(struct distribution distribution, double score) {
+    enum { MAX_STEPS = 200 };
+    static const double TOLERANCE = 1e-7; /* of the tail; the step after it squares that */
+    if (is_discrete(distribution.components))
+        return discrete_quantile(distribution, score);
+    double low = INFINITY, high = -INFINITY, y = 0, heaviest = 0;
+    for (size_t i = 0; i < distribution.count; i++) {
+        double own[2];
+        bracket_quantile(&distribution.components[i], score, own);
+        low = fmin(low, fmin(own[0], own[1]));
+        high = fmax(high, fmax(own[0], own[1]));
+        if (distribution.components[i].weight > heaviest) {
+            heaviest = distribution.components[i].weight;
+            y = own[0];
+        }
+    }
+    double side = score < 0 ? -1 : 1, wanted = low < high ? normal_above(fabs(score)) : 0;
+    for (size_t step = 0; step < MAX_STEPS && low < high; step++) {
+        struct gp_tail tail = tail_at(distribution, y, side);
+        double excess = log(tail.probability / wanted);
+        *(side * excess > 0 ? &low : &high) = y;
+        double next = y + side * excess * tail.probability / tail.density;
+        bool inside = next > low && next < high;
+        if (fabs(excess) < TOLERANCE)
+            return inside ? next : y;
+        if (!inside)
+            next = sinh((asinh(low) + asinh(high)) / 2); /* halves the exponent of a vast bracket */
+        if (!(next > low && next < high))
+            next = low + (high - low) / 2;
+        if (!(next > low && next < high))
+            break;
+        y = next;
+    }
+    return y;
+}
+
+double component_log_density(const struct component *c, double y) {
+    struct gp_outcome outcome = component_outcome(c);
+    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[c->likelihood];
+    if (is_discrete(c))
+        return kind->log_density(&outcome, y);
+    if (!transform_allows(c->transform, y) || !(c->deviation > 0 || c->noise > 0))
+        return -INFINITY;
+    double z = transform_forward(c->transform, y), score = (z - c->centre) / c->deviation;
+    return transform_log_slope(c->transform, y) + (c->likelihood == GP_GAUSSIAN
+                                                       ? -score * score / 2 - log(sqrt(2 * M_PI) * c->deviation)
+                                                       : kind->log_density(&outcome, z));
+}
+
+double distribution_log_density(struct distribution distribution, double y) {
+    double largest = -INFINITY, sum = 0;
+    for (size_t i = 0; i < distribution.count; i++) {
+        const struct component *c = &distribution.components[i];
+        double term = log(c->weight) + component_log_density(c, y);
+        if (!isfinite(term))
+            continue;
+        sum = term > largest ? sum * exp(largest - term) + 1 : sum + exp(term - largest);
+        largest = fmax(largest, term);
+    }
+    return largest + log(sum);
+}
