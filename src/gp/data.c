@@ -21,7 +21,8 @@ static bool make_room(struct gp_data *data, const struct gp_data *like, size_t n
     data->noise = like->noise ? malloc(room * sizeof(double)) : NULL;
     data->exposure = like->exposure ? malloc(room * sizeof(double)) : NULL;
     data->rows = numbered ? malloc(room * sizeof(size_t)) : NULL;
-    return (data->x && data->y && (data->noise || !like->noise) && (data->exposure || !like->exposure) && (data->rows || !numbered)) ||
+    return (data->x && data->y && (data->noise || !like->noise) && (data->exposure || !like->exposure) &&
+            (data->rows || !numbered)) ||
            fail_memory(err);
 }
 
@@ -44,7 +45,8 @@ static bool check_more(const struct gp_data *old, const struct gp_data *more, st
                     old->p, more->d, more->p);
     if (!more->exposure != !old->exposure)
         return fail(err, ERROR_INVALID, old->exposure ? "missing_field" : "conflicting_fields", "exposure",
-                    "the model was fitted %s", old->exposure ? "with an exposure, so appended rows need one too"
+                    "the model was fitted %s",
+                    old->exposure ? "with an exposure, so appended rows need one too"
                                   : "without an exposure, so appended rows cannot have one");
     return !more->noise == !old->noise ||
            fail(err, ERROR_INVALID, old->noise ? "missing_field" : "conflicting_fields", "noise_variance",
@@ -83,8 +85,9 @@ bool gp_data_grow(struct gp_data *all, struct gp_data_owners *owners, const stru
         !(all->y = gp_growing_extend(&owners->y, old_owners->y, old->y, n * y, added * y)) ||
         (old->noise && !(all->noise = gp_growing_extend(&owners->noise, old_owners->noise, old->noise,
                                                         n * sizeof(double), added * sizeof(double)))) ||
-        (old->exposure && !(all->exposure = gp_growing_extend(&owners->exposure, old_owners->exposure, old->exposure,
-                                                        n * sizeof(double), added * sizeof(double)))) ||
+        (old->exposure &&
+         !(all->exposure = gp_growing_extend(&owners->exposure, old_owners->exposure, old->exposure,
+                                             n * sizeof(double), added * sizeof(double)))) ||
         (old->rows && !(all->rows = gp_growing_extend(&owners->rows, old_owners->rows, old->rows,
                                                       n * sizeof(size_t), added * sizeof(size_t)))))
         return fail_memory(err);
@@ -123,7 +126,7 @@ struct gp_data gp_data_tail(const struct gp_data *data, size_t first) {
                             .y = data->y + first * data->p,
                             .noise = data->noise ? data->noise + first : NULL,
                             .exposure = data->exposure ? data->exposure + first : NULL,
-.rows = data->rows ? data->rows + first : NULL};
+                            .rows = data->rows ? data->rows + first : NULL};
 }
 
 void gp_data_clear(struct gp_data *data) {

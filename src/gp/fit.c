@@ -3,6 +3,7 @@
 #include "gp/condition.h"
 #include "gp/inference/report.h"
 #include "gp/learn.h"
+#include "gp/levels.h"
 #include "gp/likelihood/check.h"
 #include "gp/solver/registry.h"
 
@@ -228,7 +229,8 @@ static bool may_inherit(const struct dev_device *device, const struct gp_model *
     const struct gp_solver_kind *kind = gp_solver_kinds[model->solver];
     const struct dev_info *info = dev_describe(device);
     struct gp_workload work = gp_workload_of(&model->spec, model->data.n + FACTOR_OVERHEAD_ROWS);
-    return kind->inherit && gp_likelihood_kinds[model->spec.likelihood]->conjugate && model->solver == gp_model_solver(old) &&
+    return kind->inherit && gp_likelihood_kinds[model->spec.likelihood]->conjugate &&
+           model->solver == gp_model_solver(old) &&
            gp_kernel_same_origins(&model->spec.kernel, &old->spec.kernel) &&
            (!kind->device_bytes || 2 * kind->device_bytes(&work, false) <=
                                        USABLE_SHARE * (double)min_size(info->memory, 2 * info->max_buffer));
@@ -243,15 +245,15 @@ static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model
     model->evaluations = old->evaluations;
     model->converged = old->converged;
     for (size_t i = 0; i < old->warnings.count; i++) {
-        if (strcmp(old->warnings.items[i].code, "jitter") != 0 && !gp_is_sites_warning(&old->warnings.items[i]))
+        if (strcmp(old->warnings.items[i].code, "jitter") != 0 &&
+            !gp_is_sites_warning(&old->warnings.items[i]))
             model->warnings.items[model->warnings.count++] = old->warnings.items[i];
     }
     /* With its origins held, the spec needs checking against the new rows alone. */
     struct gp_data more = gp_data_tail(&model->data, old->data.n);
     if (!gp_spec_complete(&model->spec, &more, err) ||
         !gp_copies_duplicate(&model->copies, &old->copies, err) || !choose_solver(call, model, false) ||
-        !check_rows(model, old->data.n, err) ||
-        !set_multipliers(model, old->output_variance, &call->run) ||
+        !check_rows(model, old->data.n, err) || !set_multipliers(model, old->output_variance, &call->run) ||
         !set_values(model, old->values, &call->run))
         return false;
     if (model->solver == gp_model_solver(old)) {
@@ -272,7 +274,7 @@ struct gp_model *gp_append(struct gp_call *call, struct gp_model *old, const str
     if (model && gp_spec_copy(&model->spec, &old->spec, &old->data, &call->run.error) &&
         gp_data_grow(&model->data, &model->owners, &old->data, &old->owners, more, &call->run.error)) {
         if (refit) {
-            fit_afresh(call, model, old->values);
+            fit_afresh(call, model, gp_admit_levels(&model->spec, more) ? NULL : old->values);
         } else {
             model->spec.gradient = false; /* It would cost O(n^3). */
             extend(call, model, old);

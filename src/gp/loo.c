@@ -38,8 +38,10 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
            width = posterior->system.width;
     double *diagonal = dev_host_doubles(run, n), *solved = dev_host_doubles(run, n * width);
     *out = (struct gp_loo){dev_host_doubles(run, all * p), dev_host_doubles(run, all * p),
-                           dev_host_doubles(run, p), dev_host_doubles(run, p), dev_host_doubles(run, p), calloc(all * p, sizeof(bool))};
-    bool ok = dev_ok(run) && (out->covered || fail_memory(&run->error)) && posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
+                           dev_host_doubles(run, p),       dev_host_doubles(run, p),
+                           dev_host_doubles(run, p),       calloc(all * p, sizeof(bool))};
+    bool ok = dev_ok(run) && (out->covered || fail_memory(&run->error)) &&
+              posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
     for (size_t i = 0; ok && i < n; i++)
         ok = leave_out(model, posterior, i, diagonal[i], solved + i * width, out, &run->error) &&
              dev_account(run, dev_host_flops(run, (double)(width * (width + 30))));

@@ -69,8 +69,8 @@ static struct gp_posterior *open_posterior(struct dev_run *run, const struct gp_
     posterior->system = system;
     posterior->system.noise = system.data->noise;
     posterior->system.covariance = &posterior->covariance;
-    if (make_columns(posterior, run, may_keep_columns(posterior, older) ? older : NULL) && open_sites(posterior, run) &&
-        (posterior->solver = kind->open(run, &posterior->system)))
+    if (make_columns(posterior, run, may_keep_columns(posterior, older) ? older : NULL) &&
+        open_sites(posterior, run) && (posterior->solver = kind->open(run, &posterior->system)))
         return posterior;
     gp_posterior_close(posterior);
     return NULL;
@@ -135,9 +135,8 @@ static bool try_factor(struct gp_posterior *posterior, struct dev_run *run,
                        const struct gp_evaluation *evaluation, struct gp_factored *factored) {
     size_t q = posterior->trend.terms, width = posterior->system.width;
     double noise = posterior->sites ? 0 : gp_spec_noise(posterior->spec, evaluation->values);
-    struct gp_factoring factoring = {.values = evaluation->values,
-                                     .nugget = noise + evaluation->jitter,
-                                     .new_rows = posterior->new_rows};
+    struct gp_factoring factoring = {
+        .values = evaluation->values, .nugget = noise + evaluation->jitter, .new_rows = posterior->new_rows};
     *factored = (struct gp_factored){.gram = posterior->gram};
     if (!posterior->solver->kind->factor(posterior->solver, run, &factoring, factored))
         return false;
@@ -243,7 +242,7 @@ static void take_gradient(const struct gp_posterior *posterior, const double *fr
  * derivative of each output's misfit, a quadratic form in the Gram matrix, and of log|H' K^-1 H|, which to
  * first order is one too. */
 bool gp_posterior_differentiate(struct gp_posterior *posterior, struct dev_run *run,
-                          struct gp_evaluation *evaluation) {
+                                struct gp_evaluation *evaluation) {
     size_t p = posterior->system.data->p, q = posterior->trend.terms, values = posterior->covariance.values;
     size_t rank = p + (evaluation->restricted ? q : 0);
     double *mix = dev_host_doubles(run, (q + p) * rank + q + values + 1);
@@ -263,11 +262,8 @@ bool gp_posterior_differentiate(struct gp_posterior *posterior, struct dev_run *
         for (size_t a = 0; a < q; a++)
             mix[a * rank + k] = scale * column[a];
     }
-    struct gp_derivatives wanted = {.mix = mix,
-                                    .rank = rank,
-                                    .weight = weight,
-                                    .last = !evaluation->keep_factor,
-                                    .gradient = column + q};
+    struct gp_derivatives wanted = {
+        .mix = mix, .rank = rank, .weight = weight, .last = !evaluation->keep_factor, .gradient = column + q};
     if (posterior->solver->kind->differentiate(posterior->solver, run, &wanted))
         take_gradient(posterior, wanted.gradient, evaluation);
     free(mix);
@@ -282,7 +278,8 @@ bool gp_posterior_evaluate(struct gp_posterior *posterior, struct dev_run *run,
         return false;
     if (factored.definite)
         add_up_likelihood(posterior, evaluation, factored.log_determinant);
-    if (evaluation->definite && evaluation->gradient && !gp_posterior_differentiate(posterior, run, evaluation))
+    if (evaluation->definite && evaluation->gradient &&
+        !gp_posterior_differentiate(posterior, run, evaluation))
         return false;
     return dev_account(run,
                        2e-4 * dev_describe(run->device)->flops); /* However small, it took a round trip. */

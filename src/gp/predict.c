@@ -280,7 +280,8 @@ bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_qu
 
 void gp_prediction_clear(struct gp_prediction *prediction) {
     double *arrays[] = {prediction->mean,    prediction->variance,      prediction->covariance,
-                        prediction->samples, prediction->mean_gradient, prediction->variance_gradient, prediction->noise, prediction->noise_gradient};
+                        prediction->samples, prediction->mean_gradient, prediction->variance_gradient,
+                        prediction->noise,   prediction->noise_gradient};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     *prediction = (struct gp_prediction){0};

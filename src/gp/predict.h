@@ -35,7 +35,7 @@ void gp_prediction_clear(struct gp_prediction *prediction);
 struct gp_loo {
     double *mean, *variance;          /* n x p */
     double *rmse, *nlpd, *coverage95; /* p */
-    bool *covered; /* n x p: whether y lies inside its 95% interval */
+    bool *covered;                    /* n x p: whether y lies inside its 95% interval */
 };
 
 bool gp_leave_one_out(struct gp_call *call, struct gp_model *model, struct gp_loo *out);

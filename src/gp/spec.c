@@ -52,7 +52,7 @@ static bool check_shape(const struct gp_data *data, struct error *err) {
 bool gp_data_check(const struct gp_data *data, struct error *err) {
     return check_values(data->x, data->n * data->d, "x", err) &&
            check_values(data->y, data->n * data->p, "y", err) && check_noise(data->noise, data->n, err) &&
- gp_exposures_check(data, err);
+           gp_exposures_check(data, err);
 }
 
 bool gp_latitudes_check(const struct gp_kernel *kernel, const double *x, size_t n, size_t d,
@@ -136,8 +136,9 @@ bool gp_spec_complete(struct gp_spec *spec, const struct gp_data *data, struct e
     struct gp_inputs inputs = {.n = data->n, .d = data->d, .x = data->x, .levels = spec->levels};
     return check_shape(data, err) && check_choices(spec, err) &&
            gp_kernel_complete(&spec->kernel, &inputs, err) &&
-           gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) && gp_likelihood_complete(spec, data, err) &&
-           check_mean(spec, data->d, err) && check_lists(spec, data, err);
+           gp_latitudes_check(&spec->kernel, data->x, data->n, data->d, err) &&
+           gp_likelihood_complete(spec, data, err) && check_mean(spec, data->d, err) &&
+           check_lists(spec, data, err);
 }
 
 size_t gp_spec_parameter_count(const struct gp_spec *spec) {

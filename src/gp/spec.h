@@ -13,11 +13,11 @@ enum { GP_MAX_TREND_TERMS = 1025, GP_MAX_NEIGHBORS = 512 };
 /* Numbers within MAX_MAGNITUDE only, row after row, on the heap. */
 struct gp_data {
     size_t n, d, p;
-    double *x;     /* n x d */
-    double *y;     /* n x p */
-    double *noise; /* n variances, or NULL */
+    double *x;        /* n x d */
+    double *y;        /* n x p */
+    double *noise;    /* n variances, or NULL */
     double *exposure; /* n multipliers of the expected count, or NULL */
-    size_t *rows;  /* what messages call each row; NULL counts from 0 */
+    size_t *rows;     /* what messages call each row; NULL counts from 0 */
 };
 
 enum gp_mean { GP_MEAN_CONSTANT, GP_MEAN_LINEAR, GP_MEAN_QUADRATIC, GP_MEAN_KNOWN, GP_MEANS };

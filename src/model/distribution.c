@@ -40,7 +40,8 @@ static double tabulate(const struct component *c, double values[NODES]) {
 static struct moments steep_logit_moments(const struct component *c) {
     static const double MOST_HALF_NODES = 400;
     double reach = node(NODES - 1), spacing = fmax(LOGIT_SPACING / c->deviation, reach / MOST_HALF_NODES);
-    double mean = 0, square = 0, sign = c->centre > 0 ? -1 : 1; /* Those of the rarer class keep their digits. */
+    double mean = 0, square = 0,
+           sign = c->centre > 0 ? -1 : 1; /* Those of the rarer class keep their digits. */
     for (int half = (int)(reach / spacing), i = -half; i <= half; i++) {
         double weight = spacing * normal_density(i * spacing);
         double p = transform_inverse(c->transform, sign * c->centre + i * spacing * c->deviation);
@@ -105,7 +106,9 @@ struct moments mix_moments(const struct moments *parts, const double *weights, s
 
 /* The z whose y is the expected observation when the GP's value is `f`. */
 static double expected_z(struct transform transform, double f, double noise) {
-    double y = component_moments(&(struct component){.transform = transform, .centre = f, .deviation = sqrt(noise)}).mean;
+    double y =
+        component_moments(&(struct component){.transform = transform, .centre = f, .deviation = sqrt(noise)})
+            .mean;
     return transform_allows(transform, y) ? transform_forward(transform, y) : f;
 }
 
@@ -126,9 +129,15 @@ struct component component_with_moments(struct transform transform, struct momen
         transform.type = TRANSFORM_NONE;
     if (transform.type == TRANSFORM_LOG) {
         double variance = log1p(m.variance / m.mean / m.mean);
-        return (struct component){.weight = 1, .transform = transform, .centre = log(m.mean) - variance / 2, .deviation = sqrt(variance)};
+        return (struct component){.weight = 1,
+                                  .transform = transform,
+                                  .centre = log(m.mean) - variance / 2,
+                                  .deviation = sqrt(variance)};
     }
-    return (struct component){.weight = 1, .transform = transform, .centre = transform_forward(transform, m.mean), .deviation = sqrt(m.variance) * exp(transform_log_slope(transform, m.mean))};
+    return (struct component){.weight = 1,
+                              .transform = transform,
+                              .centre = transform_forward(transform, m.mean),
+                              .deviation = sqrt(m.variance) * exp(transform_log_slope(transform, m.mean))};
 }
 
 struct expansion component_expand(const struct component *c) {
@@ -160,4 +169,3 @@ double expansion_covariance(const struct expansion *a, const struct expansion *b
         sum = (sum + a->hermite[k] * b->hermite[k]) * correlation;
     return sum;
 }
-

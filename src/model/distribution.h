@@ -6,12 +6,12 @@
 
 #include <stddef.h>
 
-/* y = transform_inverse(z), for a normal z. Under Student's t, its noise is first added to z. Under a discrete
- * likelihood the transform is the link, and that is the expectation of y. */
+/* y = transform_inverse(z), for a normal z. Under Student's t, its noise is first added to z. Under a
+ * discrete likelihood the transform is the link, and that is the expectation of y. */
 struct component {
     double weight;
     struct transform transform;
-    double centre, deviation; /* of z */
+    double centre, deviation;           /* of z */
     enum gp_likelihood_type likelihood; /* GP_GAUSSIAN adds nothing: normal noise is in `deviation` */
     double noise, shape;
 };

@@ -116,10 +116,10 @@ static void put_parameters(json_t **out, const struct gp_model *gp, const struct
     if (gp->spec.likelihood != GP_GAUSSIAN)
         json_put(out, "likelihood", likelihood_to_json(&gp->spec, gp->values));
     if (has_noise(&gp->spec))
-    json_put(out, "noise_variance",
-             !gp->data.noise  ? json_finite(gp_model_noise(gp))
-             : columns->noise ? json_text(columns->noise)
-                              : json_doubles(gp->data.noise, gp->data.n));
+        json_put(out, "noise_variance",
+                 !gp->data.noise  ? json_finite(gp_model_noise(gp))
+                 : columns->noise ? json_text(columns->noise)
+                                  : json_doubles(gp->data.noise, gp->data.n));
     if (gp->output_variance && (has_output_axis(columns) || gp->spec.output_variance))
         json_put(out, "output_variance", json_doubles(gp->output_variance, gp->data.p));
     put_mean(out, gp, columns);
@@ -128,8 +128,9 @@ static void put_parameters(json_t **out, const struct gp_model *gp, const struct
 
 static json_t *gradient_to_json(const struct gp_model *gp) {
     bool noisy = has_noise(&gp->spec) && !gp->data.noise;
-    json_t *out = json_pack("{so so}", "kernel", kernel_to_json(&gp->spec.kernel, gp->gradient, false),
-                            "noise_variance", json_finite(noisy ? gp_spec_noise(&gp->spec, gp->gradient) : NAN));
+    json_t *out =
+        json_pack("{so so}", "kernel", kernel_to_json(&gp->spec.kernel, gp->gradient, false),
+                  "noise_variance", json_finite(noisy ? gp_spec_noise(&gp->spec, gp->gradient) : NAN));
     if (gp_likelihood_shape_count(gp_likelihood_kinds[gp->spec.likelihood]))
         json_put(&out, "likelihood", likelihood_to_json(&gp->spec, gp->gradient));
     return out;

@@ -30,10 +30,11 @@ bool read_likelihood(const struct field_input *in, void *place) {
     struct field rows[1 + GP_MAX_LIKELIHOOD_SHAPES] = {{.name = "type"}};
     size_t count = gp_likelihood_shape_count(kind);
     for (size_t i = 0; i < count; i++)
-        rows[1 + i] = (struct field){
-            .name = shape_name(kind, i), .read = gp_read_parameter, .offset = i * sizeof(struct gp_parameter)};
-    return !object ||
-           field_object_read(&(struct field_set){.rows = rows, .count = 1 + count}, in, spec->likelihood_shapes);
+        rows[1 + i] = (struct field){.name = shape_name(kind, i),
+                                     .read = gp_read_parameter,
+                                     .offset = i * sizeof(struct gp_parameter)};
+    return !object || field_object_read(&(struct field_set){.rows = rows, .count = 1 + count}, in,
+                                        spec->likelihood_shapes);
 }
 
 json_t *likelihood_to_json(const struct gp_spec *spec, const double *values) {

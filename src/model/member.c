@@ -92,7 +92,8 @@ bool form_takes(const struct member_form *form, const struct gp_data *data) {
         if (!form_reads(form, data->x + i * data->d, data->d))
             return false;
     }
-    return first_forbidden(form->transform, data) == data->n * data->p && gp_first_impossible(form->gp.likelihood, data) == data->n * data->p;
+    return first_forbidden(form->transform, data) == data->n * data->p &&
+           gp_first_impossible(form->gp.likelihood, data) == data->n * data->p;
 }
 
 static bool evens_months(const struct member_form *form, const struct columns *columns, size_t input) {

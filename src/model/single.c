@@ -92,7 +92,8 @@ static struct estimator *append(struct gp_call *call, struct model *old, const s
 }
 
 static bool check_query(const struct model *model, const struct model_query *query, struct error *err) {
-    return query_exposure_check(query, false, err) && gp_latitudes_check(&single_gp(model)->spec.kernel, query->x, query->m, model->rows.data.d, err);
+    return query_exposure_check(query, false, err) &&
+           gp_latitudes_check(&single_gp(model)->spec.kernel, query->x, query->m, model->rows.data.d, err);
 }
 
 static double predict_seconds(struct gp_engine *engine, struct model *model,

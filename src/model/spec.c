@@ -25,8 +25,8 @@ bool model_spec_takes_gaps(const struct model_spec *spec) {
 }
 
 bool model_spec_is_one_gp(const struct model_spec *spec, const struct model_rows *rows) {
-    return model_spec_names_kernel(spec) && spec->transform == TRANSFORM_NONE && !spec->log_inputs && gp_likelihood_kinds[spec->gp.likelihood]->conjugate &&
-           !rows->groups;
+    return model_spec_names_kernel(spec) && spec->transform == TRANSFORM_NONE && !spec->log_inputs &&
+           gp_likelihood_kinds[spec->gp.likelihood]->conjugate && !rows->groups;
 }
 
 static bool count_levels(struct gp_spec *spec, const struct columns *columns, struct error *err) {
@@ -95,9 +95,10 @@ static bool complete_likelihood(struct model_spec *spec, const struct gp_data *d
     enum gp_support support =
         spec->likelihood_given || !data->exposure ? gp_support_of(spec->gp.likelihood) : GP_COUNTS;
     if (data->exposure && (support != GP_COUNTS || data->noise))
-        return fail(err, ERROR_INVALID, "conflicting_fields", "exposure",
-                    "exposure is for counts, so it goes with the poisson or negative_binomial likelihood, and "
-                    "with no noise_variance");
+        return fail(
+            err, ERROR_INVALID, "conflicting_fields", "exposure",
+            "exposure is for counts, so it goes with the poisson or negative_binomial likelihood, and "
+            "with no noise_variance");
     return support == GP_REALS || spec->transform == TRANSFORM_NONE ||
            fail(err, ERROR_INVALID, "conflicting_fields", "transform",
                 "counts and classes take no transform; leave it out");
@@ -105,8 +106,8 @@ static bool complete_likelihood(struct model_spec *spec, const struct gp_data *d
 
 static bool complete_one(struct model_spec *spec, const struct gp_data *data, const struct columns *columns,
                          struct error *err) {
-    return count_levels(&spec->gp, columns, err) && complete_likelihood(spec, data, columns, err) && gp_spec_complete(&spec->gp, data, err) &&
-           complete_scales(spec, columns, err);
+    return count_levels(&spec->gp, columns, err) && complete_likelihood(spec, data, columns, err) &&
+           gp_spec_complete(&spec->gp, data, err) && complete_scales(spec, columns, err);
 }
 
 /* A member of one output is checked against that output alone. */

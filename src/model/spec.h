@@ -29,8 +29,8 @@ struct model_spec {
 /* Whether rows with some inputs missing are used. It may be asked before the spec is completed. */
 bool model_spec_takes_gaps(const struct model_spec *spec);
 
-/* Of a completed spec: whether it neither searches nor lists members; and whether it is also Gaussian, with no transform
- * and no groups. */
+/* Of a completed spec: whether it neither searches nor lists members; and whether it is also Gaussian, with
+ * no transform and no groups. */
 bool model_spec_names_kernel(const struct model_spec *spec);
 bool model_spec_is_one_gp(const struct model_spec *spec, const struct model_rows *rows);
 

@@ -69,7 +69,8 @@ static double discrete_quantile(struct distribution distribution, double score) 
     if (gp_support_of(c->likelihood) == GP_BINARY)
         return !reaches(distribution, 0, score);
     double spread = sqrt(c->deviation * c->deviation + log1p(c->shape + 1 / (1 + exp(c->centre))));
-    double k = round(fmin(exp(c->centre + score * spread), LARGEST)), step = ceil(FIRST_STEP * spread * (k + 1));
+    double k = round(fmin(exp(c->centre + score * spread), LARGEST)),
+           step = ceil(FIRST_STEP * spread * (k + 1));
     double low = -1, high = INFINITY; /* the answer is above the first, and at most the second */
     while (high - low > fmax(1, RESOLUTION * low) && low < LARGEST) {
         *(reaches(distribution, k, score) ? &high : &low) = k;
@@ -90,7 +91,8 @@ static void bracket_quantile(const struct component *c, double score, double end
         far = copysign(sqrt((outcome.latent.variance + scatter) / normal_above(fabs(score))), score);
     }
     ends[0] = transform_inverse(c->transform, c->centre + near);
-    ends[1] = far == near ? ends[0] : fmax(fmin(transform_inverse(c->transform, c->centre + far), DBL_MAX), -DBL_MAX);
+    ends[1] = far == near ? ends[0]
+                          : fmax(fmin(transform_inverse(c->transform, c->centre + far), DBL_MAX), -DBL_MAX);
 }
 
 /* Newton's method on the logarithm of the nearer tail. The components' own quantiles bracket the answer, and
@@ -139,9 +141,9 @@ double component_log_density(const struct component *c, double y) {
     if (!transform_allows(c->transform, y) || !(c->deviation > 0 || c->noise > 0))
         return -INFINITY;
     double z = transform_forward(c->transform, y), score = (z - c->centre) / c->deviation;
-    return transform_log_slope(c->transform, y) + (c->likelihood == GP_GAUSSIAN
-                                                       ? -score * score / 2 - log(sqrt(2 * M_PI) * c->deviation)
-                                                       : kind->log_density(&outcome, z));
+    return transform_log_slope(c->transform, y) +
+           (c->likelihood == GP_GAUSSIAN ? -score * score / 2 - log(sqrt(2 * M_PI) * c->deviation)
+                                         : kind->log_density(&outcome, z));
 }
 
 double distribution_log_density(struct distribution distribution, double y) {

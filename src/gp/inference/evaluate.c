@@ -30,7 +30,9 @@ static double tolerance_for(const struct gp_posterior *posterior, const struct g
     static const double LEARNING = 2e-5, KEPT = 1e-7, COMPARED = 1e-12; /* for each row */
     const struct gp_spec *spec = posterior->spec;
     bool compared = spec->gradient || spec->optimize.objective == GP_OBJECTIVE_ML;
-    return (compared ? COMPARED : evaluation->keep_factor ? KEPT : LEARNING) *
+    return (compared                  ? COMPARED
+            : evaluation->keep_factor ? KEPT
+                                      : LEARNING) *
            (double)posterior->system.data->n;
 }
 

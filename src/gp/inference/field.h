@@ -1,8 +1,8 @@
 /* The prior of the second GP of a heteroscedastic model, for the logarithm of the noise variance.
  *
  * One squared residual says little about a variance, so this GP is kept simple. It is a sum of terms: one for
- * each input, and where only two or three are numbers, one for each pair of those. A term is a Matern-3/2 GP on
- * its inputs' ranks, scaled to [0, 1], or an independent value for each level of a category. It is held at
+ * each input, and where only two or three are numbers, one for each pair of those. A term is a Matern-3/2 GP
+ * on its inputs' ranks, scaled to [0, 1], or an independent value for each level of a category. It is held at
  * knots and interpolated linearly, so it costs a few operations a row under any solver. Any thread. */
 #pragma once
 
@@ -36,7 +36,8 @@ struct field {
 };
 
 /* Close it in any case. */
-bool field_open(struct field *field, const struct gp_spec *spec, const struct gp_data *data, struct error *err);
+bool field_open(struct field *field, const struct gp_spec *spec, const struct gp_data *data,
+                struct error *err);
 void field_close(struct field *field);
 
 /* The field at a point is the sum of these weights times its values at these knots, which ascend. */

@@ -42,9 +42,9 @@ static void start(struct gp_sites *sites, const double *values) {
         struct gp_observation observation = observe(sites, values, i);
         double f = observation.alone.mean;
         struct gp_density density = observation.density(&observation, f);
-        sites->sites[i] = (struct gp_site){
-            f + density.slope / density.curvature - gp_log_exposure(sites->data->exposure, i),
-            1 / density.curvature};
+        sites->sites[i] = (struct gp_site){f + density.slope / density.curvature -
+                                               gp_log_exposure(sites->data->exposure, i),
+                                           1 / density.curvature};
     }
 }
 
@@ -60,7 +60,8 @@ static void revise_row(const struct revision *revision, size_t row, double sums[
     struct gp_moments cavity = sites->cavities[row];
     struct gp_site site = sites->sites[row];
     double offset = gp_log_exposure(sites->data->exposure, row);
-    struct gp_tilted tilted = gp_tilt(&observation, (struct gp_moments){cavity.mean + offset, cavity.variance});
+    struct gp_tilted tilted =
+        gp_tilt(&observation, (struct gp_moments){cavity.mean + offset, cavity.variance});
     double noise = 1 / fmax(tilted.precision, LEAST_PRECISION);
     sites->proposed[row] = (struct gp_site){tilted.moments.mean - offset + tilted.slope * noise, noise};
     sums[0] += tilted.log_mass - log_normal_density(site.target - cavity.mean, cavity.variance + site.noise);

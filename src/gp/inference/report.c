@@ -43,12 +43,14 @@ void gp_sites_warn(const struct gp_sites *sites, struct warnings *warnings) {
     if (support == GP_BINARY)
         warn_of_classes(sites, range[0] == range[1], warnings);
     if (support == GP_COUNTS && range[1] == 0)
-        warnings_add(warnings, CODES[NO_EVENTS],
-                     "every count is 0, so the data say only that the rate is small; how small comes from the "
-                     "prior");
+        warnings_add(
+            warnings, CODES[NO_EVENTS],
+            "every count is 0, so the data say only that the rate is small; how small comes from the "
+            "prior");
     if (sites->unsettled > NOTICEABLE + NOTICEABLE_A_ROW * (double)data->n)
-        warnings_add(warnings, CODES[UNSETTLED],
-                     "the approximate inference did not settle at these parameters, so predictions are rough");
+        warnings_add(
+            warnings, CODES[UNSETTLED],
+            "the approximate inference did not settle at these parameters, so predictions are rough");
 }
 
 bool gp_is_sites_warning(const struct warning *warning) {

@@ -1,12 +1,12 @@
 /* Student's t by a variational bound. Its density is the upper envelope of scaled normals, so each row keeps
- * its y as the target, and takes the noise whose normal gives the best bound. A row far from the others takes a
- * large one. Expectation propagation would need negative noise for such rows, which no solver takes. */
+ * its y as the target, and takes the noise whose normal gives the best bound. A row far from the others takes
+ * a large one. Expectation propagation would need negative noise for such rows, which no solver takes. */
 #include "cl/workers.h"
 #include "gp/inference/kinds.h"
 #include "gp/likelihood/special.h"
 
-/* A row can be believed or discounted, and each may be a maximum of the bound. It takes the better during this
- * many revisions, and then stays, so that two rows that contradict each other cannot swap for ever. */
+/* A row can be believed or discounted, and each may be a maximum of the bound. It takes the better during
+ * this many revisions, and then stays, so that two rows that contradict each other cannot swap for ever. */
 enum { FREE_REVISIONS = 6, STEPS = 6 };
 
 struct student {
@@ -31,7 +31,8 @@ static struct gp_site best_site(struct student t, double y, struct gp_moments ca
     struct gp_site believed = climb(t, (struct gp_site){y, t.noise}, cavity),
                    discounted = climb(t, (struct gp_site){y, widest}, cavity);
     bool distinct = discounted.noise > 2 * believed.noise;
-    return distinct && bound_at(t, discounted, cavity) > bound_at(t, believed, cavity) ? discounted : believed;
+    return distinct && bound_at(t, discounted, cavity) > bound_at(t, believed, cavity) ? discounted
+                                                                                       : believed;
 }
 
 /* Only rows that lie far outside the bulk of y start out discounted. */
@@ -61,7 +62,8 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
         n * (log_gamma(half + 0.5) - log_gamma(half) - log(half) / 2 + (half + 0.5) * (1 - growth)) -
         half * (log_ratios + shares);
     sites->gradient[0] = half * (n - shares);
-    sites->gradient[1] = half * (n * (digamma(half + 0.5) - digamma(half) - growth + 1) - log_ratios - shares);
+    sites->gradient[1] =
+        half * (n * (digamma(half + 0.5) - digamma(half) - growth + 1) - log_ratios - shares);
     return dev_ok(run);
 }
 

@@ -7,10 +7,8 @@
 #include <string.h>
 
 static const struct gp_site_kind *const KINDS[GP_LIKELIHOODS] = {
-    [GP_HETEROSCEDASTIC] = &gp_uneven_sites,
-    [GP_STUDENT_T] = &gp_robust_sites,
-    [GP_BERNOULLI] = &gp_propagated_sites,
-    [GP_POISSON] = &gp_propagated_sites,
+    [GP_HETEROSCEDASTIC] = &gp_uneven_sites,       [GP_STUDENT_T] = &gp_robust_sites,
+    [GP_BERNOULLI] = &gp_propagated_sites,         [GP_POISSON] = &gp_propagated_sites,
     [GP_NEGATIVE_BINOMIAL] = &gp_propagated_sites,
 };
 

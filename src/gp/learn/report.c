@@ -52,6 +52,9 @@ static void warn_of_bounds(struct gp_model *model, const struct learn_space *spa
             continue;
         char name[160], entry[176];
         bool of_kernel = axis->index < gp_kernel_parameter_count(&model->spec.kernel);
+        const struct gp_parameter *given = gp_spec_parameter(&model->spec, axis->index);
+        if (!of_kernel && axis->role != GP_ROLE_NOISE && given->min == 0 && given->max == 0)
+            continue; /* A likelihood's own bounds are its limiting cases. */
         snprintf(name, sizeof name, "%s", of_kernel ? "kernel" : axis->name);
         if (of_kernel)
             name_parameter(&model->spec.kernel, axis->index, name, sizeof name);

@@ -120,7 +120,7 @@ bool learn_subset(struct gp_data *subset, const struct gp_data *data, const floa
                                .x = new_doubles(count * d + 1),
                                .y = new_doubles(count * p + 1),
                                .noise = data->noise ? new_doubles(count + 1) : NULL,
-.exposure = data->exposure ? new_doubles(count + 1) : NULL};
+                               .exposure = data->exposure ? new_doubles(count + 1) : NULL};
     if (!subset->x || !subset->y || (data->noise && !subset->noise) || (data->exposure && !subset->exposure))
         return fail_memory(err);
     for (size_t i = 0; i < data->n; i++) {

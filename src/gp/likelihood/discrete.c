@@ -11,8 +11,8 @@ static const struct gp_declaration DISPERSION = {
     .centre = 0.2,
 };
 
-/* Of y successes and `others` failures, at the log odds f - shift. That is the Bernoulli distribution, and the
- * negative binomial with 1 / dispersion failures. */
+/* Of y successes and `others` failures, at the log odds f - shift. That is the Bernoulli distribution, and
+ * the negative binomial with 1 / dispersion failures. */
 static struct gp_density odds_density(const struct gp_observation *o, double f) {
     double odds = f - o->shift, lesser = exp(-fabs(odds)), excess = log1p(lesser);
     double likelier = 1 / (1 + lesser), rarer = lesser * likelier;

@@ -33,7 +33,8 @@ static struct gp_tail tail(const struct gp_outcome *outcome, double y, double si
     double deviation = sqrt(outcome->latent.variance + outcome->noise), gap = y - outcome->latent.mean;
     if (!(deviation > 0))
         return (struct gp_tail){(gap < 0) == (side > 0), 0};
-    return (struct gp_tail){normal_above(side * gap / deviation), normal_density(gap / deviation) / deviation};
+    return (struct gp_tail){normal_above(side * gap / deviation),
+                            normal_density(gap / deviation) / deviation};
 }
 
 static double scatter(const struct gp_outcome *outcome, struct gp_moments expected) {

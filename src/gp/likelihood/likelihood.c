@@ -10,12 +10,9 @@
 static const double MAX_COUNT = 1e12;
 
 const struct gp_likelihood_kind *const gp_likelihood_kinds[GP_LIKELIHOODS] = {
-    [GP_GAUSSIAN] = &gp_gaussian_likelihood,
-    [GP_HETEROSCEDASTIC] = &gp_heteroscedastic_likelihood,
-    [GP_STUDENT_T] = &gp_student_likelihood,
-    [GP_BERNOULLI] = &gp_bernoulli_likelihood,
-    [GP_POISSON] = &gp_poisson_likelihood,
-    [GP_NEGATIVE_BINOMIAL] = &gp_negative_binomial_likelihood,
+    [GP_GAUSSIAN] = &gp_gaussian_likelihood, [GP_HETEROSCEDASTIC] = &gp_heteroscedastic_likelihood,
+    [GP_STUDENT_T] = &gp_student_likelihood, [GP_BERNOULLI] = &gp_bernoulli_likelihood,
+    [GP_POISSON] = &gp_poisson_likelihood,   [GP_NEGATIVE_BINOMIAL] = &gp_negative_binomial_likelihood,
 };
 
 struct gp_outcome gp_outcome_at(const struct gp_likelihood_kind *kind, const double *values,

@@ -76,13 +76,13 @@ struct gp_tilted gp_tilt(const struct gp_observation *observation, struct gp_mom
     }
     double gap = sums.gap / sums.mass, slope = sums.slope / sums.mass;
     double variance = sums.square / sums.mass - gap * gap;
-    return (struct gp_tilted){
-        .log_mass =
-            observation->constant + mode.height + log(sums.mass * step / sqrt(2 * M_PI * normal.variance)),
-        .moments = {mode.f + gap, variance},
-        .slope = mode.density.slope + slope,
-        .precision = variance > 0 ? (gap * slope - sums.product / sums.mass) / variance : 0,
-        .by_shape = observation->constant_by_shape + sums.by_shape / sums.mass};
+    return (struct gp_tilted){.log_mass = observation->constant + mode.height +
+                                          log(sums.mass * step / sqrt(2 * M_PI * normal.variance)),
+                              .moments = {mode.f + gap, variance},
+                              .slope = mode.density.slope + slope,
+                              .precision =
+                                  variance > 0 ? (gap * slope - sums.product / sums.mass) / variance : 0,
+                              .by_shape = observation->constant_by_shape + sums.by_shape / sums.mass};
 }
 
 /* Beyond this many deviations, a normal's tail is taken as 0. */
@@ -103,7 +103,8 @@ static void add_panel(struct contest *c, double from, double length) {
                                      0.4786286704993665, 0.2369268850561891};
     for (size_t i = 0; i < COUNT_OF(NODES); i++) {
         double t = from + length * (1 + NODES[i]) / 2, score = c->side * (t - c->mean) / c->deviation;
-        double mass = fabs(length) * WEIGHTS[i] * exp(c->observation->density(c->observation, t).value - c->peak);
+        double mass =
+            fabs(length) * WEIGHTS[i] * exp(c->observation->density(c->observation, t).value - c->peak);
         c->mass += mass;
         c->passed += fabs(score) > NORMAL_REACH ? (score < 0) * mass : normal_above(score) * mass;
     }

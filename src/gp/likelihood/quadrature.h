@@ -16,4 +16,5 @@ struct gp_tilted gp_tilt(const struct gp_observation *observation, struct gp_mom
 
 /* Takes the observation's likelihood as the density of a variable t whose mode is `mode`, and gives the
  * probability that f lies above t when `side` is 1, and below it when that is -1. */
-double gp_passes(const struct gp_observation *observation, double mode, struct gp_moments normal, double side);
+double gp_passes(const struct gp_observation *observation, double mode, struct gp_moments normal,
+                 double side);

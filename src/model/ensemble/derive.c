@@ -26,7 +26,8 @@ static bool copy_unit(struct ensemble *ensemble, struct unit *to, const struct u
     }
     if (mixture.count < from->mixture.count)
         mixture_normalise(&mixture);
-    ok = ok && unit_fill(to, &mixture, &plain, from->summary, err) && unit_set_outliers(to, from->outliers, from->outlier_count, err);
+    ok = ok && unit_fill(to, &mixture, &plain, from->summary, err) &&
+         unit_set_outliers(to, from->outliers, from->outlier_count, err);
     mixture_clear(&mixture);
     return ok;
 }

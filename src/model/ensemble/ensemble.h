@@ -7,10 +7,10 @@
 
 /* One output of one group. */
 struct unit {
-    struct gp_data data;    /* the group's rows with this output alone; only `y` can be its own */
-    struct mixture mixture; /* empty when the group could not be fitted */
-    struct member plain;    /* with weight 0: it answers only where no member can */
-    char *summary;          /* or NULL */
+    struct gp_data data;             /* the group's rows with this output alone; only `y` can be its own */
+    struct mixture mixture;          /* empty when the group could not be fitted */
+    struct member plain;             /* with weight 0: it answers only where no member can */
+    char *summary;                   /* or NULL */
     size_t outlier_count, *outliers; /* the numbers of the rows that it discounts, rising */
     /* Each member's GP, then the plain one's. One is made when it is first needed, by the device's holder. */
     _Atomic(struct gp_model *) *gps;

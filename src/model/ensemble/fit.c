@@ -83,7 +83,8 @@ static bool add_member(struct fitting *f, const struct model_spec *spec, double 
 
 /* After an append, a member may no longer take a set's rows. */
 static bool is_for_set(const struct fitting *f, const struct model_spec *spec, size_t set) {
-    struct member_form form = {.gp.likelihood = spec->gp.likelihood, .transform = spec->transform, .log_inputs = spec->log_inputs};
+    struct member_form form = {
+        .gp.likelihood = spec->gp.likelihood, .transform = spec->transform, .log_inputs = spec->log_inputs};
     return (!spec->output_given || spec->output == f->units[set] % f->search.columns->p) &&
            form_takes(&form, &f->sets[set].data);
 }

@@ -85,7 +85,8 @@ bool ensemble_leave_one_out(struct gp_call *call, struct model *model, struct gp
                            .variance = dev_host_doubles(run, n * p),
                            .rmse = dev_host_doubles(run, p),
                            .nlpd = dev_host_doubles(run, p),
-                           .coverage95 = dev_host_doubles(run, p), .covered = calloc(n * p, sizeof(bool))};
+                           .coverage95 = dev_host_doubles(run, p),
+                           .covered = calloc(n * p, sizeof(bool))};
     struct scoring s = {ensemble,
                         out,
                         dev_host_doubles(run, p),

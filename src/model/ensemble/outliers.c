@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "gp/predict.h"
-#include "table/text/json.h"
+#include "table/json/tree.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,7 +16,8 @@ bool unit_find_outliers(struct gp_call *call, struct unit *unit, struct gp_model
     size_t n = gp->data.n, count = 0, *rows = malloc(n * sizeof *rows);
     bool ok = gp_cavities(call, gp, &held_out) && (rows || fail_memory(&call->run.error));
     for (size_t i = 0; ok && i < n; i++) {
-        if (fabs(gp->data.y[i] - held_out.mean[i]) > OUTLYING * sqrt(held_out.variance[i] + held_out.noise[i]))
+        if (fabs(gp->data.y[i] - held_out.mean[i]) >
+            OUTLYING * sqrt(held_out.variance[i] + held_out.noise[i]))
             rows[count++] = gp_row_number(&gp->data, i);
     }
     ok = ok && unit_set_outliers(unit, rows, count, &call->run.error);

@@ -73,8 +73,8 @@ static void add_gradients(const struct tails *tails, const struct part *part, si
             out->mean_gradient[at] += weight * slope;
             if (out->variance_gradient)
                 out->variance_gradient[at] +=
-                    weight * (s.by_mean.variance * centre + s.by_variance.variance * spread + s.by_noise.variance * noise +
-                              2 * (blend->moments[i].mean - mean) * slope);
+                    weight * (s.by_mean.variance * centre + s.by_variance.variance * spread +
+                              s.by_noise.variance * noise + 2 * (blend->moments[i].mean - mean) * slope);
         }
     }
 }
@@ -134,7 +134,8 @@ bool record_points(struct dev_run *run, const struct tails *tails, const struct 
     size_t points = 0;
     for (size_t i = 0; i < count; i++) {
         points += parts[i].m;
-        by_quadrature |= parts[i].count && part_opinion(&parts[i], parts[i].inquiries, 0).asked.likelihood != GP_GAUSSIAN;
+        by_quadrature |=
+            parts[i].count && part_opinion(&parts[i], parts[i].inquiries, 0).asked.likelihood != GP_GAUSSIAN;
         recording.widest = max_size(recording.widest, parts[i].count);
     }
     double seconds = (double)(recording.widest + 1) *

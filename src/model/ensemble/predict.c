@@ -43,7 +43,8 @@ bool ensemble_check_query(const struct model *model, const struct model_query *q
             return fail(err, ERROR_UNCOMPUTABLE, "unsupported", "average",
                         "average takes the points of one group at a time");
     }
-    bool ok = check_likelihood(ensemble, query, err) && log_inputs_check(ensemble->spec.log_inputs, &model->columns,
+    bool ok = check_likelihood(ensemble, query, err) &&
+              log_inputs_check(ensemble->spec.log_inputs, &model->columns,
                                &(struct gp_data){.n = query->m, .d = d, .x = (double *)query->x}, err);
     for (size_t f = 0; ok && f < ensemble->forms.count; f++)
         ok = gp_latitudes_check(&ensemble->forms.forms[f]->gp.kernel, query->x, query->m, d, err);
@@ -64,7 +65,8 @@ static struct gp_query marginals_wanted(const struct model *model, const struct 
     struct gp_query wanted = {.variance = !query->average && (query->variance || query_wants_tails(query)),
                               .gradient = query->gradient};
     for (size_t f = 0; f < forms->count; f++)
-        wanted.variance |= !query->plug_in && member_link(&(struct member){.form = forms->forms[f]}).type != TRANSFORM_NONE;
+        wanted.variance |=
+            !query->plug_in && member_link(&(struct member){.form = forms->forms[f]}).type != TRANSFORM_NONE;
     return wanted;
 }
 

@@ -68,7 +68,8 @@ static void unit_fields(struct codec *codec, struct stored_unit *unit) {
 }
 
 static void save_unit(struct codec *codec, const struct unit *unit) {
-    struct stored_unit stored = {.summary = unit->summary, .outlier_count = unit->outlier_count, .outliers = unit->outliers};
+    struct stored_unit stored = {
+        .summary = unit->summary, .outlier_count = unit->outlier_count, .outliers = unit->outliers};
     size_t members = unit->mixture.count ? unit->mixture.count + 1 : 0;
     for (size_t i = 0; i < members; i++)
         stored.count += VALUES + member_value_count(unit_member(unit, i));
@@ -147,7 +148,9 @@ static bool read_member(const struct form_list *forms, const struct gp_data *dat
               (form->transform != TRANSFORM_BOX_COX || (out->power > 0 && isfinite(out->power))) &&
               (is_checked || form_takes(form, data));
     for (size_t i = 0; ok && i < member_value_count(out); i++)
-        ok = isfinite(out->values[i]) && (out->values[i] > 0 || i < gp_kernel_parameter_count(&form->gp.kernel) || gp_likelihood_kinds[form->gp.likelihood]->conjugate);
+        ok = isfinite(out->values[i]) &&
+             (out->values[i] > 0 || i < gp_kernel_parameter_count(&form->gp.kernel) ||
+              gp_likelihood_kinds[form->gp.likelihood]->conjugate);
     return ok;
 }
 
@@ -170,7 +173,8 @@ static bool load_unit(struct codec *codec, const struct ensemble *ensemble, stru
         ok = codec_check(codec, err) && (at == stored.count || mixture_add(&mixture, &member, err));
     }
     mixture_normalise(&mixture);
-    ok = ok && unit_fill(unit, &mixture, &member, stored.summary, err) && unit_set_outliers(unit, stored.outliers, stored.outlier_count, err);
+    ok = ok && unit_fill(unit, &mixture, &member, stored.summary, err) &&
+         unit_set_outliers(unit, stored.outliers, stored.outlier_count, err);
     mixture_clear(&mixture);
     free(stored.numbers);
     free(stored.summary);
