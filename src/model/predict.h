@@ -30,7 +30,7 @@ struct model_query {
 
 /* The rows as points to predict at. */
 static inline struct model_query model_query_of_rows(const struct gp_data *rows) {
-    return (struct model_query){.m = rows->n, .x = rows->x, .noise = rows->noise};
+    return (struct model_query){.m = rows->n, .x = rows->x, .noise = rows->noise, .exposure = rows->exposure};
 }
 
 /* The m of the results below. */

@@ -109,7 +109,7 @@ START_TEST(several_outputs_add_a_last_axis) {
     double values[] = {1, 2, 3, INFINITY};
     struct answer answer;
     struct error err;
-    ck_assert(encode_loo(two, &(struct gp_loo){values, values, values, values, values}, &answer, &err));
+    ck_assert(encode_loo(two, &(struct gp_loo){values, values, values, values, values, NULL}, &answer, &err));
     expect_json(answer, "'coverage95':[1.0,2.0],'mean':[[1.0,2.0],[3.0,null]]");
     model_release(two);
     model_release(one);

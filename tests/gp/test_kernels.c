@@ -206,7 +206,14 @@ static double objective(struct gp_posterior *posterior, const double *y, const d
                         struct gp_evaluation evaluation) {
     struct gp_call call = test_call();
     evaluation.restricted = true;
-    ck_assert(!y || gp_posterior_set_rows(posterior, &call.run, y, noise));
+    if (y) { /* New rows, as the inference for other likelihoods gives them. */
+        struct gp_data rows = *posterior->system.data;
+        rows.y = (double *)y;
+        posterior->system.noise = noise;
+        posterior->new_rows = true;
+        ck_assert(gp_trend_columns(&posterior->trend, &rows, posterior->columns, posterior->ordinary, NULL,
+                                   &call.run.error));
+    }
     ck_assert(gp_posterior_evaluate(posterior, &call.run, &evaluation) && evaluation.definite);
     return evaluation.objective;
 }

@@ -244,8 +244,8 @@ START_TEST(appending_equals_fitting_all) {
     struct gp_model *all = fit(_i, N, 0, 1), *part = fit(_i, FIRST, 0, 1);
     const struct gp_data *data = &all->data;
     struct gp_data more = {
-        N - FIRST, D, P, data->x + FIRST * D, data->y + FIRST * P, data->noise ? data->noise + FIRST : NULL,
-        NULL};
+        N - FIRST, D,   P, data->x + FIRST * D, data->y + FIRST * P, data->noise ? data->noise + FIRST : NULL,
+        NULL,      NULL};
     struct gp_call call = test_call();
     struct gp_model *grown = gp_append(&call, part, &more, false);
     assert_run_ok(&call.run);

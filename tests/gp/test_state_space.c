@@ -94,9 +94,14 @@ static double time_at(enum spacing spacing, double place, struct random *random)
 static struct gp_data rows_of(const struct scene *scene, size_t n, uint64_t seed) {
     struct random random = {seed};
     size_t d = inputs_of(scene);
-    struct gp_data data = {
-        n,   d, 1, reference_zeros(n * d), reference_zeros(n), scene->row_noise ? reference_zeros(n) : NULL,
-        NULL};
+    struct gp_data data = {n,
+                           d,
+                           1,
+                           reference_zeros(n * d),
+                           reference_zeros(n),
+                           scene->row_noise ? reference_zeros(n) : NULL,
+                           NULL,
+                           NULL};
     for (size_t i = 0; i < n; i++) {
         double x[3] = {time_at(scene->spacing, (double)i, &random), random_uniform(&random), (double)(i % 3)};
         memcpy(data.x + i * d, x, d * sizeof *x);

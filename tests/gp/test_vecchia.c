@@ -35,7 +35,8 @@ static const struct problem PROBLEMS[] = {
 static struct gp_data data_for(const struct problem *problem) {
     struct random random = {problem->n};
     size_t n = problem->n, d = problem->d, p = problem->p;
-    struct gp_data data = {n, d, p, reference_random(&random, n * d), reference_zeros(n * p), NULL, NULL};
+    struct gp_data data = {n,    d,    p,   reference_random(&random, n * d), reference_zeros(n * p),
+                           NULL, NULL, NULL};
     data.noise = problem->own_noise ? reference_random(&random, n) : NULL;
     for (size_t i = 0; i < n; i++) {
         double *x = data.x + i * d, noise = data.noise ? data.noise[i] *= problem->noise : problem->noise;
