@@ -124,10 +124,10 @@ bool starts_with_spreadsheet_error(const char *text) {
 
 enum cell_kind cell_kind(const struct reading *reading, const char *cell) {
     double value;
-    if (cell_is_missing(reading, cell))
+    if (cell_is_missing(reading, cell) || cell_is_infinity(cell))
         return CELL_MISSING;
-    return cell_number(cell, '.', &value) || cell_number(cell, ',', &value) || cell_is_infinity(cell) ||
-                   cell_is_like_date(cell) || cell_is_date(reading, cell) || time_read(cell, &value)
+    return cell_number(cell, '.', &value) || cell_number(cell, ',', &value) || cell_is_like_date(cell) ||
+                   cell_is_date(reading, cell) || time_read(cell, &value)
                ? CELL_VALUE
                : CELL_TEXT;
 }

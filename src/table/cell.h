@@ -5,7 +5,8 @@
 
 enum cell_kind { CELL_MISSING, CELL_VALUE, CELL_TEXT };
 
-/* A value is anything written like a number, a date or a time, valid or not. */
+/* A value is anything written like a number, a date or a time, valid or not. Inf, which may as well be a
+ * name, counts as missing. */
 enum cell_kind cell_kind(const struct reading *reading, const char *cell);
 
 /* Among numbers or dates; and among labels, where None is one. */

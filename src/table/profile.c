@@ -19,6 +19,7 @@ struct tally {
     const char *cells[SAMPLE];
     enum sort sorts[SAMPLE];
     size_t counts[SORTS], distinct[SORTS];
+    bool has_open_end;
 };
 
 static enum sort sort_of(const struct reading *r, const char *cell) {
@@ -39,6 +40,7 @@ static void add_cell(struct tally *t, const struct reading *r, const char *cell)
         return;
     t->cells[t->count] = cell;
     t->sorts[t->count] = cell_is_missing(r, cell) ? SORTS : sort_of(r, cell);
+    t->has_open_end |= t->sorts[t->count] == SORT_AMOUNT && (strchr(cell, '+') || strstr(cell, "more"));
     t->count++;
 }
 
@@ -80,6 +82,15 @@ static bool count_distinct(struct tally *t, const struct reading *r) {
     return ok;
 }
 
+/* 0, 1, 2, 3+: a few numbers, and an end that is too common to be a slip. */
+static bool is_open_scale(const struct tally *t) {
+    enum { LEAST_REPEATS = 3, LEAST_SHARE = 20 }; /* one in so many */
+    size_t ends = t->counts[SORT_AMOUNT];
+    return t->counts[SORT_WORD] == 0 && t->distinct[SORT_AMOUNT] == 1 &&
+           2 * t->distinct[SORT_NUMBER] <= FEW_LEVELS && ends >= LEAST_REPEATS &&
+           LEAST_SHARE * ends >= t->count && t->has_open_end;
+}
+
 /* Labels may have numbers among them, as 4, f and r do; but then the words are many, and as varied. Amounts
  * are labels when they are few and repeat, as 1st, 2nd and 3rd do. */
 static bool is_text(const struct tally *t) {
@@ -91,7 +102,8 @@ static bool is_text(const struct tally *t) {
         *(labels ? &words : &values) += t->counts[sort];
         *(labels ? &distinct_words : &distinct_values) += t->distinct[sort];
     }
-    return values == 0 || (words > 1 && 3 * words >= values && distinct_words >= distinct_values);
+    return values == 0 || is_open_scale(t) ||
+           (words > 1 && 3 * words >= values && distinct_words >= distinct_values);
 }
 
 bool seldom_repeats(size_t distinct, size_t values) {
@@ -128,6 +140,13 @@ static bool describe_text(const struct tally *t, const struct grid *data, const 
            check_repeats(data, r, column, &out->mostly_distinct);
 }
 
+static size_t count_digits(const char *text) {
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text >= '0' && *text <= '9';
+    return count;
+}
+
 static bool are_digit_dates(const struct tally *t, const struct reading *r, const char *name) {
     bool all = !r->plain_numbers && name_says_time(name);
     for (size_t i = 0; all && i < t->count; i++) {
@@ -151,7 +170,7 @@ bool profile_column(const struct sheet *sheet, const struct reading *r, size_t c
         if (!count_distinct(&t, r))
             return false;
         /* Dates in a spelling of their own are for a date_format, not for a category. */
-        bool dated = name_says_date(sheet_name(sheet, column)) && strpbrk(out->example, "0123456789");
+        bool dated = name_says_date(sheet_name(sheet, column)) && count_digits(out->example) >= 4;
         if (is_text(&t) && !dated)
             return describe_text(&t, &sheet->data, r, column, out);
         out->kind = is_text(&t) || cell_has_month(out->example) ? KIND_DATE : KIND_NUMBER;

@@ -9,7 +9,7 @@
 const struct role_kind role_kinds[ROLES] = {
     [ROLE_DATA] = {.name = "unused"},
     [ROLE_IDENTIFIER] = {.name = "identifier", .reason = "it numbers or names the rows"},
-    [ROLE_REMARK] = {.name = "remark", .reason = "it holds remarks, or text in few of the rows"},
+    [ROLE_REMARK] = {.name = "remark", .reason = "it holds free text, or text in few of the rows"},
     [ROLE_ERROR_BAR] = {.name = "error_bar", .reason = "it is an error bar"},
     [ROLE_CONSTANT] = {.name = "constant", .reason = "it has the same label in every row"},
     [ROLE_EMPTY] = {.name = "empty", .reason = "it has no values"},

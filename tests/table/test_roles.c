@@ -46,6 +46,8 @@ static const struct {
     {"drive", "4|f|r|4|f|4", false, "category"},
     {"class", "1st|2nd|3rd|1st|2nd|3rd", false, "category"},
     {"age", "18-24|25-34|18-24|65+|25-34|65+", false, "category"},
+    {"children", "0|3+|1|3+|2|3+", false, "category"},
+    {"inf", NUMBERS, false, "input"},
     {"garage", "None|Attached|None|None|Detached|None", false, "category"},
     {"wet", "TRUE|FALSE|TRUE|TRUE|NA|FALSE", false, "category"},
     {"error", NUMBERS, true, "target"},

@@ -113,6 +113,10 @@ static bool settle_without_header(const struct survey *s, size_t *header) {
         return true;
     size_t above = s->data - 1;
     const struct row_fit *row = &s->rows[above];
+    if (judge_numbered_row(head, above) == NUMBERED_HEADER) {
+        *header = above;
+        return true;
+    }
     for (size_t earlier = 0; earlier <= above; earlier++) {
         if (s->rows[earlier].values > 0)
             return fail_doubtful(s, earlier, "it holds both words and numbers");

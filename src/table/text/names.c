@@ -76,7 +76,8 @@ bool name_says_counter(const char *name) {
 }
 
 bool name_is_stand_in(const char *name) {
-    return !*name || strcmp(name, "...1") == 0 || strncasecmp(name, "Unnamed: 0", strlen("Unnamed: 0")) == 0;
+    return !*name || is_one_of(name, WORDS("...1", "rownames")) ||
+           strncasecmp(name, "Unnamed: 0", strlen("Unnamed: 0")) == 0;
 }
 
 bool name_says_remark(const char *name) {
