@@ -2,6 +2,7 @@
 
 Each body is the points of a means-only prediction from a five-row model, so reading it is most of the work.
 Each runs in a fresh daemon, whose peak resident size is compared with what it was after a warm-up.
+The last lines compare a million rows of five numbers with as many of five labels.
 """
 
 import re
@@ -11,7 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.client import CSV, JSON, NPY, Array, Daemon, fit_request, predict_request, request, to_npy
+from bench.client import (
+    CSV,
+    JSON,
+    NPY,
+    Array,
+    Daemon,
+    DaemonError,
+    fit_request,
+    predict_request,
+    request,
+    to_npy,
+)
 
 INPUTS = 8
 BLOCK = np.random.default_rng(0).uniform(size=(500, INPUTS))
@@ -54,12 +66,41 @@ def measure(kind: str, body: bytes) -> tuple[float, int]:
         return min(seconds), peak_bytes(daemon) - before
 
 
+def measure_labels(cells: list[list[str]]) -> float:
+    """Seconds to read a million such rows for a fit, which is then refused for a field read after them."""
+    rows = "".join(",".join(row) + ",1.5\n" for row in cells)
+    body = ("a,b,c,d,e,y\n" + rows * (10**6 // len(cells))).encode()
+    prebuilt = request("/fit", body, CSV, {"kernel": "none"})
+    with Daemon(Path("build/gprd")) as daemon:
+        seconds = []
+        for _ in range(5):
+            start = time.perf_counter()
+            try:
+                daemon.call(prebuilt)
+            except DaemonError as refusal:
+                if "unknown_value" not in str(refusal):
+                    raise
+            seconds.append(time.perf_counter() - start)
+        return min(seconds)
+
+
+def compare_labels() -> None:
+    draws = np.random.default_rng(0).uniform(size=(20_000, 5))
+    levels = (draws * [3, 7, 20, 100, 1000]).astype(int)
+    for name, cells in {
+        "numbers": np.char.mod("%.5f", draws),
+        "labels": np.char.mod("kind%03d", levels),
+    }.items():
+        print(f"a million rows of {name}: {measure_labels(cells.tolist()) * 1e3:.0f} ms")
+
+
 def main() -> None:
     for name, (kind, make) in BODIES.items():
         for size in (10**7, 10**8):
             body = make(round(size / len(make(1))))
             seconds, memory = measure(kind, body)
             print(f"{name:5}{len(body) / 1e6:4.0f} MB: {seconds * 1e3:5.0f} ms, {memory / 1e6:4.0f} MB peak")
+    compare_labels()
 
 
 if __name__ == "__main__":

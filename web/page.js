@@ -140,19 +140,31 @@ function leafRows(leaf, prefix, inputName) {
 
 function drawDescription(model) {
   const inputName = (j) => (typeof model.inputs?.[j] === "string" && model.inputs[j]) || `x[${j}]`;
-  const leaves = leavesOf(model.kernel);
   const learning = model.optimization;
   fillTable("facts", [
     ["rows", model.n.toLocaleString("en") + (model.rows_skipped ? ` (${model.rows_skipped} left out)` : "")],
     ["inputs", model.inputs ? listed(model.inputs) : String(model.d)],
     ["target", model.target === undefined ? undefined : listed(model.target)],
+    ["classes", model.classes && listed(model.classes)],
+    ["groups", model.groups?.toLocaleString("en")],
+    ...Object.entries(model.categories ?? {}).map(([name, levels]) => [`levels of ${name}`, listed(levels)]),
+    ...(model.ignored ?? []).map(({ column, reason }) => [`left out: ${column === "" ? "the unnamed column" : column}`, reason]),
     ["method", model.method_reason ? `${model.method}: ${model.method_reason}` : model.method],
-    ["log marginal likelihood", rounded(model.log_marginal_likelihood)],
+    ["log marginal likelihood", model.kernel && rounded(model.log_marginal_likelihood)],
     ["learning", learning && `${count(learning.evaluations, "evaluation")}, ${learning.converged ? "" : "not "}converged`],
     ["computed in", `${rounded(Number((model.timing_ms.compute / 1000).toPrecision(2)))} s`],
     ["kept", model.persist ? "on disk" : "in memory only"],
   ]);
-  fillTable("parameters", [
+  fillTable("parameters", model.kernel ? parameterRows(model, inputName) : []);
+  $("parameters-title").textContent = model.members ? "Parameters of the plain model" : "Parameters";
+  $("parameters-title").hidden = !model.kernel;
+  say("summary", model.summary ?? "");
+  $("warnings").replaceChildren(...model.warnings.map(({ message }) => element("li", {}, message)));
+}
+
+function parameterRows(model, inputName) {
+  const leaves = leavesOf(model.kernel);
+  return [
     ["kernel", formula(model.kernel)],
     ...leaves.flatMap((leaf, i) => leafRows(leaf, leaves.length > 1 ? `${i + 1}. ${leaf.type} ` : "", inputName)),
     ["noise variance", listed(model.noise_variance, 4)],
@@ -160,8 +172,7 @@ function drawDescription(model) {
     ["mean", rounded(model.mean)],
     ["mean coefficients", model.mean_coefficients && listed(model.mean_coefficients)],
     ["jitter", model.jitter ? rounded(model.jitter) : undefined],
-  ]);
-  $("warnings").replaceChildren(...model.warnings.map(({ message }) => element("li", {}, message)));
+  ];
 }
 
 function drawViewForm(model) {
@@ -169,6 +180,9 @@ function drawViewForm(model) {
   const named = (target) => typeof target === "string" && target;
   $("output").replaceChildren(...outputs.map((target, k) => option(named(target) || k, named(target) || `y[${k}]`)));
   $("output-label").hidden = outputs.length === 1;
+  Object.assign($("group"), { value: "" });
+  $("group-label").hidden = !model.groups;
+  $("kind").value = "";
   const hint = model.d > 1 ? "a comma list" : model.dates?.length ? "YYYY-MM-DD" : "a number";
   for (const id of ["from", "to"]) Object.assign($(id), { value: "", placeholder: hint });
 }
@@ -183,6 +197,8 @@ function restartLoading() {
 async function drawPlot() {
   const query = new URLSearchParams({ from: $("from").value, to: $("to").value });
   if (!$("output-label").hidden) query.set("output", $("output").value);
+  if ($("kind").value) query.set("view", $("kind").value);
+  if ($("group").value) query.set("group", $("group").value);
   const options = restartLoading();
   say("plot-note", "Drawing…");
   try {
@@ -292,27 +308,31 @@ function postTable(path, headers = {}) {
   return callJson(path, { method: "POST", body: table, headers: { "Content-Type": "text/csv", ...headers } });
 }
 
-function columnRow({ name, example }, index, role) {
+const USES = { x: "input", category: "category", y: "target", group: "group", "": "unused" };
+
+// The daemon has decided each column's role. The page only shows that, and lets it be changed.
+function columnRow({ name, example, role, category, reason }, index) {
   const label = name || `column ${index}`;
-  const roles = element("select", { ariaLabel: `Use of ${label}` }, option("x", "input"), option("y", "target"), option("", "unused"));
-  roles.value = role;
-  return element("tr", {}, element("td", {}, label), element("td", {}, quiet(example ?? "")), element("td", {}, roles));
+  const use = category ? "category" : ({ input: "x", target: "y" }[role] ?? "");
+  const options = Object.entries(USES).map(([value, text]) => option(value, text));
+  options.find(({ value }) => value === use).defaultSelected = true;
+  const uses = element("select", { ariaLabel: `Use of ${label}`, title: reason ?? "" }, ...options);
+  return element("tr", {}, element("td", {}, label), element("td", {}, quiet(example ?? "")), element("td", {}, uses));
 }
 
 // The choices made so far are kept, unless new reading options give other columns.
 async function readColumns() {
   const file = table;
   const options = [...new URLSearchParams($("more").value)].filter(([name]) => READING_OPTIONS.includes(name));
-  const { rows, columns } = await postTable(`columns?${new URLSearchParams(options)}`);
+  const { rows, columns, problem } = await postTable(`columns?${new URLSearchParams(options)}`);
   if (table !== file) return;
   $("file-name").textContent = `${file.name}, ${count(rows, "row")}`;
   $("fit").hidden = $("start").hidden = false;
   const layout = JSON.stringify(columns.map(({ name }) => name));
   if (layout === shownLayout) return;
   shownLayout = layout;
-  const target = columns.findLastIndex(({ kind }) => kind === "number");
-  const role = ({ kind }, index) => (index === target ? "y" : kind === "number" || kind === "date" ? "x" : "");
-  $("columns").replaceChildren(...columns.map((column, index) => columnRow(column, index, role(column, index))));
+  $("columns").replaceChildren(...columns.map(columnRow));
+  say("fit-error", problem?.message ?? "");
 }
 
 function openTable(file) {
@@ -327,14 +347,27 @@ function openTable(file) {
   attempt("fit-error", readColumns);
 }
 
+// Roles that were left as they came are not sent, so the model reports what was left out.
+function setColumns(query) {
+  const selects = [...$("columns").querySelectorAll("select")];
+  if (selects.every((select) => select.selectedOptions[0].defaultSelected)) return;
+  const used = (...uses) => selects.flatMap(({ value }, index) => (uses.includes(value) ? [index] : []));
+  const inputs = used("x", "category");
+  if (!inputs.length || !used("y").length) throw new Error("Choose at least one input and one target.");
+  const lists = { x: inputs, y: used("y"), group: used("group"), categories: used("category").map((j) => inputs.indexOf(j)) };
+  for (const [name, list] of Object.entries(lists)) {
+    if (list.length) query.set(name, JSON.stringify(list));
+  }
+}
+
 function fitQuery() {
-  const roles = [...$("columns").querySelectorAll("select")].map((select) => select.value);
-  const used = (role) => JSON.stringify(roles.flatMap((value, index) => (value === role ? [index] : [])));
-  if (!roles.includes("x") || !roles.includes("y")) throw new Error("Choose at least one input and one target.");
+  const query = new URLSearchParams({ model: $("name").value });
   const type = $("kernel").value;
   const period = $("period").valueAsNumber;
-  const kernel = period ? JSON.stringify({ type: "sum", terms: [{ type }, { type: "periodic", period, inputs: [0] }] }) : type;
-  const query = new URLSearchParams({ model: $("name").value, x: used("x"), y: used("y"), kernel, mean: $("mean").value });
+  const seasonal = { type: "sum", terms: [{ type: type || "matern32" }, { type: "periodic", period, inputs: [0] }] };
+  if (type || period) query.set("kernel", period ? JSON.stringify(seasonal) : type);
+  if ($("mean").value) query.set("mean", $("mean").value);
+  setColumns(query);
   for (const [name, value] of new URLSearchParams($("more").value)) query.set(name, value);
   return query;
 }
@@ -379,6 +412,7 @@ onSubmit("sign-in", () => {
 onSubmit("fit", () => $("fit").hidden || attempt("fit-error", startFit));
 onSubmit("view", () => attempt("model-error", drawPlot));
 $("output").addEventListener("change", () => attempt("model-error", drawPlot));
+$("kind").addEventListener("change", () => attempt("model-error", drawPlot));
 $("export").addEventListener("click", () => attempt("model-error", exportChosen));
 $("delete").addEventListener("click", () => attempt("model-error", deleteChosen));
 $("save-plot").addEventListener("click", () => $("plot").hidden || save($("plot").src, `${chosenName()}.svg`));

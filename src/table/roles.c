@@ -90,7 +90,8 @@ struct verdict {
 
 static bool judge_numbers(const struct choice *c, size_t column, struct verdict *v) {
     const char *name = c->sheet->names[column];
-    bool stand_in = column == 0 && name_is_stand_in(name), identifier = name_says_identifier(name);
+    bool stand_in = (column == 0 || column + 1 == c->sheet->width) && name_is_stand_in(name),
+         identifier = name_says_identifier(name);
     bool r_index = is_r_index(c->sheet, column);
     struct numbering n;
     if (!stand_in && !identifier && !r_index && !name_says_counter(name))
@@ -102,7 +103,7 @@ static bool judge_numbers(const struct choice *c, size_t column, struct verdict 
         return true;
     if (stand_in) {
         labels = !(n.low >= FIRST_YEAR && n.high <= LAST_YEAR) && n.high < 1e7;
-        v->in_doubt = labels && n.step > 1 && n.count >= ENOUGH_ROWS;
+        v->in_doubt = labels && column == 0 && n.step > 1 && n.count >= ENOUGH_ROWS;
     } else if (identifier) {
         labels = unique || seldom_repeats(n.distinct, n.count) || n.distinct > MAX_LEVELS;
         v->is_coded = !labels;

@@ -38,17 +38,24 @@ void check_error(const struct error *err) {
     check_tree(describe_error(err));
 }
 
-static void check_values(const double *values, size_t count) {
+static void check_values(const double *values, size_t count, bool gaps) {
     for (size_t i = 0; i < count; i++)
-        require(fabs(values[i]) <= MAX_MAGNITUDE);
+        require(fabs(values[i]) <= MAX_MAGNITUDE || (gaps && isnan(values[i])));
 }
 
-static void check_data(const struct gp_data *data) {
-    require(data->n && data->d && data->p);
-    check_values(data->x, data->n * data->d);
-    check_values(data->y, data->n * data->p);
-    for (size_t i = 0; data->noise && i < data->n; i++)
-        require(data->noise[i] >= 0);
+static void check_rows(const struct model_rows *rows, const struct columns *columns, bool gaps) {
+    const struct gp_data *data = &rows->data;
+    require(data->n && data->d && data->p && !rows->groups == !columns->groups.count);
+    check_values(data->x, data->n * data->d, gaps);
+    check_values(data->y, data->n * data->p, false);
+    for (size_t i = 0; i < data->n; i++) {
+        require(!data->noise || data->noise[i] >= 0);
+        require(!rows->groups || rows->groups[i] < columns->groups.count);
+        require(!columns->classes.count || data->y[i] == 0 || data->y[i] == 1);
+        for (size_t j = 0; j < data->d; j++)
+            require(!columns_is_category(columns, j) ||
+                    !(data->x[i * data->d + j] >= (double)columns->categories[j].count));
+    }
 }
 
 struct model *standing_model(void) {
@@ -68,7 +75,7 @@ void drive_model(struct sent sent) {
     struct error err = {0};
     struct append_request append;
     if (send_append(sent, &append, &err)) {
-        check_data(&append.rows.kept.data);
+        check_rows(&append.rows.kept, &append.columns, false);
         require(append.rows.kept.data.d == sent.model->rows.data.d &&
                 append.rows.kept.data.p == sent.model->rows.data.p);
     } else {
@@ -82,7 +89,7 @@ void drive_model(struct sent sent) {
     if (send_predict(sent, &request, &err)) {
         struct model_prediction prediction = counting_prediction(&request);
         struct answer answer;
-        check_values(request.query.x, request.query.m * sent.model->rows.data.d);
+        check_values(request.query.x, request.query.m * sent.model->rows.data.d, false);
         require(encode_prediction(&request, &prediction, &answer, &err));
         if (sent.accept)
             free(answer.bytes);
@@ -105,10 +112,10 @@ void drive(struct sent sent) {
         fit_request_clear(&fit);
         return;
     }
-    check_data(&fit.rows.kept.data);
+    check_rows(&fit.rows.kept, &fit.columns, model_spec_takes_gaps(&fit.spec));
     sent.model = model_from(&fit);
     check_tree(describe_model(sent.model, 0));
-    sent.query = sent.size % 2 ? "model=m&include_noise" : NULL;
+    sent.query = sent.size % 2 ? "model=m&include_noise" : sent.size % 4 ? "model=m&keep=0" : NULL;
     drive_model(sent);
     model_release(sent.model);
 }

@@ -4,7 +4,8 @@
 static void compare_with_jansson(struct sent sent) {
     struct fit_request fit;
     struct error err;
-    if (send_fit(sent, &fit, &err) && *sent.body == '{' && !fit.columns.dates && !fit.spec.gp.bounds) {
+    if (send_fit(sent, &fit, &err) && *sent.body == '{' && !fit.columns.classes.count &&
+        !fit.columns.targets) {
         json_t *tree = json_loadb(sent.body, sent.size, JSON_DECODE_INT_AS_REAL, NULL);
         const struct gp_data *data = &fit.rows.kept.data;
         require(tree);

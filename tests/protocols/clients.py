@@ -102,6 +102,11 @@ class Triton(unittest.TestCase):
         self.assertTrue(np.all(result.as_numpy("lower") < result.as_numpy("mean")))
         self.assertEqual(result.as_numpy("samples").shape, (4, 3, 2))
 
+    def test_tritons_own_options_and_configuration(self):
+        result = self.infer("one", POINTS, timeout=1_000_000, priority=2)
+        np.testing.assert_allclose(result.as_numpy("mean"), posterior()[0], 1e-10)
+        self.assertEqual(self.client.get_model_config("one")["input"][0]["dims"], [-1, 2])
+
     def test_an_error_reaches_the_caller(self):
         with self.assertRaisesRegex(InferenceServerException, "the model has 2 inputs"):
             self.infer("one", np.ones((1, 3)))
@@ -162,6 +167,15 @@ class OpenApi(unittest.TestCase):
         tensor = {"name": "x", "shape": [1, 2], "datatype": "FP64", "data": [1, 2]}
         check("POST", "/v2/models/{name}/infer", json={"id": "1", "inputs": [tensor], "parameters": asked})
         check("POST", "/models/{name}/append", json={"x": [[2, 2]], "y": [[1, 0]], "refit": True})
+        shops = "id,shop,kind,date,y\n" + "".join(
+            f"{i},{i % 2},{'pq'[i // 2 % 2]},2024-01-{i + 10},{i % 5}\n" for i in range(16)
+        )
+        labelled = {"headers": table["headers"], "data": shops}
+        check("POST", "/fit", params={"model": "labels"}, **labelled)
+        point = {"shop": 1, "kind": "new", "date": "2024-02-01"}
+        check("POST", "/predict", json={"model": "labels", "x": [point], "quantiles": [0.5], "exceed": 1})
+        check("POST", "/fit", params={"model": "shops", "group": "shop", "x": "date"}, **labelled)
+        check("POST", "/predict", json={"model": "shops", "horizon": 2})
         check("PUT", "/models/{name}/file", data=check("GET", "/models/{name}/file").content)
         for path, methods in self.description["paths"].items():
             if "get" in methods and "{id}" not in path:

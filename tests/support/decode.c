@@ -114,7 +114,7 @@ struct model *model_from(struct fit_request *fit) {
     model->columns = fit->columns;
     model->rows_skipped = fit->rows.skipped;
     model->warnings = fit->rows.warnings;
-    free(fit->rows.kept.groups);
+    free(fit->rows.kept.groups); /* The columns keep their labels, which is all that a decoder asks. */
     fit->spec.gp = (struct gp_spec){0};
     model_spec_clear(&fit->spec);
     *fit = (struct fit_request){0};

@@ -107,12 +107,38 @@ class Page(unittest.TestCase):
         page.get_by_label(f"Use of {MARKUP}").select_option("target")
         page.get_by_label("Use of other").select_option("unused")
         page.fill("#name", "markup")
+        page.select_option("#kernel", "matern32")
         page.click("#start")
         expect(page.locator("#facts")).to_contain_text(MARKUP)
         self.expect_plot()
         model = self.open.ask(request("/models/markup"))
         self.assertEqual((model["inputs"], model["target"]), (["depth"], MARKUP))
         self.assertEqual(page.locator("img:not(#plot), b, i").count(), 0)
+
+    def test_the_daemon_gives_the_roles_and_labels_stay_text(self):
+        page = self.visit(self.open)
+        rows = "".join(
+            f"{i},{[MARKUP, 'plain'][i % 2]},{i * 7 % 12}.5,{i % 2 + i * 7 % 12}\n" for i in range(12)
+        )
+        self.drop("labels.csv", f"id,kind,size,price\n{rows}")
+        for name, use in {"id": "", "kind": "category", "size": "x", "price": "y"}.items():
+            expect(page.get_by_label(f"Use of {name}")).to_have_value(use)
+        page.click("#start")
+        expect(page.locator("#facts")).to_contain_text(MARKUP)
+        expect(page.locator("#facts")).to_contain_text("left out: id")
+        expect(page.locator("#summary")).to_be_visible()
+        self.expect_plot()
+        self.assertEqual(page.locator("img:not(#plot)").count(), 0)
+
+    def test_a_column_divides_the_rows_into_groups(self):
+        page = self.visit(self.open)
+        self.drop("shops.csv", "shop,t,y\n" + "".join(f"{i % 2},{i // 2},{i * i % 7}\n" for i in range(12)))
+        page.get_by_label("Use of shop").select_option("group")
+        page.click("#start")
+        expect(page.locator("#summary")).to_contain_text("2 groups")
+        page.fill("#group", "1")
+        page.keyboard.press("Enter")
+        self.expect_plot()
 
     def test_a_refusal_is_shown(self):
         page = self.visit(self.open)
@@ -131,7 +157,7 @@ class Page(unittest.TestCase):
 
     def test_a_job_shows_progress_and_can_be_cancelled(self):
         x = np.random.default_rng(0).random((8000, 8))
-        fields = {"model": "slow", "method": "exact", "optimize": {"restarts": 50}}
+        fields = {"model": "slow", "kernel": "matern32", "method": "exact", "optimize": {"restarts": 50}}
         job = self.open.ask(
             request("/fit", to_npy(x, np.sin(9 * x).sum(1)), NPY, fields, {"Prefer": "respond-async"})
         )
@@ -145,7 +171,7 @@ class Page(unittest.TestCase):
 
     def test_a_model_is_linked_to_and_deleted(self):
         x = np.random.default_rng(0).random((40, 2))
-        self.open.ask(json_request("/fit", model="pair", x=x, y=np.sin(5 * x)))
+        self.open.ask(json_request("/fit", model="pair", x=x, y=np.sin(5 * x), kernel="matern32"))
         page = self.visit(self.open, "#pair")
         self.expect_plot()
         page.select_option("#output", "1")

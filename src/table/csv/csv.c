@@ -128,12 +128,23 @@ static bool has_row_names(const struct sheet *sheet, const char *text, size_t na
     return longer > 0;
 }
 
-static bool take_names(struct sheet *sheet, struct layout *layout, struct error *err) {
-    size_t named = grid_filled(&layout->head, layout->header),
-           shift = has_row_names(sheet, layout->data.text, named);
+/* An index with no name may also come last. It is no target, so a fit must have named its own. */
+static bool ends_unnamed(const struct sheet *sheet, const struct layout *layout, const struct reading *r,
+                         size_t named) {
+    bool all = (r->known || r->options.parts[PART_Y]) &&
+               grid_record(&layout->head, layout->header)->width == named + 1;
+    for (size_t row = 0; all && row < sheet->data.count; row++)
+        all = grid_filled(&sheet->data, row) == named + 1;
+    return all;
+}
+
+static bool take_names(struct sheet *sheet, struct layout *layout, const struct reading *r) {
+    size_t named = grid_filled(&layout->head, layout->header);
+    named += ends_unnamed(sheet, layout, r, named);
+    size_t shift = has_row_names(sheet, layout->data.text, named);
     sheet->width = named + shift;
     if (!(sheet->names = calloc(sheet->width + 1, sizeof *sheet->names)))
-        return fail_memory(err);
+        return fail_memory(r->err);
     for (size_t j = 0; j < sheet->width; j++)
         sheet->names[j] = j < shift ? "" : grid_cell(&layout->head, layout->header, j - shift);
     sheet->name_text = layout->head.text.bytes;
@@ -167,7 +178,7 @@ static bool read_rows(struct sheet *sheet, struct layout *layout, const struct r
     sheet->delimiter = source.delimiter;
     if (sheet->data.count > 0 && !layout->has_header)
         sheet->width = find_width(sheet);
-    else if (sheet->data.count > 0 && !take_names(sheet, layout, r->err))
+    else if (sheet->data.count > 0 && !take_names(sheet, layout, r))
         return false;
     if (sheet->width == 0)
         return fail(r->err, ERROR_INVALID, "empty", NULL, "the table has no rows of data");
