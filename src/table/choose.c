@@ -71,7 +71,13 @@ json_t *column_list(const struct column_names *columns, const json_t *value, str
     free(copy);
     if (!list)
         (void)fail_memory(err);
-    return list;
+    if (json_array_size(list) <= MAX_INPUTS)
+        return list;
+    error_set(err, ERROR_TOO_LARGE, "too_many_columns", NULL,
+              "a field lists %zu columns, and the limit is %d; no setting raises it", json_array_size(list),
+              MAX_INPUTS);
+    json_decref(list);
+    return NULL;
 }
 
 bool read_input_flags(const struct field_input *in, bool **flags) {

@@ -1,6 +1,7 @@
 #include "table/levels.h"
 
 #include "table/cell.h"
+#include "table/profile.h"
 #include "table/text/number.h"
 
 #include <math.h>
@@ -242,6 +243,11 @@ static bool settle_categories(const struct reading *r, struct rows *rows) {
         const struct levels *added = &columns->categories[j];
         if (x->labels[j] && !settle_column(r, rows, PART_X, j, &columns->categories[j]))
             return false;
+        if (r->purpose == FOR_FIT && added->count == x->rows && seldom_repeats(added->count, x->rows))
+            warnings_add(r->warnings, "unique_labels",
+                         "%s has another label in every row, so it says nothing about new rows; if it holds "
+                         "dates, add their date_format",
+                         rows_column(rows, PART_X, j).text);
         if (added->count > 0 && r->purpose == FOR_PREDICTION)
             warnings_add(
                 r->warnings, "unseen_level",

@@ -16,6 +16,8 @@ START_TEST(every_format_gives_the_same_levels) {
         CSV(NULL, CUTS),
         CSV(NULL,
             "cut;carat;price\nIdeal;1;10\n\"Good\";2;20\nIDEAL;3;30\n\xC3\x89lite;4;40\n\xC3\xA9lite;5;50\n"),
+        CSV(NULL,
+            "cut,carat,price\nIdeal,1,10\nGood,2,20\n\uFF49deal.,3,30\n\u00C9lite,4,40\nE\u0301lite,5,50\n"),
         JSON("{'x':[['Ideal',1],['Good',2],['ideal "
              "',3],['\\u00c9lite',4],['\xC3\xA9lite',5]],'y':[10,20,30,40,50]}"),
         JSON("{'x':[{'cut':'Ideal','carat':1},{'carat':2,'cut':'Good'},{'cut':'ideal','carat':3},"
@@ -159,6 +161,7 @@ START_TEST(levels_and_labels_have_limits) {
     char *most = many_labels(MAX_LEVELS, 2), *more = many_labels(MAX_LEVELS + 1, 2),
          *groups = many_labels(MAX_GROUPS + 1, 2), *wide = many_labels(1, MAX_LABEL_BYTES);
     struct fit_request fit = fitted(CSV("x=k", most)), unasked = fitted(CSV(NULL, more));
+    ck_assert_str_eq(fit.rows.warnings.items[0].code, "unique_labels");
     ck_assert(fit.columns.categories[0].count == MAX_LEVELS && unasked.columns.ignored.count == 1);
     fit_request_clear(&fit);
     fit_request_clear(&unasked);

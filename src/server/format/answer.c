@@ -14,7 +14,6 @@
 void format_init(void) {
     json_object_seed(0);
     number_init();
-    words_init();
     dictionary_init();
 }
 

@@ -2,7 +2,7 @@
  * "x-fields" names its call, and an answer may be written as the name of its schema. */
 #include "model/fields.h"
 #include "server/format/inference/inference.h"
-#include "table/options.h"
+#include "server/format/inspect_fields.h"
 
 extern const char embedded_web_openapi_json[];
 
@@ -12,9 +12,15 @@ struct named_set {
 };
 
 static const struct named_set named_sets[] = {
-    {"FitRequest", &fit_call},         {"AppendRequest", &append_call},
-    {"PredictRequest", &predict_call}, {"TableOptions", &fit_table_fields},
-    {"Model", &description_fields},    {"InferenceParameters", &inference_parameters},
+    {"DescribeOptions", &describe_fields},
+    {"ExplainOptions", &explain_fields},
+    {"PlotOptions", &plot_fields},
+    {"FitRequest", &fit_call},
+    {"AppendRequest", &append_call},
+    {"PredictRequest", &predict_call},
+    {"TableOptions", &fit_table_fields},
+    {"Model", &description_fields},
+    {"InferenceParameters", &inference_parameters},
 };
 
 static json_t *reference(const char *kind, const char *name) {

@@ -3,14 +3,11 @@
 #include "base/util.h"
 
 #include <ctype.h>
-#include <limits.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
+#include <utf8proc.h>
 
 struct phrase phrase(const char *format, ...) {
     struct phrase made;
@@ -76,63 +73,69 @@ struct phrase suggest_name(const char *name, const char *const *names, size_t co
     return close ? phrase("; did you mean \"%.60s\"?", nearest) : phrase(".");
 }
 
-static locale_t unicode;
+static bool is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
 
-void words_init(void) {
-    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+/* Unicode's normal form, as far as `out` has room. What is not UTF-8 stays as it is. */
+static void normalise(const char *text, bool any_case, struct label *out) {
+    utf8proc_option_t options =
+        UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_IGNORE;
+    utf8proc_int32_t points[sizeof out->text];
+    if (is_ascii(text)) {
+        size_t length = strnlen(text, sizeof out->text - 1);
+        for (size_t i = 0; i < length; i++)
+            out->text[i] = (char)(any_case ? tolower(text[i]) : text[i]);
+        out->text[length] = '\0';
+        return;
+    }
+    utf8proc_ssize_t size =
+        utf8proc_decompose((const utf8proc_uint8_t *)text, 0, points, COUNT_OF(points) - 1,
+                           options | (any_case ? UTF8PROC_CASEFOLD : 0));
+    size = size >= 0 && size < (utf8proc_ssize_t)COUNT_OF(points) ? utf8proc_reencode(points, size, options)
+                                                                  : -1;
+    bool fits = size >= 0 && (size_t)size < sizeof out->text;
+    const char *result = fits ? (const char *)points : text;
+    *(char *)mempcpy(out->text, result, strnlen(result, sizeof out->text - 1)) = '\0';
 }
 
 bool is_same_name(const char *a, const char *b) {
-    locale_t before = uselocale(unicode);
-    mbstate_t state = {0};
-    wchar_t x = 1, y = 1;
-    bool same = true;
-    while (same && x) {
-        size_t step_a = mbrtowc(&x, a, 4, &state),
-               step_b = step_a <= 4 ? mbrtowc(&y, b, 4, &state) : SIZE_MAX;
-        same = step_b <= 4 && towupper((wint_t)x) == towupper((wint_t)y);
-        a += same ? step_a : 0;
-        b += same ? step_b : 0;
-    }
-    uselocale(before);
-    return same;
+    struct label left, right;
+    if (is_ascii(a) && is_ascii(b))
+        return strcasecmp(a, b) == 0;
+    normalise(a, true, &left);
+    normalise(b, true, &right);
+    return strcmp(left.text, right.text) == 0;
 }
 
-static void fold_case(const char *text, struct label *out) {
-    locale_t before = uselocale(unicode);
+/* Each run of white space becomes one space, and none is left at the ends. */
+static size_t close_up(char *text) {
     size_t length = 0;
-    for (size_t step; *text && length + MB_LEN_MAX < sizeof out->text; text += step) {
-        mbstate_t state = {0};
-        wchar_t c;
-        step = (unsigned char)*text < 0x80 ? 0 : mbrtowc(&c, text, 4, &state);
-        size_t written = step >= 1 && step <= 4
-                             ? wcrtomb(out->text + length, (wchar_t)towlower(towupper((wint_t)c)), &state)
-                             : SIZE_MAX;
-        if (written == SIZE_MAX) {
-            out->text[length] = (char)tolower((unsigned char)*text);
-            step = written = 1;
-        }
-        length += written;
+    for (const char *at = text; *at; at++) {
+        if (!isspace((unsigned char)*at))
+            text[length++] = *at;
+        else if (length > 0 && at[1] && !isspace((unsigned char)at[1]))
+            text[length++] = ' ';
     }
-    out->text[length] = '\0';
-    uselocale(before);
+    text[length] = '\0';
+    return length;
 }
 
 struct label label_key(const char *label, bool any_case) {
     struct label key;
-    bool minus = *label == '-';
-    const char *digits = label + minus, *end = digits + strspn(digits, "0123456789");
-    size_t length = strnlen(label, sizeof key.text - 1);
+    normalise(label, any_case, &key);
+    size_t length = close_up(key.text);
+    char *digits = key.text + (*key.text == '-'), *end = digits + strspn(digits, "0123456789");
     if (end > digits && (!*end || (*end == '.' && !end[1 + strspn(end + 1, "0")]))) {
-        digits += min_size(strspn(digits, "0"), (size_t)(end - digits) - 1);
-        key.text[0] = '-';
-        *(char *)mempcpy(key.text + minus, digits, min_size((size_t)(end - digits), length - minus)) = '\0';
-    } else if (strcasecmp(label, "true") == 0 || strcasecmp(label, "false") == 0) {
+        size_t zeros = min_size(strspn(digits, "0"), (size_t)(end - digits) - 1);
+        *end = '\0';
+        memmove(digits, digits + zeros, strlen(digits + zeros) + 1);
+    } else if (strcasecmp(key.text, "true") == 0 || strcasecmp(key.text, "false") == 0) {
         memcpy(key.text, length == strlen("true") ? "1" : "0", 2);
-    } else if (any_case) {
-        fold_case(label, &key);
-    } else {
-        *(char *)mempcpy(key.text, label, length) = '\0';
+    } else if (any_case && length > 1 && key.text[length - 1] == '.') {
+        key.text[length - 1] = '\0';
     }
     return key;
 }

@@ -4,9 +4,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Once, before is_same_name(). */
-void words_init(void);
-
 /* Text by value, cut to fit. */
 struct phrase {
     char text[200];
@@ -22,7 +19,7 @@ const char *nearest_name(const char *name, const char *const *names, size_t coun
 /* Ends a sentence: with `; did you mean "NAME"?` if the nearest name is close, else with a full stop. */
 struct phrase suggest_name(const char *name, const char *const *names, size_t count);
 
-/* Whether two UTF-8 names differ at most in case. */
+/* Whether two UTF-8 names differ at most in case, or in how Unicode spells a letter. */
 bool is_same_name(const char *a, const char *b);
 
 struct label {
