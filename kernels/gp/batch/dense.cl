@@ -28,11 +28,14 @@ OUTLINE void fill_covariances(system_t system, problem_t problem) {
         __global const double *source = ROW_OF(point ? problem.points : problem.rows, problem.width, index);
         __global double *own = matrix_row(system, row);
         ROLLED
-        for (int c = column; c < column + 8; c++) {
+        for (int c = column; c < column + 8; c += ABREAST) {
             real value = 0;
             if (left > 0 && c < system.n)
                 value = covariance(packed, (pair_t){source, ROW_OF(problem.rows, problem.width, c)});
-            CELLS(own, c) = LANE_NUMBERS < (long)left ? value : (real)0;
+            UNROLL
+            for (int k = 0; k < ABREAST; k++)
+                CELLS(own, c + k) =
+                    LANE_NUMBERS < (long)(c + k < system.n ? left : 0) ? COLUMN_OF(value, k) : (rows_t)0;
         }
     }
 }
@@ -55,7 +58,7 @@ INLINE void fill_border(system_t system, problem_t problem) {
 }
 
 // Adds up (a a' - P) * dK / 2 into each work-item's `sums`: the covariance's slots, then the diagonal's.
-OUTLINE void contract(system_t system, problem_t problem, __global real *restrict sums, int slots) {
+OUTLINE void contract(system_t system, problem_t problem, __global rows_t *restrict sums, int slots) {
     __global const double *restrict packed = problem.packed;
     int tiles = (system.n + 7) / 8, runs = 8 / LANES;
     for (int slot = 0; slot <= slots; slot++)
@@ -67,22 +70,24 @@ OUTLINE void contract(system_t system, problem_t problem, __global real *restric
             continue;
         }
         int row = tile_row * 8 + task % runs * LANES, column = task / runs * 8;
-        real products[8] = {0}, weights[8];
+        rows_t products[8] = {0}, weights[8];
         subtract_products(products, matrix_row(system, row), matrix_row(system, column), row & ~7,
                           system.n + system.terms + 1, system.n);
         UNROLL
         for (int c = 0; c < 8; c++)
-            weights[c] = LANE_NUMBERS < (long)(system.n - row) ? products[c] : (real)0;
-        ROLLED
-        for (int c = column; c < min(min(column + 8, row + LANES), row < system.n ? system.n : 0); c++) {
-            real weight = weights[c - column];
-            if (c >= row) { // What is below the diagonal stands for its mirror image too.
-                whole below = LANE_NUMBERS - (long)(c - row);
-                weight = below < 0 ? (real)0 : below == 0 ? 0.5 * weight : weight;
-                emit(sums, slots, below == 0 ? weight : (real)0);
+            weights[c] = LANE_NUMBERS < (long)(system.n - row) ? products[c] : (rows_t)0;
+        if (row < column + 8) { // What is below the diagonal stands for its mirror image too.
+            ROLLED
+            for (int c = 0; c < 8; c++) {
+                mask_t below = LANE_NUMBERS - (long)(column + c - row);
+                weights[c] = below < 0 ? (rows_t)0 : below == 0 ? 0.5 * weights[c] : weights[c];
+                sums[slots * GROUP] += below == 0 ? weights[c] : (rows_t)0;
             }
+        }
+        ROLLED
+        for (int c = column; c < min(min(column + 8, row + LANES), system.n); c += ABREAST) {
             pair_t pair = {ROW_OF(problem.rows, problem.width, row), ROW_OF(problem.rows, problem.width, c)};
-            covariance_by_parameters(packed, pair, weight, sums);
+            covariance_by_parameters(packed, pair, JOIN(weights + c - column), sums);
         }
         task += GROUP;
     }
@@ -101,7 +106,7 @@ INLINE void total_slots(__global const double *sums, int slots, __global double 
 INLINE void read_rows(system_t system, int top, int count, __global double *results) {
     EACH_OWN_ROW(i, 0, count) {
         __global const double *own = matrix_row(system, top + i);
-        real squares = 0;
+        rows_t squares = 0;
         for (int k = top ? 0 : i & ~7; k < system.n + system.terms; k++)
             squares += (k < system.n ? CELLS(own, k) : -CELLS(own, k)) * CELLS(own, k);
         CELLS(ROW_OF(results, 2, i), 0) = CELLS(own, system.n + system.terms);
@@ -147,7 +152,7 @@ solve(__global const job_t *jobs, int count, int goal, __global const double *ro
         if (MEMBER == 0)
             own[MANTISSA] = pivots.mantissa, own[EXPONENT] = pivots.exponent, own[MISFIT] = pivots.misfit;
         if (goal == GRADIENT)
-            contract(system, problem, (__global real *)sums + MEMBER, slots);
+            contract(system, problem, (__global rows_t *)sums + MEMBER, slots);
         if (goal >= LEAVE_ONE_OUT)
             read_rows(system, goal == PREDICT ? size : 0, goal == PREDICT ? job.m : job.n, own + BY_ROWS);
         SYNC();

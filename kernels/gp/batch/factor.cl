@@ -36,12 +36,12 @@ INLINE __global double *matrix_row(system_t system, int row) {
 }
 
 // sums[c] -= the sum over columns k in [from, to) of a[k] J[k] b[c][k], for the eight rows c of `b`.
-INLINE void subtract_products(real sums[8], __global const double *a, __global const double *b, int from,
+INLINE void subtract_products(rows_t sums[8], __global const double *a, __global const double *b, int from,
                               int to, int n) {
     ROLLED
     for (int k = from, end = min(to, n);; end = to) {
         _Pragma("unroll 4") for (; k < end; k++) {
-            real own = CELLS(a, k);
+            rows_t own = CELLS(a, k);
 #if PATH_CPU
             __global const double *others = b + 8 * k;
 #else
@@ -99,10 +99,10 @@ INLINE void factor_corner(system_t system, int column, __local double *corner, p
 // Brings eight columns of some rows up to date. A row of U is 0 left of its own tile.
 INLINE void update_columns(system_t system, int row, int column) {
     __global double *own = matrix_row(system, row);
-    real sums[8];
+    rows_t sums[8];
     UNROLL
     for (int c = 0; c < 8; c++)
-        sums[c] = row < column ? (real)0 : CELLS(own, column + c);
+        sums[c] = row < column ? (rows_t)0 : CELLS(own, column + c);
     subtract_products(sums, own, matrix_row(system, column), row < column ? row & ~7 : 0, column, system.n);
     UNROLL
     for (int c = 0; c < 8; c++)
@@ -112,15 +112,15 @@ INLINE void update_columns(system_t system, int row, int column) {
 // Finishes them, by substitution. The rows of the diagonal tile become rows of U here.
 INLINE void solve_columns(system_t system, int row, int column, __local const double *corner) {
     __global double *own = matrix_row(system, row);
-    real sums[8];
+    rows_t sums[8];
     UNROLL
     for (int c = 0; c < 8; c++) {
-        real identity = LANE_NUMBERS == (long)(column + c - row) ? (real)1 : (real)0;
+        rows_t identity = LANE_NUMBERS == (long)(column + c - row) ? (rows_t)1 : (rows_t)0;
         sums[c] = (row & ~7) == column ? identity : CELLS(own, column + c);
     }
     UNROLL
     for (int c = 0; c < 8; c++) {
-        real solved = CELLS(own, column + c) = sums[c] * corner[9 * c];
+        rows_t solved = CELLS(own, column + c) = sums[c] * corner[9 * c];
         UNROLL
         for (int k = c + 1; k < 8; k++)
             sums[k] -= solved * corner[8 * c + k];

@@ -52,7 +52,7 @@ static size_t group_size(const struct dev_info *info) {
 
 struct dev_program *batch_program(struct dev_device *device, const struct gp_kernel *kernel,
                                   struct error *err) {
-    char *generated = gp_covariance_source(kernel, err), options[32];
+    char *generated = gp_covariance_general_source(kernel, err), options[32];
     const char *sources[] = {
         embedded_kernels_gp_batch_lanes_cl,  embedded_kernels_gp_kernel_covariance_cl, generated,
         embedded_kernels_gp_batch_factor_cl, embedded_kernels_gp_batch_dense_cl,       NULL};

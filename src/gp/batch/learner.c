@@ -41,14 +41,6 @@ static void stretch_scales(struct learn_space *space, double stretch) {
     }
 }
 
-static bool all_started(const struct learn_space *space) {
-    for (size_t a = 0; a < space->count; a++) {
-        if (!space->axes[a].started)
-            return false;
-    }
-    return true;
-}
-
 bool learner_open(struct learner *learner, struct gp_learning *task) {
     struct learn_space *space = &learner->space;
     struct error err = {0};
@@ -57,7 +49,7 @@ bool learner_open(struct learner *learner, struct gp_learning *task) {
         return err.kind == ERROR_UNCOMPUTABLE;
     if (task->stretch > 0)
         stretch_scales(space, task->stretch);
-    bool started = all_started(space);
+    bool started = learn_space_all_started(space);
     size_t k = space->count, room = k + minimiser_doubles(k);
     size_t families = started ? 1 : space->leaf_count > 1 ? LEARNER_FAMILIES : LEARNER_FAMILIES - 1;
     if (!(learner->memory = new_doubles(2 * k + families * room + 1)))
@@ -198,8 +190,7 @@ static void write_result(const struct learner *learner, const double *u, double 
         size_t i = learner->space.axes[a].index;
         if (u[a] > learner->space.low[a] && u[a] < learner->space.high[a])
             continue;
-        const struct gp_parameter *parameter = gp_spec_parameter(learner->task->spec, i);
-        values[i] = fmax(parameter->max > 0 ? fmin(values[i], parameter->max) : values[i], parameter->min);
+        values[i] = gp_parameter_within_steering(gp_spec_parameter(learner->task->spec, i), values[i]);
     }
 }
 

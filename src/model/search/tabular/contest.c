@@ -150,8 +150,7 @@ void contest_close(struct contest *contest) {
 }
 
 bool same_gp(const struct design *a, const struct design *b) {
-    return a->type == b->type && a->distance == b->distance && a->terms == b->terms &&
-           a->linear_mean == b->linear_mean;
+    return a->type == b->type && a->distance == b->distance && a->terms == b->terms;
 }
 
 const struct candidate *contest_find(const struct contest *contest, struct design design) {
@@ -224,7 +223,6 @@ bool design_form(const struct contest *contest, const struct design *design, str
     if (!gp_spec_copy(&form->gp, &contest->search->spec->gp, contest->rows, err))
         return false;
     gp_kernel_clear(&form->gp.kernel);
-    form->gp.mean = design->linear_mean ? GP_MEAN_LINEAR : form->gp.mean;
     return (make_kernel(contest, design, &form->gp.kernel) || fail_memory(err)) &&
            gp_spec_complete(&form->gp, contest->rows, err);
 }

@@ -10,7 +10,7 @@ struct design {
     enum gp_kernel_type type;
     enum distance distance;
     size_t terms; /* such kernels in a sum, each with its own length scales */
-    bool linear_mean;
+
     struct transform transform;
     bool log_inputs; /* those that the contest names */
 };

@@ -41,10 +41,6 @@ static bool is_worth_trying(const struct contest *contest, struct transform tran
             y.low + y.range > LEAST_RATIO * y.low);
 }
 
-static double within(const struct gp_parameter *parameter, double value) {
-    return fmax(parameter->max > 0 ? fmin(value, parameter->max) : value, parameter->min);
-}
-
 /* The yardstick is the plain model, with whatever the request says of the data's scales. */
 static void propose_transforms(struct contest *contest) {
     static const double POWERS[] = {0.5, 0.1, 0.25, 1, 2};
@@ -56,7 +52,7 @@ static void propose_transforms(struct contest *contest) {
     if (powered)
         design.transform.power = power->fixed       ? power->value
                                  : power->start > 0 ? power->start
-                                                    : within(power, POWERS[0]);
+                                                    : gp_parameter_within_steering(power, POWERS[0]);
     design.log_inputs = spec->log_inputs && contest->log_inputs;
     contest_enter(contest, design);
     contest->candidates[0].yardstick = true;
@@ -65,7 +61,7 @@ static void propose_transforms(struct contest *contest) {
     design.log_inputs = contest->log_inputs != NULL;
     contest_enter(contest, design);
     for (size_t p = 0; powered && !power->fixed && p < COUNT_OF(POWERS); p++) {
-        design.transform.power = within(power, POWERS[p]);
+        design.transform.power = gp_parameter_within_steering(power, POWERS[p]);
         contest_enter(contest, design);
     }
     for (size_t t = 0; !spec->transform_given && t < COUNT_OF(TRANSFORMS); t++) {

@@ -54,8 +54,7 @@ static void start_from(struct gp_spec *spec, const double *values) {
     for (size_t i = gp_spec_parameter_count(spec); i-- > 0;) {
         struct gp_parameter *parameter = gp_spec_parameter(spec, i);
         if (!parameter->fixed && values[i] < LONGEST_START)
-            parameter->start =
-                fmax(parameter->max > 0 ? fmin(values[i], parameter->max) : values[i], parameter->min);
+            parameter->start = gp_parameter_within_steering(parameter, values[i]);
     }
 }
 

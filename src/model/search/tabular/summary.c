@@ -44,8 +44,6 @@ static void add_shape(char *summary, const struct contest *contest, const struct
         add(summary, ", stretched at an angle to the axes");
     if (design->distance == DISTANCE_GEOGRAPHIC)
         add(summary, ", with distances on the globe");
-    if (design->linear_mean)
-        add(summary, ", about a linear trend");
 }
 
 static void add_transform(char *summary, struct transform transform) {
