@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 /* An input is tried on a log scale when it is this skewed, and its logarithm less so. */
 static const double LEAST_SKEWNESS = 0.75;
@@ -44,10 +43,11 @@ static bool is_date(const struct contest *contest, size_t input) {
 /* A logarithm changes nothing about an input with two values, and little about one that stays far from 0. */
 static bool is_skewed(const struct contest *contest, size_t input, const double *range) {
     const struct gp_data *data = &contest->set->data;
+    const struct columns *columns = contest->search->columns;
     const double *bounds = contest->search->spec->gp.bounds;
     if (is_category(contest, input) || is_date(contest, input) ||
         !(range[0] > 0 && range[1] > 2 * range[0]) || (bounds && !(bounds[2 * input] > 0)) ||
-        (contest->on_sphere && (input == contest->longitude || input == contest->latitude)))
+        (contest->on_sphere && (input == columns->longitude || input == columns->latitude)))
         return false;
     double raw = skewness(data, input, range[1], false);
     return raw > LEAST_SKEWNESS && fabs(skewness(data, input, range[1], true)) < 0.99 * raw;
@@ -66,28 +66,13 @@ static bool choose_log_inputs(struct contest *contest, const double *ranges) {
     return true;
 }
 
-/* The first input with one of the names whose numbers are within `limit` of 0, or d. */
-static size_t find_degrees(const struct contest *contest, const double *ranges, const char *const *names,
-                           double limit) {
+static void recognise_map(struct contest *contest, const double *ranges) {
     const struct columns *columns = contest->search->columns;
     const bool *logs = contest->search->spec->log_inputs;
-    for (size_t j = 0; columns->inputs && j < columns->d; j++) {
-        for (const char *const *name = names; *name; name++) {
-            if (strcasecmp(columns->inputs[j], *name) == 0 && !is_category(contest, j) &&
-                !(logs && logs[j]) && ranges[2 * j] >= -limit && ranges[2 * j + 1] <= limit)
-                return j;
-        }
-    }
-    return columns->d;
-}
-
-static void recognise_map(struct contest *contest, const double *ranges) {
-    static const char *const LONGITUDES[] = {"longitude", "lon", "long", "lng", NULL};
-    static const char *const LATITUDES[] = {"latitude", "lat", NULL};
     size_t d = contest->set->data.d;
-    contest->longitude = find_degrees(contest, ranges, LONGITUDES, 360);
-    contest->latitude = find_degrees(contest, ranges, LATITUDES, 90);
-    contest->on_sphere = contest->longitude < d && contest->latitude < d;
+    contest->on_sphere = columns->geographic && ranges[2 * columns->latitude] >= -90 &&
+                         ranges[2 * columns->latitude + 1] <= 90 &&
+                         !(logs && (logs[columns->longitude] || logs[columns->latitude]));
     contest->is_map = d >= 2 && d <= GP_MAX_ROTATED_INPUTS;
     for (size_t j = 0; j < d; j++)
         contest->is_map &= !is_category(contest, j) && ranges[2 * j] < ranges[2 * j + 1];
@@ -108,6 +93,7 @@ bool contest_open(struct contest *contest, const struct search *search, struct s
 static void forget_scores(struct candidate *candidate) {
     free(candidate->log_densities);
     candidate->log_densities = candidate->means = NULL;
+    candidate->unexplained = 0;
 }
 
 /* Rows that are the same are drawn together, so a subset can be far from the size asked for. Evenly
@@ -177,6 +163,7 @@ static bool give_terms(struct gp_kernel *kernel, enum gp_kernel_type type, size_
 /* Distance on the sphere, times a kernel of any other inputs. */
 static bool make_geographic(const struct contest *contest, enum gp_kernel_type type,
                             struct gp_kernel *kernel) {
+    const struct columns *columns = contest->search->columns;
     size_t d = contest->set->data.d;
     if (d > 2) {
         if (!give_terms(kernel, GP_PRODUCT, 2))
@@ -186,12 +173,12 @@ static bool make_geographic(const struct contest *contest, enum gp_kernel_type t
         if (!rest->inputs)
             return false;
         for (size_t j = 0; j < d; j++) {
-            if (j != contest->longitude && j != contest->latitude)
+            if (j != columns->longitude && j != columns->latitude)
                 rest->inputs[rest->input_count++] = j;
         }
         kernel = &kernel->terms[0];
     }
-    const size_t inputs[] = {contest->longitude, contest->latitude};
+    const size_t inputs[] = {columns->longitude, columns->latitude};
     *kernel = (struct gp_kernel){
         .type = type, .geographic = true, .input_count = 2, .inputs = duplicate(inputs, sizeof inputs)};
     return kernel->inputs != NULL;

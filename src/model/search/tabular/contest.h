@@ -28,7 +28,8 @@ struct candidate {
 
     /* Of each row, given the others, in y's units; NULL under a solver that cannot leave rows out. */
     double *log_densities, *means;
-    double score; /* their sum, or else the log likelihood; less a penalty for each parameter */
+    double score;       /* their sum, or else the log likelihood; less a penalty for each parameter */
+    double unexplained; /* their mean squared error over y's variance; 0 without them */
     double weight;
 };
 
@@ -40,8 +41,7 @@ struct contest {
 
     bool *log_inputs; /* that the request names, or else those that are skewed; NULL is none */
     bool is_map;      /* two or three inputs, all of them numbers */
-    bool on_sphere;
-    size_t longitude, latitude;
+    bool on_sphere;   /* two of the inputs are a longitude and a latitude */
 
     const struct gp_data *rows; /* the set's own, or `subset` */
     struct gp_data subset;

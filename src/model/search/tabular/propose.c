@@ -10,11 +10,13 @@ enum {
     ROTATION_ROWS = 20,    /* the fewest that can show an orientation */
     TWO_SCALE_ROWS = 100,  /* and two scales of variation */
     DENSE_MAP_ROWS = 4096, /* from which a map has more scales than a subset shows */
-    DENSE_MAP_SCALES = 2,
+    ROWS_PER_INPUT = 50,   /* from which even noisy data can tell close candidates apart */
 };
 
 /* Over a narrower range of y than this ratio, every power is nearly straight. */
 static const double LEAST_RATIO = 1.5;
+/* The share of y's variance that is left unexplained. */
+static const double LITTLE_NOISE = 0.06;
 
 const struct design MATERN_DESIGN = {.type = GP_MATERN32, .terms = 1};
 const struct design MANHATTAN_DESIGN = {.type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
@@ -78,13 +80,20 @@ static void enter_with(struct contest *contest, struct design design, enum gp_ke
     contest_enter(contest, design);
 }
 
-static void propose_distances(struct contest *contest, struct design best) {
+/* On noisy tables of modest size, finer choices only fit the noise of the comparison. */
+static bool can_choose_finely(const struct candidate *best) {
+    const struct contest *contest = best->contest;
+    return best->unexplained < LITTLE_NOISE || contest->rows->n >= ROWS_PER_INPUT * contest->rows->d;
+}
+
+static void propose_distances(struct contest *contest, const struct candidate *leader) {
+    struct design best = leader->design;
     enter_with(contest, best, GP_MATERN12, DISTANCE_MANHATTAN);
     if (contest->on_sphere)
         enter_with(contest, best, best.type, DISTANCE_GEOGRAPHIC);
     if (contest->is_map && contest->rows->n >= ROTATION_ROWS)
         enter_with(contest, best, best.type, DISTANCE_ROTATED);
-    if (contest->log_inputs && !contest->search->spec->log_inputs) {
+    if (contest->log_inputs && !contest->search->spec->log_inputs && can_choose_finely(leader)) {
         best.log_inputs = !best.log_inputs;
         contest_enter(contest, best);
     }
@@ -99,7 +108,7 @@ static void propose_smoothness(struct contest *contest, const struct candidate *
             rough = c->score;
     }
     double lead = (best->score - rough) / (double)contest->rows->n;
-    if (lead > 0)
+    if (lead > 0 && can_choose_finely(best))
         enter_with(contest, best->design, GP_MATERN52, best->design.distance);
     if (contest->is_map && lead < 2 * clear_lead)
         enter_with(contest, best->design, GP_MATERN12, best->design.distance);
@@ -120,7 +129,7 @@ void propose(struct contest *contest, size_t round) {
     if (round == 0)
         propose_transforms(contest);
     else if (best && round == 1)
-        propose_distances(contest, best->design);
+        propose_distances(contest, best);
     else if (best && round == 2)
         propose_smoothness(contest, best);
     else if (best)
@@ -133,6 +142,6 @@ void propose_for_all_rows(struct contest *contest) {
         best->design.distance == DISTANCE_MANHATTAN)
         return;
     struct design design = best->design;
-    design.terms = DENSE_MAP_SCALES;
+    design.terms = 2;
     enter_with(contest, design, GP_MATERN32, design.distance);
 }

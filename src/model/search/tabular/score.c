@@ -128,15 +128,19 @@ static bool record_left_out(struct trial *trial) {
     if (!(candidate->log_densities = new_doubles(2 * n)))
         return false;
     candidate->means = candidate->log_densities + n;
+    const double *y = candidate->contest->rows->y;
+    double squares = 0;
     candidate->score = -(double)candidate->width;
     for (size_t i = 0; i < n; i++) {
         double miss = trial->data.y[i] - trial->mean[i], variance = trial->variance[i];
-        candidate->log_densities[i] = transform_log_slope(transform, candidate->contest->rows->y[i]) -
-                                      (miss * miss / variance + log(2 * M_PI * variance)) / 2;
+        candidate->log_densities[i] =
+            transform_log_slope(transform, y[i]) - (miss * miss / variance + log(2 * M_PI * variance)) / 2;
         candidate->means[i] = mean_of_y(transform, trial->mean[i], variance);
-        candidate->score += isfinite(candidate->means[i]) ? candidate->log_densities[i] : NAN;
+        candidate->score += candidate->log_densities[i];
+        squares += (y[i] - candidate->means[i]) * (y[i] - candidate->means[i]);
     }
-    candidate->standing = isfinite(candidate->score) ? CANDIDATE_SCORED : CANDIDATE_WAITING;
+    candidate->unexplained = squares / (double)n / learn_measure_column(y, n, 1).variance;
+    candidate->standing = isfinite(candidate->score + squares) ? CANDIDATE_SCORED : CANDIDATE_WAITING;
     return true;
 }
 

@@ -1,7 +1,5 @@
 #include "model/search/tabular/summary.h"
 
-#include "gp/learn/measure.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,14 +15,6 @@ __attribute__((format(printf, 2, 3))) static void add(char *summary, const char 
     va_start(arguments, format);
     vsnprintf(summary + used, SUMMARY_SIZE - used, format, arguments);
     va_end(arguments);
-}
-
-static bool finds_nothing(const struct candidate *candidate) {
-    const struct gp_data *rows = candidate->contest->rows;
-    double squares = 0;
-    for (size_t i = 0; candidate->means && i < rows->n; i++)
-        squares += (rows->y[i] - candidate->means[i]) * (rows->y[i] - candidate->means[i]);
-    return squares > NO_SKILL * (double)rows->n * learn_measure_column(rows->y, rows->n, 1).variance;
 }
 
 static void add_shape(char *summary, const struct contest *contest, const struct design *design) {
@@ -83,7 +73,7 @@ void summarise(const struct contest *contest) {
         heaviest = contest->candidates[c].weight > heaviest->weight ? &contest->candidates[c] : heaviest;
     char *summary = contest->set->summary;
     summary[0] = '\0';
-    if (finds_nothing(heaviest)) {
+    if (heaviest->unexplained > NO_SKILL) {
         add(summary, "No clear pattern: the inputs predict y no better than its average does");
         return;
     }
