@@ -141,6 +141,10 @@ START_TEST(opposite_levels_inform_one_another) {
     ck_assert_double_lt(number_at(&fit, "kernel.terms.1.correlation.0.1"), -0.95);
     ck_assert_double_eq_tol(number_at(&at, "mean.0"), -sin(14 * 0.8), 0.15);
     ck_assert_double_gt(number_at(&at, "variance.1"), 10 * number_at(&at, "variance.0"));
+    struct sample more = {3, 2, 1, (double[]){0.1, 3, 0.3, 3, 0.6, 3},
+                          (double[]){sin(1.4), sin(4.2), sin(8.4)}};
+    ck_assert_double_gt(number_of(sample_append(&more, "'refit':true"), "kernel.terms.1.correlation.0.3"),
+                        0.5);
     assert_round_trip(&data, &fit, "'categories':[1]");
     expect_error(sample_try_fit(&data, "'kernel':%s", kernel), 400, "categories");
     expect_error(sample_try_fit(&data, "'categories':[1],'kernel':{'type':'categorical','inputs':[1],'"

@@ -279,7 +279,30 @@ START_TEST(samples_have_the_posterior_moments) {
 }
 END_TEST
 
+/* At more points than the host takes, and more draws than the device takes at once. */
+START_TEST(late_samples_have_the_posterior_covariance) {
+    enum { M = 17, DRAWS = 80000, LAST = 10000 };
+    struct gp_model *model = fit(GP_MATERN12, 12, 0, 1);
+    double *x = reference_random(&(struct random){6}, M * D);
+    struct gp_prediction out =
+        predict(model, (struct gp_query){.m = M, .x = x, .covariance = true, .samples = DRAWS});
+    for (size_t a = 0; a < M; a++) {
+        for (size_t b = 0; b <= a; b++) {
+            double sum = 0, size = sqrt(out.covariance[(a * M + a) * P] * out.covariance[(b * M + b) * P]);
+            for (size_t draw = DRAWS - LAST; draw < DRAWS; draw++)
+                sum += (out.samples[(draw * M + a) * P] - out.mean[a * P]) *
+                       (out.samples[(draw * M + b) * P] - out.mean[b * P]);
+            ck_assert_double_eq_tol(sum / LAST, out.covariance[(a * M + b) * P], 0.06 * size);
+        }
+    }
+    gp_prediction_clear(&out);
+    gp_model_free(model);
+    free(x);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, late_samples_have_the_posterior_covariance);
     tcase_add_loop_test(tests, the_posterior_matches_the_textbook, 0, KERNELS);
     tcase_add_loop_test(tests, the_likelihood_gradient_matches_finite_differences, 0, KERNELS);
     tcase_add_loop_test(tests, input_gradients_match_finite_differences, 0, KERNELS);
