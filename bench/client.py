@@ -68,7 +68,10 @@ def json_request(path: str, **fields: object) -> bytes:
 
 
 def fit_request(model: str, x: Array, y: Array, **fields: object) -> bytes:
-    return request("/fit", to_npy(x, y), NPY, {"model": model, "persist": False, **fields})
+    """A fit of one Matern-3/2 unless the fields say otherwise; kernel="auto" searches."""
+    return request(
+        "/fit", to_npy(x, y), NPY, {"model": model, "persist": False, "kernel": "matern32", **fields}
+    )
 
 
 def predict_request(model: str, x: Array, **fields: object) -> bytes:

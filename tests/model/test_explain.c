@@ -72,7 +72,7 @@ START_TEST(checks_show_the_third_that_is_not_covered) {
     struct reply reply = explain(), loo = daemon_get(daemon_shared(), "/models/m/loo");
     ck_assert_str_eq(reply_text(&reply, "checks.method"), "leave_one_out");
     assert_close(reply_number(&reply, "checks.rmse"), reply_number(&loo, "rmse"), 1e-12);
-    assert_close(reply_number(&reply, "checks.coverage95"), reply_number(&loo, "coverage95"), 0.01);
+    assert_close(reply_number(&reply, "checks.coverage95"), reply_number(&loo, "coverage95"), 1e-12);
     ck_assert_double_eq(reply_number(&reply, "checks.thirds.2.n"), 100);
     ck_assert_double_le(reply_number(&reply, "checks.thirds.1.to"),
                         reply_number(&reply, "checks.thirds.2.from"));

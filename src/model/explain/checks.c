@@ -112,9 +112,7 @@ static bool take_loo(const struct checking *c, const struct gp_loo *loo, const s
     if (!begin_held(c, rows, count, loo->mean, out))
         return false;
     for (size_t i = 0; i < count; i++)
-        out->covered[i] =
-            fabs(out->mean[i] - c->model->rows.data.y[rows[i] * c->model->columns.p + c->output]) <=
-            1.96 * sqrt(loo->variance[i * c->model->columns.p + c->output]);
+        out->covered[i] = loo->covered[i * c->model->columns.p + c->output];
     return finish_held(c, count, out);
 }
 

@@ -28,9 +28,7 @@ struct task {
     enum task_state state;
     struct scheduler *scheduler;
     struct task *next;
-    union {
-        struct task *merged, *passengers; /* those whose work it does with its own, through `next` */
-    };
+    struct task *merged; /* those whose work it does with its own, through `next` */
     sem_t woken;
     uint64_t ticket; /* order of arrival */
     size_t lane;
