@@ -17,6 +17,9 @@ static bool connect_to(struct dev_device *device, struct error *err) {
     if (!opencl_ok(status, "clCreateContext", err))
         return false;
     device->queue = clCreateCommandQueue(device->context, device->id, 0, &status);
+    if (status == CL_SUCCESS)
+        device->side_queue =
+            clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
     if (!opencl_ok(status, "clCreateCommandQueue", err))
         return false;
     device->probe = clCreateBuffer(device->context, CL_MEM_READ_WRITE, sizeof(cl_uint), NULL, &status);
@@ -76,8 +79,8 @@ void dev_close(struct dev_device *device) {
         clFinish(device->queue);
         clReleaseCommandQueue(device->queue);
     }
-    if (device->timed_queue)
-        clReleaseCommandQueue(device->timed_queue);
+    if (device->side_queue)
+        clReleaseCommandQueue(device->side_queue);
     pool_empty(device);
     programs_clear(device);
     if (device->probe)

@@ -72,7 +72,7 @@ struct dev_device {
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;
-    cl_command_queue timed_queue; /* made by the first launch_timed() */
+    cl_command_queue side_queue; /* for timed launches and the first use of a buffer; always left empty */
     cl_mem probe; /* a word that is written and read back to see whether the device still works */
     struct buffer_pool pool;
     struct program_cache programs;

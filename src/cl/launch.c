@@ -49,18 +49,13 @@ static cl_int time_event(cl_event event, double *seconds) {
 
 double launch_timed(struct dev_run *run, struct dev_program *program, const char *name, size_t groups,
                     const struct dev_argument *arguments, size_t count) {
-    struct dev_device *device = run->device;
     const struct kernel *kernel = prepare(run, program, name, arguments, count);
     if (!kernel)
         return 0;
-    cl_int status = CL_SUCCESS;
     cl_event event;
     double seconds = 0;
-    if (!device->timed_queue)
-        device->timed_queue =
-            clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &status);
-    if (status == CL_SUCCESS &&
-        (status = kernel_enqueue(device->timed_queue, kernel, groups, &event)) == CL_SUCCESS) {
+    cl_int status = kernel_enqueue(run->device->side_queue, kernel, groups, &event);
+    if (status == CL_SUCCESS) {
         status = time_event(event, &seconds);
         clReleaseEvent(event);
     }

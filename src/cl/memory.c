@@ -122,23 +122,20 @@ static cl_mem create_on_huge_pages(struct dev_device *device, size_t bytes) {
     return NULL;
 }
 
-/* A GPU's driver allocates on first use. So use the buffer now and wait, while a failure loses no other work.
- */
-static bool touch(struct dev_run *run, cl_mem memory) {
-    cl_command_queue queue = run->device->queue;
-    if (!opencl_ok(clFinish(queue), "clFinish", &run->error))
-        return false;
-    cl_int status =
-        clEnqueueFillBuffer(queue, memory, &(cl_int){0}, sizeof(cl_int), 0, sizeof(cl_int), 0, NULL, NULL);
-    return status == CL_SUCCESS && clFinish(queue) == CL_SUCCESS;
+/* A GPU's driver allocates on first use. So use the buffer now, on a queue where a failure loses no other
+ * work. */
+static bool touch(struct dev_device *device, cl_mem memory) {
+    static const cl_int zero;
+    return clEnqueueFillBuffer(device->side_queue, memory, &zero, sizeof zero, 0, sizeof zero, 0, NULL,
+                               NULL) == CL_SUCCESS &&
+           clFinish(device->side_queue) == CL_SUCCESS;
 }
 
-static cl_mem create_memory(struct dev_run *run, size_t bytes) {
-    struct dev_device *device = run->device;
+static cl_mem create_memory(struct dev_device *device, size_t bytes) {
     if (!device->info.is_gpu && bytes >= HUGE_PAGE)
         return create_on_huge_pages(device, bytes);
     cl_mem memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, NULL);
-    if (memory && device->info.is_gpu && !touch(run, memory)) {
+    if (memory && device->info.is_gpu && !touch(device, memory)) {
         clReleaseMemObject(memory);
         return NULL;
     }
@@ -149,10 +146,10 @@ static cl_mem create_memory(struct dev_run *run, size_t bytes) {
 static struct dev_buffer *create(struct dev_run *run, size_t bytes) {
     struct dev_device *device = run->device;
     struct dev_buffer *buffer = malloc(sizeof *buffer);
-    cl_mem memory = buffer ? create_memory(run, bytes) : NULL;
-    if (buffer && !memory && dev_ok(run)) { /* Another process may hold memory that the budget counts on. */
+    cl_mem memory = buffer ? create_memory(device, bytes) : NULL;
+    if (buffer && !memory) { /* Another process may hold memory that the budget counts on. */
         pool_empty(device);
-        memory = device_works(run) ? create_memory(run, bytes) : NULL;
+        memory = device_works(run) ? create_memory(device, bytes) : NULL;
     }
     if (!memory) {
         free(buffer);

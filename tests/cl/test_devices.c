@@ -73,7 +73,9 @@ static void install_drivers(void) {
     write_text(directory, "/mock.icd", library);
     write_text(directory, "/pocl.icd", pocl);
     free(pocl);
-    setenv("OCL_ICD_VENDORS", directory, 1);
+    char vendors[sizeof directory + 1]; /* CUDA's loader needs the slash. */
+    snprintf(vendors, sizeof vendors, "%s/", directory);
+    setenv("OCL_ICD_VENDORS", vendors, 1);
     unsetenv("OCL_ICD_FILENAMES");
     mock->devices[0] = UHD; /* The loader drops a driver that has no device. */
     static struct dev_candidates all;

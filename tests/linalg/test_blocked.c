@@ -269,7 +269,7 @@ START_TEST(a_large_system_is_solved_and_repeats_bit_for_bit) {
 }
 END_TEST
 
-/* What a large sweep leaves on the board must not pass for the progress of a small one. */
+/* What a large sweep leaves in the progress counters must not pass for the progress of a small one. */
 START_TEST(a_small_factor_after_a_large_one_is_right) {
     struct problem large = begin(_i, 12, 0), small = begin(_i, 4, 0);
     fill_rbf(&large, false, 0.1);
