@@ -2,14 +2,32 @@
 
 #include <math.h>
 
-const char *const transform_names[TRANSFORM_TYPES] = {"none", "log", "logit", "box_cox"};
+const char *const transform_names[TRANSFORM_TYPES] = {"none", "log", "logit", "box_cox", "arcsine"};
+
+static const double NEAR_THE_END = 1e-3;
 
 bool transform_allows(struct transform transform, double y) {
-    return transform.type == TRANSFORM_NONE || (y > 0 && (transform.type != TRANSFORM_LOGIT || y < 1));
+    switch (transform.type) {
+    case TRANSFORM_LOG:
+        return y > 0;
+    case TRANSFORM_LOGIT:
+        return y > 0 && y < 1;
+    case TRANSFORM_BOX_COX:
+        return y >= 0;
+    case TRANSFORM_ARCSINE:
+        return y >= 0 && y <= 1;
+    default:
+        return true;
+    }
 }
 
 const char *transform_domain(struct transform transform) {
-    return transform.type == TRANSFORM_LOGIT ? "above 0 and below 1" : "above 0";
+    static const char *const domains[TRANSFORM_TYPES] = {[TRANSFORM_NONE] = "a number",
+                                                         [TRANSFORM_LOG] = "above 0",
+                                                         [TRANSFORM_LOGIT] = "above 0 and below 1",
+                                                         [TRANSFORM_BOX_COX] = "0 or more",
+                                                         [TRANSFORM_ARCSINE] = "from 0 to 1"};
+    return domains[transform.type];
 }
 
 double transform_forward(struct transform transform, double y) {
@@ -20,6 +38,8 @@ double transform_forward(struct transform transform, double y) {
         return log(y) - log1p(-y);
     case TRANSFORM_BOX_COX:
         return expm1(transform.power * log(y)) / transform.power;
+    case TRANSFORM_ARCSINE:
+        return asin(sqrt(y));
     default:
         return y;
     }
@@ -32,7 +52,9 @@ double transform_log_slope(struct transform transform, double y) {
     case TRANSFORM_LOGIT:
         return -log(y) - log1p(-y);
     case TRANSFORM_BOX_COX:
-        return (transform.power - 1) * log(y);
+        return y > 0 ? (transform.power - 1) * log(y) : 0;
+    case TRANSFORM_ARCSINE:
+        return -M_LN2 - log(y > 0 && y < 1 ? y * (1 - y) : NEAR_THE_END) / 2;
     default:
         return 0;
     }
@@ -50,6 +72,8 @@ double transform_inverse(struct transform transform, double z) {
         return 1 / (1 + exp(-z));
     case TRANSFORM_BOX_COX:
         return transform.power * z > -1 ? exp(log1p(transform.power * z) / transform.power) : 0;
+    case TRANSFORM_ARCSINE:
+        return pow(sin(fmin(fmax(z, 0), M_PI_2)), 2);
     default:
         return z;
     }

@@ -3,7 +3,14 @@
 
 #include <stdbool.h>
 
-enum transform_type { TRANSFORM_NONE, TRANSFORM_LOG, TRANSFORM_LOGIT, TRANSFORM_BOX_COX, TRANSFORM_TYPES };
+enum transform_type {
+    TRANSFORM_NONE,
+    TRANSFORM_LOG,
+    TRANSFORM_LOGIT,
+    TRANSFORM_BOX_COX,
+    TRANSFORM_ARCSINE,
+    TRANSFORM_TYPES
+};
 
 extern const char *const transform_names[TRANSFORM_TYPES];
 
@@ -17,9 +24,10 @@ bool transform_allows(struct transform transform, double y);
 const char *transform_domain(struct transform transform);
 
 double transform_forward(struct transform transform, double y);
-/* log(dz/dy), which turns a log density of z into one of y. */
+/* log(dz/dy), which turns a log density of z into one of y. It is finite: at a y of 0 under Box-Cox it is 0,
+ * and at either end of the arcsine's range it is that a thousandth further in. */
 double transform_log_slope(struct transform transform, double y);
 /* A small variance about y as one about z. */
 double transform_noise(struct transform transform, double y, double variance);
-/* Box-Cox gives 0 for every z below its range. */
+/* Every z beyond the range of Box-Cox or the arcsine gives the nearest y that it allows. */
 double transform_inverse(struct transform transform, double z);

@@ -1,12 +1,13 @@
 #include "model/search/automatic.h"
 
 #include "base/util.h"
+#include "model/search/series/series.h"
 #include "model/search/tabular/tabular.h"
 
 #include <stdlib.h>
 
 /* A set goes to the first that applies. */
-static const struct search_kind *const KINDS[] = {&tabular_search};
+static const struct search_kind *const KINDS[] = {&series_search, &tabular_search};
 
 static const struct search_kind *kind_for(const struct model_spec *spec, const struct columns *columns,
                                           const struct gp_data *data) {

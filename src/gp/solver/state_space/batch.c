@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    MOST_MEAN_TERMS = 32,
+    MOST_MEAN_TERMS = GP_SCORE_MEAN_TERMS,
     MOST_ROWS = 16384, /* past this, the solver's chunks share the work better */
     /* Of one plan, which bounds its memory and keeps its offsets within 32 bits. */
     MOST_PROBLEMS = 1 << 18,
@@ -90,20 +90,24 @@ static bool estimate_mean(const struct call *call, size_t problem, struct estima
     size_t job = call->plan.job_of[problem], width = call->sets->width;
     mean->set = &call->sets->each[call->problems.sets[problem]];
     size_t q = mean->q = mean->set->trend.terms;
-    mean->score = (struct gp_score){INFINITY, 0, (double)mean->set->data->n - (double)q};
+    mean->score =
+        (struct gp_score){.log_determinant = INFINITY, .freedom = (double)mean->set->data->n - (double)q};
     if (job == SIZE_MAX || !mean->set->determined)
         return false;
     const double *record = call->plan.launch.by_job + job * (1 + SS_TRIANGLE(width));
-    const double *with_y = record + 1 + SS_TRIANGLE(width - 1);
-    for (size_t a = 0; a < q; a++) {
-        for (size_t b = 0; b <= a; b++)
-            mean->factor[a * q + b] = record[1 + SS_TRIANGLE(a) + b];
-        mean->coefficients[a] = with_y[a];
-    }
-    if (!isfinite(record[0] + with_y[width - 1]) || !small_cholesky(mean->factor, q, 1e-15))
+    for (size_t a = 0; a < q; a++)
+        memcpy(mean->factor + a * q, record + 1 + SS_TRIANGLE(a), (a + 1) * sizeof *record);
+    if (!isfinite(record[0]) || !small_cholesky(mean->factor, q, 1e-15))
         return false;
-    small_solve(mean->factor, q, mean->coefficients);
-    mean->score.misfit = fmax(with_y[width - 1] - small_dot(mean->coefficients, mean->coefficients, q), 0);
+    for (size_t k = 0, column = width - mean->set->data->p; column < width; k++, column++) {
+        const double *with_y = record + 1 + SS_TRIANGLE(column);
+        if (!isfinite(with_y[column]))
+            return false;
+        memcpy(mean->coefficients, with_y, q * sizeof *with_y);
+        small_solve(mean->factor, q, mean->coefficients);
+        mean->score.misfits[k] =
+            fmax(with_y[column] - small_dot(mean->coefficients, mean->coefficients, q), 0);
+    }
     small_solve_transposed(mean->factor, q, mean->coefficients);
     mean->score.log_determinant = record[0];
     for (size_t a = 0; a < q; a++)
@@ -135,7 +139,7 @@ static bool collect_scores(void *context, size_t first, size_t last) {
             call->scores[i] = score;
         else
             call->log_likelihood[i] =
-                -(score.log_determinant + score.misfit + (double)mean.set->data->n * log(2 * M_PI)) / 2;
+                -(score.log_determinant + score.misfits[0] + (double)mean.set->data->n * log(2 * M_PI)) / 2;
         if (!call->gradient)
             continue;
         double *mix = call->plan.numbers + call->plan.launch.number_count + i * width * width;

@@ -10,6 +10,7 @@
 enum {
     BLOCK = 32,        /* consecutive problems of one set that share a shape */
     ALWAYS_FOLDS = 13, /* so few phases are taken without asking whether fewer harmonics would do */
+    MOST_FIXED_WIDTH = 5,
     MOST_FIXED_STATES = 3,
     MOST_FIXED_GPU_STATES = 20,
 };
@@ -130,8 +131,9 @@ static enum ss_place place_for(const struct ss_plan *plan, const struct dev_devi
                      ? ss_is_lone_matern(plan->shapes) && rows > FIXED_ROWS
                      : info->is_gpu && plan->shapes->states <= MOST_FIXED_GPU_STATES &&
                            flops > FIXED_GPU_FLOPS && !plan->launch.smooth;
-    return fixed && plan->launch.shape_count == 1 && table->rows.width <= 2 ? SS_ON_DEVICE_FIXED
-                                                                            : SS_ON_DEVICE;
+    return fixed && plan->launch.shape_count == 1 && table->rows.width <= MOST_FIXED_WIDTH
+               ? SS_ON_DEVICE_FIXED
+               : SS_ON_DEVICE;
 }
 
 static void make_jobs(struct ss_plan *plan, const struct ss_sets *sets, const struct ss_table *table,

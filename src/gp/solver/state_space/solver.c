@@ -395,6 +395,7 @@ const struct gp_solver_kind gp_state_space_solver = {
     .method = GP_METHOD_EXACT,
     .joint = true,
     .learns_whole = true,
+    .keeps_columns = true,
     .applies = applies,
     .factor_seconds = factor_seconds,
     .krige_seconds = krige_seconds,

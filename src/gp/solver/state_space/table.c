@@ -20,12 +20,12 @@ static bool open_set(const struct ss_sets *sets, size_t index) {
         !ss_order_by_time(data->x, data->n, data->d, (size_t)sets->form.shape.time, &set->order))
         return false;
     size_t q = set->trend.terms;
-    if (!(set->ordinary = new_doubles(q + data->n * (q + 1) + 2 * data->d)))
+    if (!(set->ordinary = new_doubles(q * data->p + data->n * (q + data->p) + 2 * data->d)))
         return false;
-    set->columns = set->ordinary + q;
+    set->columns = set->ordinary + q * data->p;
     set->determined = gp_trend_columns(&set->trend, data, set->columns, set->ordinary, NULL, &err);
     struct gp_covariance covariance;
-    double *ranges = set->columns + data->n * (q + 1);
+    double *ranges = set->columns + data->n * (q + data->p);
     gp_covariance_lay_out(&covariance, &sets->spec->kernel, data->d);
     gp_data_ranges(data, ranges);
     covariance.ranges = ranges;
@@ -54,7 +54,7 @@ bool ss_sets_open(struct ss_sets *sets, struct dev_run *run, const struct gp_spe
     if (!dev_spread(run, count, (double)(data->n + 20) * SECONDS_PER_ROW, open_sets, sets))
         return false;
     for (size_t i = 0; i < count; i++)
-        sets->width = max_size(sets->width, sets->each[i].trend.terms + 1);
+        sets->width = max_size(sets->width, sets->each[i].trend.terms + data->p);
     return true;
 }
 
@@ -95,10 +95,10 @@ struct layout {
 };
 
 static void place_row(const struct layout *layout, const struct ss_set *set, size_t row, size_t at) {
-    size_t d = set->data->d, q = set->trend.terms, width = layout->sets->width;
+    size_t d = set->data->d, p = set->data->p, q = set->trend.terms, width = layout->sets->width;
     memcpy(layout->x + at * d, set->data->x + row * d, d * sizeof(double));
-    memcpy(layout->columns + at * width, set->columns + row * (q + 1), q * sizeof(double));
-    layout->columns[at * width + width - 1] = set->columns[row * (q + 1) + q];
+    memcpy(layout->columns + at * width, set->columns + row * (q + p), q * sizeof(double));
+    memcpy(layout->columns + (at + 1) * width - p, set->columns + row * (q + p) + q, p * sizeof(double));
     if (set->data->noise)
         layout->noise[at] = set->data->noise[row];
     layout->table->sources[at] = (uint32_t)row;

@@ -18,7 +18,7 @@ struct ss_set {
 struct ss_sets {
     const struct gp_spec *spec;
     struct ss_form form;
-    size_t count, width; /* the width of the widest; y is always the last column */
+    size_t count, width; /* the width of the widest; y is always the last columns */
     struct ss_set *each;
     double *origins; /* for each set; see struct ss_job */
 };

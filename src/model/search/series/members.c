@@ -1,0 +1,120 @@
+#include "model/search/series/members.h"
+
+#include "base/random.h"
+#include "base/util.h"
+#include "model/search/series/sampler.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Coprime with every number of members, so that it shuffles them. */
+enum { STRIDE = 13 };
+
+struct form_key {
+    struct recipe recipe;
+    int transform, log_time, even_months;
+};
+
+struct form_entry {
+    struct form_key key;
+    const struct member_form *form;
+};
+
+static const struct member_form *add_form(const struct search *search, const struct candidate *candidate,
+                                          struct form_key key) {
+    struct error *err = &search->call->run.error;
+    bool logs = true;
+    struct member_form form = {.transform = (enum transform_type)key.transform,
+                               .log_inputs = key.log_time ? &logs : search->spec->log_inputs,
+                               .even_months = key.even_months};
+    const struct member_form *own =
+        candidate_spec(candidate, search, &form.gp, err)
+            ? form_list_add(search->forms, &form, &candidate->profile->set->data, err)
+            : NULL;
+    gp_spec_clear(&form.gp);
+    return own;
+}
+
+static const struct member_form *form_for(const struct search *search, struct form_cache *cache,
+                                          const struct candidate *candidate, enum transform_type transform) {
+    struct form_key key = {candidate->recipe, (int)transform, candidate->log_time,
+                           candidate->profile->even_months};
+    for (size_t i = 0; i < cache->count; i++) {
+        if (memcmp(&cache->entries[i].key, &key, sizeof key) == 0)
+            return cache->entries[i].form;
+    }
+    struct form_entry *entries = realloc(cache->entries, (cache->count + 1) * sizeof *entries);
+    if (!entries) {
+        (void)fail_memory(&search->call->run.error);
+        return NULL;
+    }
+    cache->entries = entries;
+    entries[cache->count] = (struct form_entry){key, add_form(search, candidate, key)};
+    return entries[cache->count++].form;
+}
+
+/* As the rows grow, the posterior narrows and each member costs more. */
+static size_t member_count(size_t n) {
+    static const struct { size_t rows, members; } COUNTS[] = {{256, 32}, {1024, 16}, {4095, 8}, {16384, 3}};
+    for (size_t i = 0; i < COUNT_OF(COUNTS); i++) {
+        if (n <= COUNTS[i].rows)
+            return i ? COUNTS[i].members : (size_t)PRIORS.members;
+    }
+    return 1;
+}
+
+/* The overall variance at one quantile of its posterior, which for a series is widened: its future is less
+ * like its past than the model says. */
+static double spread_scale(const struct candidate *candidate, double quantile) {
+    if (!candidate->profile->free_scale)
+        return 1;
+    bool drifts = candidate->recipe.base == BASE_DRIFT;
+    double inverse = 1 / candidate->freedom, fading = 1 / (1 + candidate->freedom / 400);
+    double deviation =
+        sqrt(2 * inverse * (1 + inverse) + (drifts ? fading * PRIORS.scale_doubt * PRIORS.scale_doubt : 0));
+    return exp(inverse + (drifts ? fading * PRIORS.widening : 0) + deviation * normal_quantile(quantile));
+}
+
+static bool add_member(const struct search *search, struct form_cache *forms,
+                       const struct candidate *candidate, const struct particle *particle, double quantile) {
+    double values[MOST_VALUES];
+    struct transform transform = candidate->profile->transforms[particle->transform];
+    struct member member = {form_for(search, forms, candidate, transform.type), 1, transform.power, values};
+    candidate_values(candidate, particle->u, particle->scale * spread_scale(candidate, quantile), values);
+    return member.form && mixture_add(&candidate->profile->set->mixture, &member, &search->call->run.error);
+}
+
+static bool is_plain(const struct candidate *candidate, const struct search *search) {
+    return candidate->recipe.base == BASE_MATERN32 && candidate->recipe.seasons == 0 &&
+           candidate->profile->rows.d == 1 && !candidate->log_time &&
+           (search->spec->transform_given ||
+            candidate->profile->transforms[candidate->best.transform].type == TRANSFORM_NONE);
+}
+
+bool choose_members(const struct search *search, struct form_cache *forms, const struct entry *entry) {
+    const struct candidate *leader = entry_leader(entry), *candidates = entry->candidates;
+    size_t count = entry->count;
+    struct search_set *set = leader->profile->set;
+    size_t members = member_count(set->data.n), placed = 0;
+    summarise(leader, search->columns, set->summary);
+    if (leader->profile->rows.n < set->data.n && is_plain(leader, search))
+        return true; /* It was learned from all the rows. */
+    if (members == 1)
+        return add_member(search, forms, leader, &leader->best, 0.5);
+    double total = 0, passed = 0;
+    for (size_t i = 0; i < count; i++)
+        total += exp(log_posterior(candidates + i) - log_posterior(leader));
+    for (const struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+        double share = exp(log_posterior(candidate) - log_posterior(leader)) / total * (double)members;
+        for (; placed < members && (double)placed + 0.5 < passed + share; placed++) {
+            size_t particle = (size_t)(((double)placed + 0.5 - passed) / share * PARTICLES);
+            double quantile = ((double)(placed * STRIDE % members) + 0.5) / (double)members;
+            if (!add_member(search, forms, candidate,
+                            &candidate->particles[min_size(particle, PARTICLES - 1)], quantile))
+                return false;
+        }
+        passed += share;
+    }
+    return true;
+}
