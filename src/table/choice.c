@@ -50,6 +50,8 @@ static bool names_columns(const struct choice *c, enum table_part part) {
     size_t column;
     if (text && part == PART_GROUP && c->reading->known)
         return columns.names ? column_count_named(&columns, text, &column) > 0 : is_digits(text);
+    if (part == PART_EXPOSURE && json_is_number(value))
+        return c->reading->purpose == FOR_FIT && c->reading->format != BODY_JSON;
     return text || (json_is_array(value) && !reading_has_list(c->reading, part));
 }
 

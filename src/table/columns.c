@@ -10,6 +10,7 @@ const struct part_kind part_kinds[PARTS] = {
     [PART_Y] = {.field = "y", .role = "target"},
     [PART_NOISE] = {.field = "noise_variance", .role = "noise", .name = offsetof(struct columns, noise)},
     [PART_GROUP] = {.field = "group", .role = "group", .name = offsetof(struct columns, group)},
+    [PART_EXPOSURE] = {.field = "exposure", .role = "exposure", .name = offsetof(struct columns, exposure)},
 };
 
 static char **single_name(const struct columns *columns, enum table_part part) {

@@ -10,7 +10,7 @@ enum { MAX_LEVELS = 10000, MAX_GROUPS = 100000, MAX_LABEL_BYTES = 256 };
 
 /* What a column can be used for. The parts from PART_NOISE on are one column each. To add one, give it a row
  * in `part_kinds`, its name a place in struct columns, and its field a row in options.c. */
-enum table_part { PART_X, PART_Y, PART_NOISE, PART_GROUP, PARTS };
+enum table_part { PART_X, PART_Y, PART_NOISE, PART_GROUP, PART_EXPOSURE, PARTS };
 
 struct part_kind {
     const char *field; /* of a request */
@@ -48,6 +48,7 @@ struct columns {
     struct levels classes;     /* the two values of a yes-or-no target, which stand as 0 and 1 */
     char *group;               /* the name of the column that divides the rows into groups */
     struct levels groups;
+    char *exposure;             /* the name of the column that multiplies an expected count */
     bool geographic;            /* by their names and ranges, two inputs are degrees on the globe: */
     size_t longitude, latitude; /* which */
     struct ignored_columns ignored;

@@ -91,7 +91,7 @@ static bool choose_in_order(struct choice *c, const size_t wanted[PARTS], bool l
         return fail(
             c->reading->err, ERROR_INVALID, "wrong_length", "x",
             "the table has %zu column%s to match by position, but the model needs %zu (%zu for x, %zu for "
-            "y, %zu for noise and group); choose them with x=%s",
+            "y, %zu for noise, group and exposure); choose them with x=%s",
             left, left == 1 ? "" : "s", needed, wanted[PART_X], wanted[PART_Y],
             needed - wanted[PART_X] - wanted[PART_Y], c->reading->purpose == FOR_APPEND ? " and y=" : "");
     size_t column = skips;
@@ -114,6 +114,17 @@ static bool may_be_decimals(const struct choice *c) {
     return may;
 }
 
+/* A prediction without its exposure is of the rate. So that column is wanted only if the table has it: by
+ * name, or as one more than the `others`. */
+static bool has_exposure(const struct choice *c, size_t others) {
+    const struct columns *known = c->reading->known;
+    struct column_names columns = sheet_columns(c->sheet);
+    size_t column;
+    if (columns.names)
+        return column_count_named(&columns, known->exposure ? known->exposure : "exposure", &column) > 0;
+    return count_free(c) > others;
+}
+
 bool match_columns(struct choice *c) {
     const struct reading *r = c->reading;
     const struct columns *known = r->known;
@@ -124,6 +135,11 @@ bool match_columns(struct choice *c) {
         if (part >= PART_NOISE)
             singles += wanted[part] = r->needs[part] && !r->options.parts[part] && !c->counts[part];
         wanted[part] = c->counts[part] ? 0 : wanted[part];
+    }
+    if (wanted[PART_EXPOSURE] && r->purpose == FOR_PREDICTION &&
+        !has_exposure(c, wanted[PART_X] + singles - 1)) {
+        wanted[PART_EXPOSURE] = 0;
+        singles--;
     }
     bool one_point_column = r->purpose == FOR_PREDICTION && wanted[PART_X] == 1, labelled;
     if (known->inputs && c->sheet->names && !(one_point_column && !*known->inputs[0] && count_free(c) == 1))

@@ -61,6 +61,7 @@ void columns_fields(struct codec *codec, const char *tag, struct columns *column
     tagged_levels(codec, "classes", &columns->classes);
     codec_require(codec, columns->classes.count == 0 || columns->classes.count == 2);
     codec_heap_text(codec, "group", &columns->group);
+    codec_heap_text(codec, "exposure", &columns->exposure);
     tagged_levels(codec, "groups", &columns->groups);
     codec_flag(codec, "y_rows", &columns->y_rows);
     codec_size(codec, "width", &columns->width, UINT32_MAX);

@@ -88,7 +88,32 @@ START_TEST(levels_outlive_an_append_and_an_import) {
 }
 END_TEST
 
+START_TEST(an_exposure_is_a_column_a_list_or_one_number) {
+    struct reply fit = post_table("/fit?model=claims&likelihood=poisson&exposure=years&persist=false&kernel=%"
+                                  "7B%22variance%22:1,%22length_scale%22:30%7D",
+                                  "age,claims,years\n20,4,2\n30,1,0.5\n40,9,\n50,7,10\n", NULL);
+    ck_assert_msg(fit.status == 200 && reply_number(&fit, "d") == 1 && reply_number(&fit, "n") == 3, "%s",
+                  fit.body);
+    expect_status(post_table("/models/claims/append", "years,age,claims\n3,60,2\n", NULL), 200);
+    expect_error(post_table("/models/claims/append", "age,claims\n60,2\n", NULL), 400, "\"years\"");
+    struct reply rate = post_table("/predict?model=claims", "age\n25\n", NULL);
+    ck_assert_str_eq(reply_text(&rate, "warnings.0.code"), "no_exposure");
+    struct reply counts[] = {
+        post_table("/predict?model=claims", "years,age\n4,25\n", NULL),
+        post_table("/predict?model=claims&exposure=4", "age\n25\n", NULL),
+        post_table("/predict?model=claims", "25,4\n", NULL),
+        daemon_post(daemon_shared(), "/predict", "{'model':'claims','x':[25],'exposure':[4]}")};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        assert_close(reply_number(&counts[i], "mean.0"), 4 * reply_number(&rate, "mean.0"), 1e-9);
+        reply_clear(&counts[i]);
+    }
+    reply_clear(&rate);
+    reply_clear(&fit);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_horizon_covers_every_group_or_one);
+    tcase_add_test(tests, an_exposure_is_a_column_a_list_or_one_number);
     tcase_add_test(tests, levels_outlive_an_append_and_an_import);
 }

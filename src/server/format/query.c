@@ -143,6 +143,7 @@ void reading_for_model(struct reading *r, const struct model *model) {
     r->known_x = model->rows.data.x;
     r->known_rows = model->rows.data.n;
     r->needs[PART_NOISE] = model->rows.data.noise != NULL;
+    r->needs[PART_EXPOSURE] = model->rows.data.exposure != NULL;
 }
 
 /* A forecast is of observations, unless their noise is unknown. */
@@ -170,6 +171,11 @@ bool query_read_points(struct reading *r, struct rows *rows, struct predict_requ
     query->m = rows->parts[PART_X].rows;
     query->x = out->x = rows_take(rows, PART_X);
     query->noise = out->noise = rows_take(rows, PART_NOISE);
+    query->exposure = out->exposure = rows_take(rows, PART_EXPOSURE);
+    if (r->needs[PART_EXPOSURE] && !query->exposure)
+        warnings_add(r->warnings, "no_exposure",
+                     "the model was fitted with an exposure and these points have none, so the answers are "
+                     "for an exposure of 1");
     query->groups = out->groups;
     return reserve_extras(r, out) && model_check_query(out->model, query, r->err);
 }

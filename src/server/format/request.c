@@ -166,6 +166,7 @@ static bool take_training(const struct reading *r, struct rows *rows, bool takes
                                       .x = rows_take(rows, PART_X),
                                       .y = rows_take(rows, PART_Y),
                                       .noise = rows_take(rows, PART_NOISE),
+                                      .exposure = rows_take(rows, PART_EXPOSURE),
                                       .rows = rows->lines};
     rows->lines = NULL;
     return true;
@@ -266,6 +267,7 @@ void predict_request_clear(struct predict_request *request) {
     model_query_clear_options(&request->query);
     free(request->x);
     free(request->noise);
+    free(request->exposure);
     free(request->missing);
     free(request->sent_x);
     free(request->groups);

@@ -30,8 +30,8 @@ enum answer_format { ANSWER_JSON, ANSWER_CSV, ANSWER_NPY };
 
 struct predict_request {
     struct model *model;
-    struct model_query query; /* the rows that can be answered, of which there may be none */
-    double *x, *noise;        /* its arrays */
+    struct model_query query;     /* the rows that can be answered, of which there may be none */
+    double *x, *noise, *exposure; /* its arrays */
     uint32_t *groups;
     size_t horizon; /* the steps, when the points are the model's own */
 
