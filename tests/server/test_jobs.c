@@ -9,7 +9,7 @@
 
 START_TEST(a_job_ends_with_its_result_or_its_error) {
     struct daemon *daemon = daemon_shared();
-    struct job_path good = job_submit(daemon, wave_body(40, "'model':'learned'"));
+    struct job_path good = job_submit(daemon, wave_body(40, "'model':'learned'," WAVE_LEARNED));
     struct job_path bad = job_submit(daemon, strdup("{\"x\":[1,1],\"y\":[1,2],\"noise_variance\":0}"));
     struct reply reply = job_await(daemon, good, "done");
     ck_assert_str_eq(reply_text(&reply, "result.model"), "learned");
@@ -61,7 +61,7 @@ START_TEST(other_work_goes_on_during_a_long_fit_until_it_is_cancelled) {
 
     wave_check(daemon, "replaced");
     wave_fit(daemon, "meanwhile", 1000);
-    expect_status(wave_post(daemon, "/fit", wave_body(40, "'model':'learned'")), 200);
+    expect_status(wave_post(daemon, "/fit", wave_body(40, "'model':'learned'," WAVE_LEARNED)), 200);
     expect_status(wave_post(daemon, "/predict", wave_query("meanwhile", 10000)), 200);
     ck_assert(shows_progress(daemon, job));
 

@@ -122,6 +122,7 @@ START_TEST(the_tables_of_a_vecchia_model_count_too) {
     model->persist = false;
     restart(0, 2 * model_bytes(model));
     single_gp(model)->method = _i ? GP_METHOD_VECCHIA : GP_METHOD_EXACT;
+    single_gp(model)->spec.solver = _i ? GP_SOLVER_VECCHIA : GP_SOLVER_DENSE;
     ck_assert_int_eq(registry_commit(store, (struct commit){.model = model}, &err),
                      _i ? COMMIT_FAILED : COMMIT_DONE);
     model_release(model);
