@@ -110,13 +110,13 @@ static void refit_and_append(struct client *client) {
     }
 }
 
-/* Two exact ones do not fit in the device's budget together. */
+/* Two dense ones do not fit in the device's budget together. */
 static void fit_large(struct client *client) {
     const struct daemon *daemon = client->soak->daemon;
-    const char *method = random_below(&client->random, 4) ? "exact" : "vecchia";
+    const char *solver = random_below(&client->random, 4) ? "dense" : "vecchia";
     struct reply reply =
         wave_post(daemon, "/fit",
-                  wave_body(LARGE_ROWS, "'model':'%s','method':'%s'," WAVE_FIXED, client->model, method));
+                  wave_body(LARGE_ROWS, "'model':'%s','solver':'%s'," WAVE_FIXED, client->model, solver));
     if (!judge(client, &reply, 200, true))
         return;
     reply = wave_post(daemon, "/predict", wave_query(client->model, GRID));
@@ -223,9 +223,8 @@ static void *keep_acting(void *context) {
 
 static void fit_models(struct soak *soak) {
     for (size_t model = 0; model < MODELS; model++) {
-        char name[32];
-        snprintf(name, sizeof name, "m%zu", model);
-        wave_fit(soak->daemon, name, 200 + 30 * model);
+        char *body = wave_body(200 + 30 * model, "'model':'m%zu','solver':'dense'," WAVE_FIXED, model);
+        expect_status(wave_post(soak->daemon, "/fit", body), 200);
         soak->expected[model] = wave_post(soak->daemon, "/predict", grid_query(model));
         for (size_t i = 0; i < GRID; i += 100)
             ck_assert_double_eq_tol(number_at(&soak->expected[model], "mean", i), sin(6 * grid_point(i)),
