@@ -46,9 +46,10 @@ static int ascending(const void *a, const void *b) {
 static double common_step(const double *gaps, size_t count, double guess) {
     double span = 0, steps = 0;
     size_t strays = 0;
+    double tolerance = count < 8 ? 0.02 : 0.1; /* A few gaps may be near multiples by chance. */
     for (size_t i = 0; i < count; i++) {
         double whole = round(gaps[i] / guess);
-        if (whole < 1 || fabs(gaps[i] / guess - whole) > 0.1) {
+        if (whole < 1 || fabs(gaps[i] / guess - whole) > tolerance) {
             strays++;
             continue;
         }

@@ -197,17 +197,19 @@ START_TEST(it_does_no_harm) {
         size_t n;
         bool noise;
     } cases[] = {{40, true}, {40, false}, {10, true}, {10, false}, {5, true}, {5, false}};
-    double logs = 0;
+    double mean = 0, square = 0;
     for (uint64_t seed = 0; seed < REPEATS; seed++) {
         struct sample sample = sample_new(cases[_i].n + 60, 1, 1, 0, seed);
         struct random random = {~seed};
         random_normals(&random, sample.y, sample.n);
         if (!cases[_i].noise)
             draw_from_plain(&sample, &random);
-        logs += log(error_ratio(&sample, cases[_i].n));
+        double loss = log(error_ratio(&sample, cases[_i].n));
+        mean += loss / REPEATS, square += loss * loss / REPEATS;
         sample_clear(&sample);
     }
-    ck_assert_double_lt(exp(logs / REPEATS), 1.05);
+    double chance = 2 * sqrt((square - mean * mean) / (REPEATS - 1) + 1e-12);
+    ck_assert_double_lt(mean, fmin(0.01 + chance, 0.1));
 }
 END_TEST
 

@@ -19,8 +19,8 @@ static const double CURVE_PERIOD = 3;
 
 static const double CALM_MEMORY = 0.5;
 
-static const struct belief CURVE_VARIANCE = {0, 1.5, 3}, CURVE_LENGTH = {-1.4, 1.2, 1.2},
-                           CURVE_NOISE = {-3.5, 4, 2.5};
+static const struct belief CURVE_VARIANCE = {0, 1, 1.5}, CURVE_LENGTH = {-1.4, 1, 1},
+                           CURVE_NOISE = {-3.5, 3, 2.5};
 static const struct belief STRAIGHT_EFFECT = {0.7, 1,
                                               1.5}; /* of the length scale, in its input's deviations */
 static const struct belief CURVED_EFFECT = {-2, 3, 2}, CURVED_SCALE = {0, 0.4, 0.4};

@@ -9,6 +9,7 @@
 
 enum {
     LEAST_ROWS = 4,
+    LONG_GRID = 200, /* more points than a curve would be sampled at */
     LEAST_ROWS_WITH_COVARIATES = 16,
     MOST_LEVELS = 64,
     /* Of the rows that are scored. */
@@ -177,6 +178,10 @@ static bool read_times(struct profile *profile, const struct search *search, dou
     if ((logs || profile->even_months) && !measure_axis(times, n, &profile->axis))
         return false;
     snap(times, n, &profile->axis);
+    double step = profile->axis.spacing.step;
+    bool counted = step == round(step) && times[0] == round(times[0]),
+         years = times[0] > 1000 && times[0] < 2200;
+    profile->timed = profile->dates || (profile->axis.spacing.even && (counted || years || n >= LONG_GRID));
     return true;
 }
 

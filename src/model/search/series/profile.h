@@ -17,6 +17,7 @@ struct profile {
     struct search_set *set;
     size_t time;
     bool dates, even_months;
+    bool timed; /* the input is likelier to be a time than the argument of a curve */
     struct time_axis axis;
 
     /* The rows that are scored, in order of time, as the GPs see them, with an output for each transform. A
@@ -36,11 +37,6 @@ struct profile {
     size_t hypothesis_count;
     struct hypothesis hypotheses[MOST_HYPOTHESES];
 };
-
-/* Whether the input is likelier to be a time than the argument of a curve. */
-static inline bool is_timed(const struct profile *profile) {
-    return profile->dates || profile->axis.spacing.even;
-}
 
 /* The input that indexes the rows, or SIZE_MAX when they are no series. */
 size_t series_time_input(const struct columns *columns, const struct gp_data *data);

@@ -15,6 +15,7 @@ enum { CPU_SLAB = 64, GPU_SLAB = 1024, MOST_CURVES = 7, MOST_DENSE_ROWS = 200 };
 enum { LEAST_SPARE_ROWS = 3, LEAST_SPARE_CURVE_ROWS = 7 };
 
 static const double SECONDS_PER_ROW = 1e-6;
+static const double SMOOTH_LOG_ODDS = -0.7;
 /* The share of noise in a smooth curve below which a still smoother kernel may gain much. */
 static const double LITTLE_NOISE = 3e-3;
 
@@ -43,10 +44,12 @@ static bool enter(struct entry *entry, const struct search *search, enum base ba
     const struct profile *profile = &entry->profile;
     struct candidate *candidate = &entry->candidates[entry->count++];
     candidate_make(candidate, search, profile, base, hypothesis, log_time);
-    if (is_timed(profile))
-        candidate->log_prior += base == BASE_DRIFT ? 0 : PRIORS.even_curve;
+    if (profile->timed)
+        candidate->log_prior +=
+            base == BASE_DRIFT ? 0 : PRIORS.even_curve * fmin(((double)profile->rows.n - 5) / 10, 1);
     else
         candidate->log_prior += base == BASE_DRIFT && !hypothesis->count ? PRIORS.uneven_drift : 0;
+    candidate->log_prior += base == BASE_MATERN52 || base == BASE_RBF ? SMOOTH_LOG_ODDS : 0;
     candidate->log_prior += log_time ? profile->log_scale_odds : 0;
     return sampler_open(candidate);
 }
@@ -74,7 +77,7 @@ static bool open_entries(void *context, size_t first, size_t last) {
         const struct gp_data *rows = &entry->profile.rows;
         if (!profile_open(&entry->profile, slab->search, slab->sets[e]))
             return false;
-        size_t spare = is_timed(&entry->profile) ? LEAST_SPARE_ROWS : LEAST_SPARE_CURVE_ROWS;
+        size_t spare = entry->profile.timed ? LEAST_SPARE_ROWS : LEAST_SPARE_CURVE_ROWS;
         if (rows->n >= gp_mean_terms(slab->search->spec->gp.mean, rows->d) + spare &&
             !list_candidates(entry, slab->search))
             return false;
