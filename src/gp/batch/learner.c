@@ -12,8 +12,11 @@
 
 enum { MOST_STARTS = 11 }; /* of a family */
 
-/* Descents this close in every logarithm are on their way to one minimum. */
-static const double MEETING = 0.7;
+/* Descents whose next points are this close in every logarithm are on their way to one minimum. */
+static const double MEETING = 1.4;
+/* One that is this many nats behind after its first few steps does not catch up. */
+static const double HOPELESS = 25;
+enum { TRIAL_STEPS = 3 };
 static const double TOLERANCE_PER_ROW = 1e-4, MOST_TOLERANCE = 0.05;
 /* A direction in which the objective is flat at its minimum is still held by the priors. */
 static const double WIDEST_DRAW = 1.5;
@@ -175,12 +178,20 @@ static struct family *leader_of(struct learner *learner) {
     return leader;
 }
 
-static bool meet(const double *a, const double *b, size_t k) {
-    for (size_t i = 0; i < k; i++) {
-        if (fabs(a[i] - b[i]) > MEETING)
-            return false;
+static const double *heading_of(const struct family *family) {
+    return family->descending ? minimiser_ask(&family->minimiser) : family->start;
+}
+
+/* Whether a descent may yet end in a better minimum than the leader's. */
+static bool is_contender(const struct family *family, const struct family *leader) {
+    if (family->minimiser.evaluations >= TRIAL_STEPS && family->best > leader->best + HOPELESS)
+        return false;
+    const double *own = heading_of(family), *theirs = heading_of(leader);
+    for (size_t a = 0; a < family->minimiser.problem.k; a++) {
+        if (fabs(own[a] - theirs[a]) > MEETING)
+            return true;
     }
-    return true;
+    return false;
 }
 
 /* Rounding must not carry a value past a bound that the user gave. */
@@ -227,7 +238,7 @@ void learner_tell(struct learner *learner, const double *likelihoods, const doub
     }
     const struct family *leader = leader_of(learner);
     for (struct family *family = learner->each; family < learner->each + learner->families; family++)
-        family->descending &= family == leader || !meet(family->start, leader->start, learner->space.count);
+        family->descending = family->descending && (family == leader || is_contender(family, leader));
 }
 
 /* The covariance of the draws is the minimiser's inverse Hessian. */
