@@ -96,34 +96,44 @@ static void forget_scores(struct candidate *candidate) {
     candidate->unexplained = 0;
 }
 
-/* Rows that are the same are drawn together, so a subset can be far from the size asked for. Evenly
- * spaced rows then stand in for it. */
-bool contest_take_rows(struct contest *contest, size_t rows) {
+/* At most `rows`, and as many as the keys allow. */
+static bool draw_subset(struct contest *contest, size_t rows) {
     const struct gp_data *all = &contest->set->data;
+    struct learn_keys keys;
+    struct error err;
+    bool ok = learn_keys_draw(&keys, all, contest->search->spec->gp.optimize.seed, &err);
+    for (size_t asked = rows; ok && (ok = learn_subset(&contest->subset, all, keys.mixed, asked, &err)) &&
+                              contest->subset.n > rows;) {
+        asked = asked * rows / contest->subset.n;
+        gp_data_clear(&contest->subset);
+    }
+    learn_keys_clear(&keys);
+    return ok;
+}
+
+/* For when so many rows are the same, and so are drawn together, that a subset is far too small. */
+static bool space_subset(struct contest *contest, size_t rows) {
+    const struct gp_data *all = &contest->set->data;
+    size_t *places = calloc(rows, sizeof *places);
+    for (size_t i = 0; places && i < rows; i++)
+        places[i] = (size_t)(((double)i + 0.5) * (double)all->n / (double)rows);
+    gp_data_clear(&contest->subset);
+    struct error err;
+    bool ok = places && gp_data_select(&contest->subset, all, places, rows, &err);
+    free(places);
+    return ok;
+}
+
+bool contest_take_rows(struct contest *contest, size_t rows) {
     for (size_t c = 0; c < contest->count; c++) {
         forget_scores(&contest->candidates[c]);
         if (contest->candidates[c].standing != CANDIDATE_OUT)
             contest->candidates[c].standing = CANDIDATE_WAITING;
     }
     gp_data_clear(&contest->subset);
-    contest->rows = all;
-    if (rows >= all->n)
-        return true;
-    struct learn_keys keys;
-    struct error err;
-    bool ok = learn_keys_draw(&keys, all, contest->search->spec->gp.optimize.seed, &err) &&
-              learn_subset(&contest->subset, all, keys.mixed, rows, &err);
-    learn_keys_clear(&keys);
-    if (ok && (contest->subset.n < rows / 2 || contest->subset.n > 2 * rows)) {
-        size_t *places = calloc(rows, sizeof *places);
-        for (size_t i = 0; places && i < rows; i++)
-            places[i] = (size_t)(((double)i + 0.5) * (double)all->n / (double)rows);
-        gp_data_clear(&contest->subset);
-        ok = places && gp_data_select(&contest->subset, all, places, rows, &err);
-        free(places);
-    }
-    contest->rows = &contest->subset;
-    return ok;
+    contest->rows = rows < contest->set->data.n ? &contest->subset : &contest->set->data;
+    return contest_has_all_rows(contest) ||
+           (draw_subset(contest, rows) && (contest->subset.n >= rows / 2 || space_subset(contest, rows)));
 }
 
 void contest_close(struct contest *contest) {
@@ -135,14 +145,14 @@ void contest_close(struct contest *contest) {
     free(contest->log_inputs);
 }
 
-bool same_gp(const struct design *a, const struct design *b) {
+bool design_has_same_gp(const struct design *a, const struct design *b) {
     return a->type == b->type && a->distance == b->distance && a->terms == b->terms;
 }
 
 const struct candidate *contest_find(const struct contest *contest, struct design design) {
     for (size_t c = 0; c < contest->count; c++) {
         const struct design *other = &contest->candidates[c].design;
-        if (same_gp(other, &design) && other->transform.type == design.transform.type &&
+        if (design_has_same_gp(other, &design) && other->transform.type == design.transform.type &&
             other->transform.power == design.transform.power && other->log_inputs == design.log_inputs)
             return &contest->candidates[c];
     }

@@ -23,6 +23,8 @@ struct candidate {
     enum standing standing;
     bool yardstick; /* the others must show that they are better */
 
+    bool held; /* it is to be scored at the values that it has */
+
     size_t width, draws;
     double *values; /* the flat parameters, then those of each draw; NULL until it is first learned */
 
@@ -52,7 +54,7 @@ struct contest {
 
 /* These give false when memory is out. Close the contest in any case. */
 bool contest_open(struct contest *contest, const struct search *search, struct search_set *set);
-/* Moves to about this many rows, or to all. Every candidate that is not out waits to be learned again. */
+/* Moves to at most this many rows, or to all. Every candidate that is not out waits to be learned again. */
 bool contest_take_rows(struct contest *contest, size_t rows);
 void contest_close(struct contest *contest);
 
@@ -61,7 +63,7 @@ static inline bool contest_has_all_rows(const struct contest *contest) {
 }
 
 /* Whether two designs have the same GP, whatever they do to the data. */
-bool same_gp(const struct design *a, const struct design *b);
+bool design_has_same_gp(const struct design *a, const struct design *b);
 
 /* The candidate of this design, or NULL. */
 const struct candidate *contest_find(const struct contest *contest, struct design design);

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "gp/learn/measure.h"
+#include "model/search/tabular/weigh.h"
 
 #include <math.h>
 
@@ -86,6 +87,18 @@ static bool can_choose_finely(const struct candidate *best) {
     return best->unexplained < LITTLE_NOISE || contest->rows->n >= ROWS_PER_INPUT * contest->rows->d;
 }
 
+/* A large set keeps few candidates, so a transform must have shown its worth to be built on. */
+static const struct candidate *without_needless_transform(const struct candidate *best) {
+    const struct contest *contest = best->contest;
+    struct design design = best->design;
+    design.transform = contest->candidates[0].design.transform;
+    const struct candidate *simpler = contest_find(contest, design);
+    return contest->set->data.n >= DENSE_MAP_ROWS && simpler && simpler->standing == CANDIDATE_SCORED &&
+                   candidate_lead(best, simpler) < 1
+               ? simpler
+               : best;
+}
+
 static void propose_distances(struct contest *contest, const struct candidate *leader) {
     struct design best = leader->design;
     enter_with(contest, best, GP_MATERN12, DISTANCE_MANHATTAN);
@@ -117,31 +130,30 @@ static void propose_smoothness(struct contest *contest, const struct candidate *
 static void propose_extremes(struct contest *contest, struct design best) {
     if (best.type == GP_MATERN52) {
         enter_with(contest, best, GP_RBF, best.distance);
-    } else if (contest->is_map && contest->set->data.n >= TWO_SCALE_ROWS &&
-               contest->set->data.n < DENSE_MAP_ROWS) {
+    } else if (contest->is_map && contest->set->data.n >= TWO_SCALE_ROWS) {
         best.terms = 2;
         enter_with(contest, best, GP_MATERN32, best.distance);
     }
 }
 
-void propose(struct contest *contest, size_t round) {
+void contest_propose(struct contest *contest, size_t round) {
     const struct candidate *best = contest->rows->n < CHOICE_ROWS ? NULL : best_of(contest, false);
     if (round == 0)
         propose_transforms(contest);
     else if (best && round == 1)
-        propose_distances(contest, best);
+        propose_distances(contest, without_needless_transform(best));
     else if (best && round == 2)
         propose_smoothness(contest, best);
     else if (best)
         propose_extremes(contest, best->design);
 }
 
-void propose_for_all_rows(struct contest *contest) {
+struct candidate *contest_favourite(struct contest *contest) {
     const struct candidate *best = best_of(contest, true);
-    if (!best || !contest->is_map || contest->set->data.n < DENSE_MAP_ROWS || best->design.type == GP_RBF ||
-        best->design.distance == DISTANCE_MANHATTAN)
-        return;
-    struct design design = best->design;
-    design.terms = 2;
-    enter_with(contest, design, GP_MATERN32, design.distance);
+    for (struct candidate *c = contest->candidates; best && c < contest->candidates + contest->count; c++) {
+        if (contest->set->data.n >= DENSE_MAP_ROWS && c->standing == CANDIDATE_SCORED &&
+            c->design.terms > 1 && best->design.distance != DISTANCE_MANHATTAN)
+            return c;
+    }
+    return NULL;
 }

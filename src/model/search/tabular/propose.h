@@ -6,9 +6,9 @@
 enum { PROPOSAL_ROUNDS = 4 };
 
 /* Enters the candidates of a round, once those of the earlier rounds are scored. */
-void propose(struct contest *contest, size_t round);
+void contest_propose(struct contest *contest, size_t round);
 
-/* Enters what only all the rows can show, once a subset has had its rounds. */
-void propose_for_all_rows(struct contest *contest);
+/* The candidate, if any, that a subset undersells: on a dense map, the one with two scales. */
+struct candidate *contest_favourite(struct contest *contest);
 
 extern const struct design MATERN_DESIGN, MANHATTAN_DESIGN;

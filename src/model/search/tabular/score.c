@@ -58,7 +58,6 @@ static void start_from(struct gp_spec *spec, const double *values) {
     }
 }
 
-/* A sum's shorter scales may not have shown in a subset, so it starts afresh. */
 static void steer(struct trial *trial, const struct member_form *form) {
     const struct candidate *candidate = trial->candidate;
     const struct contest *contest = candidate->contest;
@@ -67,7 +66,7 @@ static void steer(struct trial *trial, const struct member_form *form) {
         spec->bounds[i] = form_input(form, contest->search->columns, i / 2, spec->bounds[i]);
     if (form->transform == TRANSFORM_LOG)
         limit_variances(trial);
-    if (candidate->values && candidate->design.terms == 1)
+    if (candidate->values)
         start_from(spec, candidate->values);
     if (!contest_has_all_rows(contest) || trial->data.n <= GP_DENSE_BATCH_ROWS) {
         spec->method = GP_METHOD_AUTO;
@@ -87,14 +86,17 @@ static bool open_trial(struct trial *trial) {
                           &trial->data, &trial->log_jacobian, &err))
         return false;
     steer(trial, &form);
-    bool whole = contest_has_all_rows(contest);
+    trial->learned = candidate->held;
+    if (candidate->held)
+        return true;
     candidate->width = gp_spec_parameter_count(&trial->spec);
-    candidate->draws = whole && trial->data.n <= DRAW_ROWS ? DRAWS : 0;
+    candidate->draws = contest_has_all_rows(contest) && trial->data.n <= DRAW_ROWS ? DRAWS : 0;
     free(candidate->values);
     if (!(candidate->values = new_doubles((1 + candidate->draws) * candidate->width)))
         return false;
-    bool plain = candidate->yardstick && form.transform == TRANSFORM_NONE && !form.log_inputs;
-    trial->learned = plain && whole && candidate->draws == 0;
+    /* On few rows the plain model is learned again, for its draws or to meet the others on equal terms. */
+    trial->learned = candidate->yardstick && form.transform == TRANSFORM_NONE && !form.log_inputs &&
+                     trial->data.n > (contest_has_all_rows(contest) ? DRAW_ROWS : GP_DENSE_BATCH_ROWS);
     if (trial->learned)
         memcpy(candidate->values, contest->set->plain, candidate->width * sizeof(double));
     return true;
@@ -303,7 +305,7 @@ static size_t gather(struct contest *contests, size_t count, struct trial *trial
         for (struct candidate *candidate = contest->candidates;
              candidate < contest->candidates + contest->count; candidate++) {
             if (candidate->standing != CANDIDATE_WAITING ||
-                (taken > 0 && (large || !same_gp(&candidate->design, &trials->candidate->design))))
+                (taken > 0 && (large || !design_has_same_gp(&candidate->design, &trials->candidate->design))))
                 continue;
             trials[taken++] = (struct trial){.candidate = candidate};
             if (large)
@@ -313,7 +315,7 @@ static size_t gather(struct contest *contests, size_t count, struct trial *trial
     return taken;
 }
 
-bool score_waiting(const struct search *search, struct contest *contests, size_t count) {
+bool contests_score(const struct search *search, struct contest *contests, size_t count) {
     struct dev_run *run = &search->call->run;
     struct trial *trials = malloc(count * MOST_CANDIDATES * sizeof *trials);
     if (!trials)

@@ -4,4 +4,4 @@
 #include "model/search/tabular/contest.h"
 
 /* Every candidate that is waiting ends up scored or out. Those with the same GP share their launches. */
-bool score_waiting(const struct search *search, struct contest *contests, size_t count);
+bool contests_score(const struct search *search, struct contest *contests, size_t count);

@@ -67,7 +67,7 @@ static void add_log_inputs(char *summary, const struct contest *contest) {
     add(summary, " %s read on a log scale", count == 1 ? "is" : "are");
 }
 
-void summarise(const struct contest *contest) {
+void contest_summarise(const struct contest *contest) {
     const struct candidate *heaviest = contest->candidates;
     for (size_t c = 1; c < contest->count; c++)
         heaviest = contest->candidates[c].weight > heaviest->weight ? &contest->candidates[c] : heaviest;

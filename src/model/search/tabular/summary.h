@@ -4,4 +4,4 @@
 #include "model/search/tabular/contest.h"
 
 /* Writes the set's summary, from the heaviest of the weighed candidates. */
-void summarise(const struct contest *contest);
+void contest_summarise(const struct contest *contest);

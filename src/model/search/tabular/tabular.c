@@ -19,8 +19,11 @@ enum {
     WHOLE_ROWS = 320,     /* up to this many are screened as they are */
     SCREENING_ROWS = 256, /* of more */
     LARGE_ROWS = 2048,    /* from this many, the plain fit's time pays for more: */
-    LARGE_SCREENING_ROWS = 448,
-    SEMIFINAL_ROWS = 2048, /* at most, and at most a third of the set */
+    LARGE_SCREENING_ROWS = GP_DENSE_BATCH_ROWS,
+    SEMIFINALISTS = 3,
+    FINALISTS = 2,
+    CHEAP_FINALISTS = 4,   /* that a batch takes */
+    SEMIFINAL_ROWS = 1536, /* at most, and at most a third of the set */
     MOST_DOUBLES = 1 << 20 /* of the sets that are searched together; bounds the host's memory */
 };
 
@@ -83,33 +86,62 @@ static bool open_for_screening(struct contest *contest) {
                                                        : LARGE_SCREENING_ROWS);
 }
 
-static bool promote_to_semifinal(struct contest *contest) {
-    enum { SEMIFINALISTS = 3 };
-    size_t n = contest->set->data.n;
-    if (n < 2 * LARGE_ROWS)
-        return true;
-    if (!weigh(contest))
+/* Keeps the yardstick, and the `most` heaviest of the others or else the favourite. */
+static bool narrow(struct contest *contest, size_t most, double least) {
+    if (!contest_weigh(contest))
         return false;
-    keep_heaviest(contest, SEMIFINALISTS, LEAST_WEIGHT / 2, true);
-    return contest_take_rows(contest, min_size(n / 3, SEMIFINAL_ROWS));
+    struct candidate *favourite = contest_favourite(contest);
+    contest_keep_heaviest(contest, favourite ? 0 : most, least, true);
+    if (favourite)
+        favourite->standing = CANDIDATE_SCORED;
+    return true;
+}
+
+static bool promote_to_semifinal(struct contest *contest) {
+    size_t n = contest->set->data.n;
+    return n < 2 * LARGE_ROWS || (narrow(contest, SEMIFINALISTS, LEAST_WEIGHT / 2) &&
+                                  contest_take_rows(contest, min_size(n / 3, SEMIFINAL_ROWS)));
+}
+
+/* Vecchia leaves no rows out, so its finalists are compared by likelihood and only one can win. They are
+ * compared at the values that they have, and the best is then learned again. */
+static bool has_one_winner(const struct contest *contest) {
+    const struct gp_spec *request = &contest->search->spec->gp;
+    size_t n = contest->set->data.n;
+    return n > GP_DENSE_BATCH_ROWS &&
+           (request->method == GP_METHOD_VECCHIA ||
+            (request->method == GP_METHOD_AUTO && n > gp_engine_exact_limit(contest->search->call->engine)));
 }
 
 /* Past a batch's size, each finalist costs as much as the plain fit did. */
 static bool promote_to_final(struct contest *contest) {
-    size_t n = contest->set->data.n, entered = contest->count;
+    bool cheap = contest->set->data.n <= GP_DENSE_BATCH_ROWS;
     if (contest_has_all_rows(contest))
         return true;
-    if (!weigh(contest))
+    if (!narrow(contest, cheap ? CHEAP_FINALISTS : FINALISTS, cheap ? LEAST_WEIGHT : 2 * LEAST_WEIGHT))
         return false;
-    propose_for_all_rows(contest);
-    size_t finalists = contest->count > entered ? 0 : n <= GP_DENSE_BATCH_ROWS ? 4 : 2;
-    keep_heaviest(contest, finalists, n <= GP_DENSE_BATCH_ROWS ? LEAST_WEIGHT : 2 * LEAST_WEIGHT, true);
-    for (size_t c = entered; c < contest->count; c++)
-        contest->candidates[c].standing = CANDIDATE_WAITING;
-    return contest_take_rows(contest, n);
+    size_t rivals = 0;
+    for (size_t c = 1; c < contest->count; c++)
+        rivals += contest->candidates[c].standing == CANDIDATE_SCORED;
+    for (size_t c = 1; c < contest->count; c++)
+        contest->candidates[c].held = rivals > 1 && has_one_winner(contest);
+    return contest_take_rows(contest, contest->set->data.n);
 }
 
-/* Nothing replaces the plain model without having been compared with it on all the rows. */
+static bool release_best_held(struct contest *contest) {
+    struct candidate *best = NULL;
+    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        if (c->held && c->standing == CANDIDATE_SCORED && (!best || c->score > best->score))
+            best = c;
+    }
+    if (best) {
+        best->held = false;
+        best->standing = CANDIDATE_WAITING;
+    }
+    return true;
+}
+
+/* Nothing replaces the yardstick without having been compared with it on all the rows. */
 static bool decide(struct contest *contest) {
     if (!contest_has_all_rows(contest) || contest->count == 0 ||
         contest->candidates[0].standing != CANDIDATE_SCORED) {
@@ -117,12 +149,12 @@ static bool decide(struct contest *contest) {
             contest->candidates[c].standing = CANDIDATE_OUT;
         return true;
     }
-    if (!weigh(contest))
+    if (!contest_weigh(contest))
         return false;
-    keep_heaviest(contest, MOST_CANDIDATES, LEAST_WEIGHT, false);
-    if (!weigh(contest))
+    contest_keep_heaviest(contest, MOST_CANDIDATES, LEAST_WEIGHT, false);
+    if (!contest_weigh(contest))
         return false;
-    summarise(contest);
+    contest_summarise(contest);
     return true;
 }
 
@@ -154,13 +186,13 @@ static void run_rounds(struct heat *heat) {
     for_each(heat, open_for_screening);
     for (size_t round = 0; round < PROPOSAL_ROUNDS && in_time(search); round++) {
         for (size_t i = 0; i < heat->count; i++)
-            propose(&heat->contests[i], round);
-        score_waiting(search, heat->contests, heat->count);
+            contest_propose(&heat->contests[i], round);
+        contests_score(search, heat->contests, heat->count);
     }
-    if (in_time(search) && for_each(heat, promote_to_semifinal))
-        score_waiting(search, heat->contests, heat->count);
-    if (in_time(search) && for_each(heat, promote_to_final))
-        score_waiting(search, heat->contests, heat->count);
+    bool (*const promotions[])(struct contest *) = {promote_to_semifinal, promote_to_final,
+                                                    release_best_held};
+    for (size_t p = 0; p < COUNT_OF(promotions) && in_time(search) && for_each(heat, promotions[p]); p++)
+        contests_score(search, heat->contests, heat->count);
     for_each(heat, decide);
 }
 

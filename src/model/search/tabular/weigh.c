@@ -35,20 +35,23 @@ static void scale_densities(const struct stack *stack) {
     }
 }
 
+double candidate_lead(const struct candidate *ahead, const struct candidate *behind) {
+    size_t n = ahead->contest->rows->n;
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < n; i++) {
+        double gap = fmin(fmax(ahead->log_densities[i] - behind->log_densities[i], -MOST_NATS), MOST_NATS);
+        sum += gap;
+        squares += gap * gap;
+    }
+    return (sum - (double)ahead->width + (double)behind->width) /
+           (1 + sqrt(fmax(squares - sum * sum / (double)n, 0)));
+}
+
 /* A share falls by e for each standard error that the candidate is behind the best. */
 static void share_imaginary_rows(struct stack *stack, const struct candidate *best) {
-    double total = 0, n = (double)stack->n;
-    for (size_t c = 0; c < stack->count; c++) {
-        double sum = 0, squares = 0;
-        for (size_t i = 0; i < stack->n; i++) {
-            double gap = fmin(
-                fmax(stack->candidates[c]->log_densities[i] - best->log_densities[i], -MOST_NATS), MOST_NATS);
-            sum += gap;
-            squares += gap * gap;
-        }
-        double error = 1 + sqrt(fmax(squares - sum * sum / n, 0));
-        total += stack->imaginary[c] = exp((stack->candidates[c]->score - best->score) / error);
-    }
+    double total = 0;
+    for (size_t c = 0; c < stack->count; c++)
+        total += stack->imaginary[c] = exp(-candidate_lead(best, stack->candidates[c]));
     for (size_t c = 0; c < stack->count; c++)
         stack->imaginary[c] *= IMAGINARY_ROWS / total;
 }
@@ -82,7 +85,7 @@ static void improve(const struct stack *stack, double *weights) {
         weights[c] /= total;
 }
 
-bool weigh(struct contest *contest) {
+bool contest_weigh(struct contest *contest) {
     struct stack stack = {.n = contest->rows->n, .y = contest->rows->y};
     struct candidate *best = NULL;
     bool left_out = true;
@@ -114,7 +117,7 @@ bool weigh(struct contest *contest) {
     return true;
 }
 
-void keep_heaviest(struct contest *contest, size_t most, double least, bool keep_yardstick) {
+void contest_keep_heaviest(struct contest *contest, size_t most, double least, bool keep_yardstick) {
     bool kept[MOST_CANDIDATES];
     for (size_t c = 0; c < contest->count; c++) {
         const struct candidate *candidate = &contest->candidates[c];
