@@ -47,7 +47,7 @@ static void contract(const struct dense *dense, struct dev_run *run, const struc
     struct dev_buffer *sums = dev_alloc(run, slots * length * sizeof(double));
     dev_fill(run, sums, 0, 0, slots * length * sizeof(double));
     for (size_t from = 0, to; from < blocks && dev_ok(run); from = to) {
-        to = min_size(blocks, from + dev_blocks_in_step(run->device, flops));
+        to = min_size(blocks, from + round_up(dev_blocks_in_step(run->device, flops), groups));
         dev_launch(run, dense->program, "contract", groups, DEV_MATRIX(inverse), DEV_LONG(from), DEV_LONG(to),
                    DEV_BUFFER(dense->points), DEV_INT(covariance->features), DEV_BUFFER(dense->packed),
                    DEV_BUFFER(low_rank), DEV_INT(rank), DEV_DOUBLE(weight), DEV_BUFFER(sums),
