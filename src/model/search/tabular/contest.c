@@ -1,6 +1,7 @@
 #include "model/search/tabular/contest.h"
 
 #include "base/util.h"
+#include "gp/batch.h"
 #include "gp/learn/subset.h"
 
 #include <math.h>
@@ -78,6 +79,31 @@ static void recognise_map(struct contest *contest, const double *ranges) {
         contest->is_map &= !is_category(contest, j) && ranges[2 * j] < ranges[2 * j + 1];
 }
 
+/* An edge lies halfway between an end and the nearest other value. */
+static void find_edges(struct contest *contest) {
+    const struct gp_data *data = &contest->set->data;
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < data->n; i++) {
+        low = fmin(low, data->y[i]);
+        high = fmax(high, data->y[i]);
+    }
+    double next_low = high, next_high = low;
+    for (size_t i = 0; i < data->n; i++) {
+        next_low = data->y[i] > low ? fmin(next_low, data->y[i]) : next_low;
+        next_high = data->y[i] < high ? fmax(next_high, data->y[i]) : next_high;
+    }
+    contest->two_valued = next_low == high;
+    contest->low_edge = low == 0 && !contest->two_valued ? next_low / 2 : -INFINITY;
+    contest->high_edge = low >= 0 && high == 1 && !contest->two_valued ? (1 + next_high) / 2 : INFINITY;
+}
+
+static bool needs_vecchia(const struct search *search, size_t n) {
+    enum gp_method method = search->spec->gp.method;
+    return n > GP_DENSE_BATCH_ROWS &&
+           (method == GP_METHOD_VECCHIA ||
+            (method == GP_METHOD_AUTO && n > gp_engine_exact_limit(search->call->engine)));
+}
+
 bool contest_open(struct contest *contest, const struct search *search, struct search_set *set) {
     *contest = (struct contest){.search = search, .set = set, .rows = &set->data};
     double *ranges = new_doubles(2 * set->data.d);
@@ -85,6 +111,8 @@ bool contest_open(struct contest *contest, const struct search *search, struct s
         return false;
     gp_data_ranges(&set->data, ranges);
     recognise_map(contest, ranges);
+    find_edges(contest);
+    contest->one_winner = needs_vecchia(search, set->data.n);
     bool ok = choose_log_inputs(contest, ranges);
     free(ranges);
     return ok;

@@ -45,6 +45,13 @@ struct contest {
     bool is_map;      /* two or three inputs, all of them numbers */
     bool on_sphere;   /* two of the inputs are a longitude and a latitude */
 
+    bool two_valued; /* y, which no transform can then change */
+    /* Where y stops at 0, or at 0 and 1, a row at that end stands for all y beyond these; else they are
+     * infinite. */
+    double low_edge, high_edge;
+    /* Vecchia leaves no rows out, so its finalists are compared by likelihood, and only one can win. */
+    bool one_winner;
+
     const struct gp_data *rows; /* the set's own, or `subset` */
     struct gp_data subset;
 

@@ -22,8 +22,10 @@ static const double LITTLE_NOISE = 0.06;
 const struct design MATERN_DESIGN = {.type = GP_MATERN32, .terms = 1};
 const struct design MANHATTAN_DESIGN = {.type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
 
+#define FOURTH_ROOT 0.25
 static const struct transform TRANSFORMS[] = {
-    {TRANSFORM_NONE, 0}, {TRANSFORM_BOX_COX, 0.5}, {TRANSFORM_LOG, 0}, {TRANSFORM_LOGIT, 0}};
+    {TRANSFORM_NONE, 0}, {TRANSFORM_BOX_COX, 0.5}, {TRANSFORM_BOX_COX, FOURTH_ROOT},
+    {TRANSFORM_LOG, 0},  {TRANSFORM_LOGIT, 0},     {TRANSFORM_ARCSINE, 0}};
 
 /* The best candidate, or the best of those that are not Manhattan; NULL when none is scored. */
 static const struct candidate *best_of(const struct contest *contest, bool with_manhattan) {
@@ -36,12 +38,21 @@ static const struct candidate *best_of(const struct contest *contest, bool with_
     return best;
 }
 
+/* The logarithm and the logit do not reach the ends of their ranges, where a fourth root and the arcsine
+ * stand in for them. Rows at an end have a probability, which a likelihood cannot be compared with. */
 static bool is_worth_trying(const struct contest *contest, struct transform transform) {
+    if (!search_allows(contest->search, contest->set, transform.type))
+        return false;
+    if (transform.type == TRANSFORM_NONE)
+        return true;
     const struct gp_data *data = &contest->set->data;
     struct learn_column y = learn_measure_column(data->y, data->n, 1);
-    return search_allows(contest->search, contest->set, transform.type) &&
-           (transform.type == TRANSFORM_NONE || transform.type == TRANSFORM_LOGIT ||
-            y.low + y.range > LEAST_RATIO * y.low);
+    bool at_zero = isfinite(contest->low_edge), at_an_end = at_zero || isfinite(contest->high_edge);
+    if (contest->two_valued || (at_an_end && contest->one_winner))
+        return false;
+    if (transform.type == TRANSFORM_LOGIT || transform.type == TRANSFORM_ARCSINE)
+        return at_an_end == (transform.type == TRANSFORM_ARCSINE);
+    return y.low + y.range > LEAST_RATIO * y.low && (transform.power != FOURTH_ROOT || at_zero);
 }
 
 /* The yardstick is the plain model, with whatever the request says of the data's scales. */

@@ -37,11 +37,16 @@ struct trial {
     const double *mean, *variance; /* of each row, given the others */
 };
 
-/* Where the data say nothing, the mean of y is exp(mean of z + variance / 2). Left to itself, a smooth kernel
- * takes a variance hundreds of times that of z. */
+/* Where the data say nothing, the mean of y is exp(mean of z + variance / 2) under a logarithm, and under a
+ * root about a sixth of the y that is sqrt(3) deviations up. Left to itself, a smooth kernel takes a variance
+ * hundreds of times that of z. */
 static void limit_variances(struct trial *trial) {
     struct learn_column z = learn_measure_column(trial->data.y, trial->data.n, 1);
-    double most = 2 * (z.low + z.range - z.mean + log(MOST_OVERSHOOT));
+    struct transform transform = trial->candidate->design.transform;
+    double highest = MOST_OVERSHOOT * transform_inverse(transform, z.low + z.range);
+    double most = transform.type == TRANSFORM_LOG
+                      ? 2 * (log(highest) - z.mean)
+                      : pow(transform_forward(transform, 6 * highest) - z.mean, 2) / 3;
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     size_t count = gp_kernel_leaves(&trial->spec.kernel, leaves);
     for (size_t l = 0; l < count; l++) {
@@ -64,7 +69,8 @@ static void steer(struct trial *trial, const struct member_form *form) {
     struct gp_spec *spec = &trial->spec;
     for (size_t i = 0; spec->bounds && i < 2 * trial->data.d; i++)
         spec->bounds[i] = form_input(form, contest->search->columns, i / 2, spec->bounds[i]);
-    if (form->transform == TRANSFORM_LOG)
+    if (form->transform == TRANSFORM_LOG ||
+        (form->transform == TRANSFORM_BOX_COX && candidate->design.transform.power < 0.5))
         limit_variances(trial);
     if (candidate->values)
         start_from(spec, candidate->values);
@@ -120,6 +126,18 @@ static double mean_of_y(struct transform transform, double mean, double variance
            6;
 }
 
+/* Of y, when z is normal. For a row at an end of y's range it is a probability. */
+static double log_density(const struct candidate *candidate, double y, double miss, double mean,
+                          double variance) {
+    const struct contest *contest = candidate->contest;
+    struct transform transform = candidate->design.transform;
+    if (y > contest->low_edge && y < contest->high_edge)
+        return transform_log_slope(transform, y) - (miss * miss / variance + log(2 * M_PI * variance)) / 2;
+    double beyond = y <= contest->low_edge ? mean - transform_forward(transform, contest->low_edge)
+                                           : transform_forward(transform, contest->high_edge) - mean;
+    return log(erfc(beyond / sqrt(2 * variance)) / 2 + DBL_MIN);
+}
+
 /* Learning on the rows that are then left out flatters a candidate by about a nat for each parameter. The
  * candidate keeps waiting if a row has no density. */
 static bool record_left_out(struct trial *trial) {
@@ -135,8 +153,7 @@ static bool record_left_out(struct trial *trial) {
     candidate->score = -(double)candidate->width;
     for (size_t i = 0; i < n; i++) {
         double miss = trial->data.y[i] - trial->mean[i], variance = trial->variance[i];
-        candidate->log_densities[i] =
-            transform_log_slope(transform, y[i]) - (miss * miss / variance + log(2 * M_PI * variance)) / 2;
+        candidate->log_densities[i] = log_density(candidate, y[i], miss, trial->mean[i], variance);
         candidate->means[i] = mean_of_y(transform, trial->mean[i], variance);
         candidate->score += candidate->log_densities[i];
         squares += (y[i] - candidate->means[i]) * (y[i] - candidate->means[i]);

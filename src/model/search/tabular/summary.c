@@ -1,5 +1,8 @@
 #include "model/search/tabular/summary.h"
 
+#include "model/search/tabular/weigh.h"
+
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +11,7 @@ enum { MOST_NAMES = 3, LONGEST_NAME = 24 };
 
 /* A model whose held-out squared error is above this share of the variance has found nothing. */
 static const double NO_SKILL = 0.98;
+static const double CLEAR_LEAD = 2; /* standard errors */
 
 __attribute__((format(printf, 2, 3))) static void add(char *summary, const char *format, ...) {
     size_t used = strlen(summary);
@@ -17,32 +21,46 @@ __attribute__((format(printf, 2, 3))) static void add(char *summary, const char 
     va_end(arguments);
 }
 
-static void add_shape(char *summary, const struct contest *contest, const struct design *design) {
+/* Whether the candidate is well ahead of every one with another type of kernel. */
+static bool type_is_clear(const struct candidate *candidate) {
+    const struct contest *contest = candidate->contest;
+    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        if (c->design.type != candidate->design.type && c->log_densities && candidate->log_densities &&
+            isfinite(c->score) && candidate_lead(candidate, c) < CLEAR_LEAD)
+            return false;
+    }
+    return true;
+}
+
+static void add_shape(char *summary, const struct candidate *candidate) {
+    const struct contest *contest = candidate->contest;
+    const struct design *design = &candidate->design;
+    bool clear = type_is_clear(candidate);
     size_t d = contest->rows->d;
-    const char *smoothness = design->type == GP_MATERN12   ? "rough"
-                             : design->type == GP_MATERN32 ? "smooth"
-                                                           : "very smooth";
-    if (design->distance == DISTANCE_MANHATTAN)
+    const char *smoothness = design->type == GP_MATERN12             ? (clear ? "rough " : "")
+                             : design->type == GP_MATERN32 || !clear ? "smooth "
+                                                                     : "very smooth ";
+    if (design->distance == DISTANCE_MANHATTAN && clear)
         add(summary, "A function of %zu input%s with kinks and steps", d, d == 1 ? "" : "s");
     else if (design->terms > 1)
         add(summary, "A surface that varies on %zu scales", design->terms);
     else if (d == 2 && contest->is_map)
-        add(summary, "A %s surface", smoothness);
+        add(summary, "A %ssurface", smoothness);
     else
-        add(summary, "A %s function of %zu input%s", smoothness, d, d == 1 ? "" : "s");
+        add(summary, "A %sfunction of %zu input%s", smoothness, d, d == 1 ? "" : "s");
     if (design->distance == DISTANCE_ROTATED)
         add(summary, ", stretched at an angle to the axes");
     if (design->distance == DISTANCE_GEOGRAPHIC)
         add(summary, ", with distances on the globe");
 }
 
-static void add_transform(char *summary, struct transform transform) {
+static void add_transform(char *summary, const char *target, struct transform transform) {
     if (transform.type == TRANSFORM_LOG)
-        add(summary, "; effects multiply, so y is modelled on a log scale");
-    else if (transform.type == TRANSFORM_LOGIT)
-        add(summary, "; y stays between 0 and 1");
+        add(summary, "; effects multiply, so %s is modelled on a log scale", target);
+    else if (transform.type == TRANSFORM_LOGIT || transform.type == TRANSFORM_ARCSINE)
+        add(summary, "; %s stays between 0 and 1", target);
     else if (transform.type == TRANSFORM_BOX_COX)
-        add(summary, "; y is modelled to the power %.2g", transform.power);
+        add(summary, "; %s is modelled to the power %.2g", target, transform.power);
 }
 
 /* By name if they are few and short, else by number. */
@@ -68,17 +86,19 @@ static void add_log_inputs(char *summary, const struct contest *contest) {
 }
 
 void contest_summarise(const struct contest *contest) {
-    const struct candidate *heaviest = contest->candidates;
-    for (size_t c = 1; c < contest->count; c++)
-        heaviest = contest->candidates[c].weight > heaviest->weight ? &contest->candidates[c] : heaviest;
+    const struct candidate *heaviest = contest_heaviest(contest);
     char *summary = contest->set->summary;
     summary[0] = '\0';
+    const struct columns *columns = contest->search->columns;
+    const char *target = columns->p == 1 && columns->targets && strlen(columns->targets[0]) <= LONGEST_NAME
+                             ? columns->targets[0]
+                             : "y";
     if (heaviest->unexplained > NO_SKILL) {
-        add(summary, "No clear pattern: the inputs predict y no better than its average does");
+        add(summary, "No clear pattern: the inputs predict %s no better than its average does", target);
         return;
     }
-    add_shape(summary, contest, &heaviest->design);
-    add_transform(summary, heaviest->design.transform);
+    add_shape(summary, heaviest);
+    add_transform(summary, target, heaviest->design.transform);
     if (heaviest->design.log_inputs)
         add_log_inputs(summary, contest);
 }

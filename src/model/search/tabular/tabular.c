@@ -29,6 +29,8 @@ enum {
 
 /* A candidate lighter than this does not go on to more rows, or become a member. */
 static const double LEAST_WEIGHT = 0.05;
+/* Nats a row that are not worth more members of a large set, each with a factor of its own. */
+static const double LEAST_GAIN = 0.01;
 static const double SECONDS_PER_ROW = 2e-6;
 
 static bool applies(const struct model_spec *spec, const struct columns *columns,
@@ -103,17 +105,8 @@ static bool promote_to_semifinal(struct contest *contest) {
                                   contest_take_rows(contest, min_size(n / 3, SEMIFINAL_ROWS)));
 }
 
-/* Vecchia leaves no rows out, so its finalists are compared by likelihood and only one can win. They are
+/* Past a batch's size, each finalist costs as much as the plain fit did. Where only one can win, they are
  * compared at the values that they have, and the best is then learned again. */
-static bool has_one_winner(const struct contest *contest) {
-    const struct gp_spec *request = &contest->search->spec->gp;
-    size_t n = contest->set->data.n;
-    return n > GP_DENSE_BATCH_ROWS &&
-           (request->method == GP_METHOD_VECCHIA ||
-            (request->method == GP_METHOD_AUTO && n > gp_engine_exact_limit(contest->search->call->engine)));
-}
-
-/* Past a batch's size, each finalist costs as much as the plain fit did. */
 static bool promote_to_final(struct contest *contest) {
     bool cheap = contest->set->data.n <= GP_DENSE_BATCH_ROWS;
     if (contest_has_all_rows(contest))
@@ -124,7 +117,7 @@ static bool promote_to_final(struct contest *contest) {
     for (size_t c = 1; c < contest->count; c++)
         rivals += contest->candidates[c].standing == CANDIDATE_SCORED;
     for (size_t c = 1; c < contest->count; c++)
-        contest->candidates[c].held = rivals > 1 && has_one_winner(contest);
+        contest->candidates[c].held = rivals > 1 && contest->one_winner;
     return contest_take_rows(contest, contest->set->data.n);
 }
 
@@ -151,7 +144,8 @@ static bool decide(struct contest *contest) {
     }
     if (!contest_weigh(contest))
         return false;
-    contest_keep_heaviest(contest, MOST_CANDIDATES, LEAST_WEIGHT, false);
+    bool one_is_enough = contest->rows->n >= LARGE_ROWS && contest_mixture_gain(contest) < LEAST_GAIN;
+    contest_keep_heaviest(contest, one_is_enough ? 1 : MOST_CANDIDATES, LEAST_WEIGHT, false);
     if (!contest_weigh(contest))
         return false;
     contest_summarise(contest);

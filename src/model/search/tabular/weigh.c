@@ -117,6 +117,27 @@ bool contest_weigh(struct contest *contest) {
     return true;
 }
 
+const struct candidate *contest_heaviest(const struct contest *contest) {
+    const struct candidate *heaviest = contest->candidates;
+    for (size_t c = 1; c < contest->count; c++)
+        heaviest = contest->candidates[c].weight > heaviest->weight ? &contest->candidates[c] : heaviest;
+    return heaviest;
+}
+
+double contest_mixture_gain(const struct contest *contest) {
+    const struct candidate *heaviest = contest_heaviest(contest), *end = contest->candidates + contest->count;
+    double gain = 0;
+    for (size_t i = 0; heaviest->log_densities && i < contest->rows->n; i++) {
+        double ratio = 0;
+        for (const struct candidate *c = contest->candidates; c < end; c++) {
+            if (c->weight > 0)
+                ratio += c->weight * exp(fmin(c->log_densities[i] - heaviest->log_densities[i], MOST_NATS));
+        }
+        gain += log(ratio);
+    }
+    return gain / (double)contest->rows->n;
+}
+
 void contest_keep_heaviest(struct contest *contest, size_t most, double least, bool keep_yardstick) {
     bool kept[MOST_CANDIDATES];
     for (size_t c = 0; c < contest->count; c++) {
