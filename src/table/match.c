@@ -4,14 +4,10 @@
 
 #include <math.h>
 
-static bool is_free(const struct choice *c, size_t column) {
-    return !c->uses[column].taken && !is_blank_column(c->sheet, column);
-}
-
 static size_t count_free(const struct choice *c) {
     size_t count = 0;
     for (size_t j = 0; j < c->sheet->width; j++)
-        count += is_free(c, j);
+        count += is_free_column(c, j);
     return count;
 }
 
@@ -97,7 +93,7 @@ static bool choose_in_order(struct choice *c, const size_t wanted[PARTS], bool l
     size_t column = skips;
     for (enum table_part part = PART_X; part < PARTS; part++) {
         for (size_t i = 0; i < wanted[part]; column++)
-            i += is_free(c, column) && choice_add(c, part, column);
+            i += is_free_column(c, column) && choice_add(c, part, column);
     }
     return true;
 }

@@ -21,7 +21,8 @@ enum {
     ENOUGH_ROWS = 5, /* to show that a column is constant, or evenly spaced */
 };
 
-bool is_blank_column(const struct sheet *sheet, size_t column) {
+/* With neither a name nor a value, it is only stray separators. */
+static bool is_blank_column(const struct sheet *sheet, size_t column) {
     bool blank = !*sheet_name(sheet, column) && sheet->data.count > 0;
     for (size_t row = 0; blank && row < sheet->data.count; row++)
         blank = !*grid_cell(&sheet->data, row, column);
@@ -129,6 +130,12 @@ static enum role judge_text(const struct sheet *sheet, size_t column, const stru
     return p->distinct == 1 && sheet->data.count >= ENOUGH_ROWS ? ROLE_CONSTANT : ROLE_DATA;
 }
 
+/* Digits in groups, as in 2024-001. */
+static bool is_compound(const char *cell) {
+    size_t digits = strspn(cell, "0123456789");
+    return digits > 0 && cell[digits] && strchr("-_/ ", cell[digits]);
+}
+
 /* A column on its own, whatever the others hold. */
 static bool judge(const struct choice *c, size_t column, struct verdict *v) {
     const char *name = sheet_name(c->sheet, column);
@@ -141,8 +148,7 @@ static bool judge(const struct choice *c, size_t column, struct verdict *v) {
         v->role = name_says_remark(name) ? ROLE_REMARK : ROLE_EMPTY;
     else if (v->profile.kind == KIND_TEXT)
         v->role = judge_text(c->sheet, column, &v->profile);
-    else if (v->profile.kind == KIND_NUMBER && name_says_identifier(name) &&
-             strpbrk(v->profile.example, "-_/ ") > v->profile.example)
+    else if (v->profile.kind == KIND_NUMBER && name_says_identifier(name) && is_compound(v->profile.example))
         v->role = ROLE_IDENTIFIER;
     return v->profile.kind != KIND_NUMBER || v->role != ROLE_DATA || !c->sheet->names ||
            judge_numbers(c, column, v);
@@ -166,7 +172,7 @@ static size_t measured_column(const struct sheet *sheet, size_t column) {
     return NO_COLUMN;
 }
 
-static bool is_free(const struct choice *c, size_t column) {
+bool is_free_column(const struct choice *c, size_t column) {
     return !c->uses[column].taken && !is_blank_column(c->sheet, column);
 }
 
@@ -276,7 +282,7 @@ bool roles_choose_inputs(struct choice *c) {
     for (size_t j = 0; j < c->sheet->width; j++) {
         struct column_use *use = &c->uses[j];
         struct verdict v;
-        if (!is_free(c, j) || use->role != ROLE_DATA)
+        if (!is_free_column(c, j) || use->role != ROLE_DATA)
             continue;
         if (!judge(c, j, &v))
             return false;

@@ -17,5 +17,5 @@ bool roles_choose_inputs(struct choice *choice);
 /* Whether the first column labels the rows, by its name and its values. */
 bool roles_find_row_labels(const struct choice *choice, bool *labels);
 
-/* Whether a column has neither a name nor a value, and so is only stray separators. */
-bool is_blank_column(const struct sheet *sheet, size_t column);
+/* Whether a column is not taken, and has a name or a value. */
+bool is_free_column(const struct choice *choice, size_t column);

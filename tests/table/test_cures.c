@@ -111,6 +111,26 @@ START_TEST(each_is_read_rightly_or_refused_with_cures_that_work) {
 }
 END_TEST
 
+/* A table, the advice that it draws, and the table with that advice followed. */
+static const char *const EDITS[][3] = {
+    {"a,y\n,kg\n1,2\n3,4\n", "start it with \"# \"", "a,y\n# ,kg\n1,2\n3,4\n"},
+    {"k,y\np,2\nq,4\nsee below\n", "start a note with \"# \"", "k,y\np,2\nq,4\n# see below\n"},
+    {"a,y\n1,2\n3,4\n#DIV/0!,5\n", "leave the cell empty", "a,y\n1,2\n3,4\n,5\n"},
+    {"a,y\n1,2\n3,4\n5,inf\n", "leave the cell empty", "a,y\n1,2\n3,4\n5,\n"},
+    {"a,y\n1,2\n3,4\n5\n", "write NA", "a,y\n1,2\n3,4\n5,NA\n"},
+    {"a,y\n1,5,2\n3,4\n", "separate by semicolons", "a;y\n1,5;2\n3;4\n"},
+    {"k,y\nr,2\np, q,4\n", "put quotes round", "k,y\nr,2\n\"p, q\",4\n"},
+};
+
+START_TEST(an_advised_edit_works) {
+    expect_fit_refused(CSV(NULL, EDITS[_i][0]), EDITS[_i][1]);
+    struct fit_request fit = fitted(CSV(NULL, EDITS[_i][2]));
+    ck_assert_uint_eq(fit.rows.kept.data.n, 2);
+    expect_values(fit.rows.kept.data.y, 2, 4);
+    fit_request_clear(&fit);
+}
+END_TEST
+
 START_TEST(a_second_code_is_added_to_the_first) {
     const char *body = "t,y\n1,3\n2,-999\n3,4\n4,-999\n5,n.d.\n6,5\n";
     expect_fit_refused(CSV("missing=n.d.", body), "missing=n.d.,-999;|missing=n.d.,none");
@@ -167,6 +187,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, each_is_read_rightly_or_refused_with_cures_that_work, 0, COUNT_OF(TABLES));
+    tcase_add_loop_test(tests, an_advised_edit_works, 0, COUNT_OF(EDITS));
     tcase_add_test(tests, a_second_code_is_added_to_the_first);
     tcase_add_test(tests, an_index_before_headerless_points_is_not_taken_for_an_input);
     tcase_add_test(tests, a_date_format_is_right_or_refused);

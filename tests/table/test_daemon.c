@@ -19,6 +19,7 @@ START_TEST(a_horizon_covers_every_group_or_one) {
     struct daemon *daemon = daemon_shared();
     struct reply fit = post_table("/fit?model=shops&group=shop" FIXED, SHOPS, NULL);
     ck_assert(fit.status == 200 && reply_number(&fit, "groups") == 2);
+    ck_assert_ptr_nonnull(strstr(fit.body, "\"group_labels\":[\"b\",\"a\"],\"group\":\"shop\""));
     ck_assert_str_eq(reply_text(&fit, "ignored.0.column"), "id");
     struct reply all = daemon_post(daemon, "/predict", "{'model':'shops','horizon':2}");
     ck_assert_msg(strstr(all.body, "\"x\":[\"2024-03-01\",\"2024-04-01\",\"2024-04-01\",\"2024-05-01\"],"
@@ -94,6 +95,7 @@ START_TEST(an_exposure_is_a_column_a_list_or_one_number) {
                                   "age,claims,years\n20,4,2\n30,1,0.5\n40,9,\n50,7,10\n", NULL);
     ck_assert_msg(fit.status == 200 && reply_number(&fit, "d") == 1 && reply_number(&fit, "n") == 3, "%s",
                   fit.body);
+    ck_assert_str_eq(reply_text(&fit, "exposure"), "years");
     expect_status(post_table("/models/claims/append", "years,age,claims\n3,60,2\n", NULL), 200);
     expect_error(post_table("/models/claims/append", "age,claims\n60,2\n", NULL), 400, "\"years\"");
     struct reply rate = post_table("/predict?model=claims", "age\n25\n", NULL);

@@ -111,7 +111,7 @@ static bool add_points(struct results *results, const struct predict_request *re
         .values = values, .owned = values, .columns = width, .column_step = p, .point_step = width * p};
     for (size_t cell = 0; values && cell < request->rows * width * p; cell++) {
         size_t row = cell / p / width, j = cell / p % width;
-        values[cell] = j < d ? request->x[row * d + j] : request->groups[row];
+        values[cell] = j < d || !request->groups ? request->x[row * d + j] : request->groups[row];
     }
     return values != NULL;
 }

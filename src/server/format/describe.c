@@ -48,16 +48,35 @@ static json_t *write_target(const void *place) {
     return c->p == 1 ? name_column(c, c->d) : name_columns(c, c->d, c->p);
 }
 
+static json_t *name_flagged(const struct columns *c, const bool *flags) {
+    json_t *list = json_array();
+    for (size_t j = 0; flags && j < c->d; j++) {
+        if (flags[j])
+            json_push(&list, name_column(c, j));
+    }
+    return list;
+}
+
 static json_t *write_dates(const void *place) {
     const struct columns *c = place;
-    if (!c->dates && !c->inputs && !c->positions)
+    return c->dates || c->inputs || c->positions ? name_flagged(c, c->dates) : field_absent();
+}
+
+static json_t *write_times(const void *place) {
+    const struct columns *c = place;
+    return c->times ? name_flagged(c, c->times) : field_absent();
+}
+
+static json_t *write_group(const void *place) {
+    const struct columns *c = place;
+    return c->group ? json_text(c->group) : field_absent();
+}
+
+static json_t *write_exposure(const void *place) {
+    const struct model *model = place;
+    if (!model->rows.data.exposure)
         return field_absent();
-    json_t *dates = json_array();
-    for (size_t j = 0; c->dates && j < c->d; j++) {
-        if (c->dates[j])
-            json_push(&dates, name_column(c, j));
-    }
-    return dates;
+    return model->columns.exposure ? json_text(model->columns.exposure) : json_true();
 }
 
 static json_t *list_labels(const struct levels *levels) {
@@ -85,9 +104,9 @@ static json_t *write_categories(const void *place) {
     return out;
 }
 
-static json_t *write_classes(const void *place) {
-    const struct levels *classes = place;
-    return classes->count ? list_labels(classes) : field_absent();
+static json_t *write_labels(const void *place) {
+    const struct levels *levels = place;
+    return levels->count ? list_labels(levels) : field_absent();
 }
 
 static json_t *write_groups(const void *place) {
@@ -155,6 +174,11 @@ static const struct field tail_rows[] = {
      .write = write_dates,
      AT(columns),
      .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
+    {.name = "times",
+     .meaning = "The inputs that were read as times of day.",
+     .write = write_times,
+     AT(columns),
+     .schema = SCHEMA_LIST(SCHEMA_COLUMN)},
     {.name = "categories",
      .meaning = "The levels of each categorical input.",
      .write = write_categories,
@@ -162,7 +186,7 @@ static const struct field tail_rows[] = {
      .schema = "{'type':'object','additionalProperties':" SCHEMA_LIST(SCHEMA_TEXT) "}"},
     {.name = "classes",
      .meaning = "The two values of a yes-or-no target. A mean is the probability of the second.",
-     .write = write_classes,
+     .write = write_labels,
      AT(columns.classes),
      .schema = SCHEMA_LIST("{'type':['string','number']}")},
     {.name = "groups",
@@ -170,6 +194,16 @@ static const struct field tail_rows[] = {
      .type = FIELD_COUNT,
      .write = write_groups,
      AT(columns.groups)},
+    {.name = "group_labels", .write = write_labels, AT(columns.groups), .schema = SCHEMA_LIST(SCHEMA_TEXT)},
+    {.name = "group",
+     .meaning = "The name of their column.",
+     .type = FIELD_TEXT,
+     .write = write_group,
+     AT(columns)},
+    {.name = "exposure",
+     .meaning = "The name of its column, or true if it had none.",
+     .write = write_exposure,
+     .schema = SCHEMA_EITHER(SCHEMA_TEXT, SCHEMA_FLAG)},
     {.name = "ignored",
      .meaning = "The columns that were left out unasked.",
      .write = write_ignored,

@@ -143,7 +143,7 @@ static bool take_names(struct sheet *sheet, struct layout *layout, const struct 
     named += ends_unnamed(sheet, layout, r, named);
     size_t shift = has_row_names(sheet, layout->data.text, named);
     sheet->width = named + shift;
-    if (!(sheet->names = calloc(sheet->width + 1, sizeof *sheet->names)))
+    if (!(sheet->names = calloc(max_size(sheet->width, 1), sizeof *sheet->names)))
         return fail_memory(r->err);
     for (size_t j = 0; j < sheet->width; j++)
         sheet->names[j] = j < shift ? "" : grid_cell(&layout->head, layout->header, j - shift);

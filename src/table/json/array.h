@@ -7,7 +7,6 @@
 enum array_flags {
     ARRAY_NULLS = 1,
     ARRAY_DATES = 2,
-    ARRAY_MIXED = ARRAY_DATES,
 };
 
 struct array_source {

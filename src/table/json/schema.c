@@ -21,15 +21,17 @@ json_t *schema_of_choices(const char *const *choices, size_t count) {
 }
 
 static json_t *schema_of_type(const struct field *row) {
-    static const char *const plain[FIELD_OBJECT] = {
-        [FIELD_CUSTOM] = "{}",
-        [FIELD_FLAG] = SCHEMA_FLAG,
-        [FIELD_COUNT] = SCHEMA_COUNT,
-        [FIELD_NUMBER] = SCHEMA_NUMBER,
-        [FIELD_POSITIVE] = "{'type':'number','exclusiveMinimum':0}",
-        [FIELD_PROBABILITY] = "{'type':'number','exclusiveMinimum':0,'exclusiveMaximum':1}",
-        [FIELD_TEXT] = SCHEMA_TEXT,
-        [FIELD_VALUE] = "{}"};
+    static const char *const plain[] = {[FIELD_CUSTOM] = "{}",
+                                        [FIELD_FLAG] = SCHEMA_FLAG,
+                                        [FIELD_COUNT] = SCHEMA_COUNT,
+                                        [FIELD_NUMBER] = SCHEMA_NUMBER,
+                                        [FIELD_POSITIVE] = "{'type':'number','exclusiveMinimum':0}",
+                                        [FIELD_PROBABILITY] =
+                                            "{'type':'number','exclusiveMinimum':0,'exclusiveMaximum':1}",
+                                        [FIELD_TEXT] = SCHEMA_TEXT,
+                                        [FIELD_CHOICE] = SCHEMA_TEXT,
+                                        [FIELD_VALUE] = "{}",
+                                        [FIELD_OBJECT] = "{}"};
     json_t *typed = row->choices   ? schema_of_choices(row->choices, row->choice_count)
                     : row->members ? schema_of_set(row->members)
                     : row->schema  ? schema_parse(row->schema)
