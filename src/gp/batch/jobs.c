@@ -9,7 +9,8 @@
 #include <string.h>
 
 extern const char embedded_kernels_gp_batch_lanes_cl[], embedded_kernels_gp_kernel_covariance_cl[],
-    embedded_kernels_gp_batch_factor_cl[], embedded_kernels_gp_batch_dense_cl[];
+    embedded_kernels_gp_batch_factor_cl[], embedded_kernels_gp_batch_fill_cl[],
+    embedded_kernels_gp_batch_dense_cl[];
 
 enum {
     GPU_GROUP = 256,        /* work-items that share a job */
@@ -53,9 +54,13 @@ static size_t group_size(const struct dev_info *info) {
 struct dev_program *batch_program(struct dev_device *device, const struct gp_kernel *kernel,
                                   struct error *err) {
     char *generated = gp_covariance_general_source(kernel, err), options[32];
-    const char *sources[] = {
-        embedded_kernels_gp_batch_lanes_cl,  embedded_kernels_gp_kernel_covariance_cl, generated,
-        embedded_kernels_gp_batch_factor_cl, embedded_kernels_gp_batch_dense_cl,       NULL};
+    const char *sources[] = {embedded_kernels_gp_batch_lanes_cl,
+                             embedded_kernels_gp_kernel_covariance_cl,
+                             generated,
+                             embedded_kernels_gp_batch_factor_cl,
+                             embedded_kernels_gp_batch_fill_cl,
+                             embedded_kernels_gp_batch_dense_cl,
+                             NULL};
     snprintf(options, sizeof options, "-DGROUP=%zu", group_size(dev_describe(device)));
     struct dev_program *program = generated ? dev_program_get(device, sources, options, err) : NULL;
     free(generated);
