@@ -18,6 +18,7 @@ enum {
 static const double LEAST_RATIO = 1.5;
 /* The share of y's variance that is left unexplained. */
 static const double LITTLE_NOISE = 0.06;
+static const double ROTATION_LEAD = 1.5; /* standard errors */
 
 const struct design MATERN_DESIGN = {.type = GP_MATERN32, .terms = 1};
 const struct design MANHATTAN_DESIGN = {.type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
@@ -147,7 +148,21 @@ static void propose_extremes(struct contest *contest, struct design best) {
     }
 }
 
+/* An angle is learned from few rows all too well, so it has to earn a clear lead. */
+static void judge_rotation(struct contest *contest) {
+    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        struct design design = c->design;
+        design.distance = DISTANCE_EUCLIDEAN;
+        const struct candidate *upright = contest_find(contest, design);
+        if (c->design.distance == DISTANCE_ROTATED && c->standing == CANDIDATE_SCORED && upright &&
+            upright->standing == CANDIDATE_SCORED && candidate_lead(c, upright) < ROTATION_LEAD)
+            c->standing = CANDIDATE_OUT;
+    }
+}
+
 void contest_propose(struct contest *contest, size_t round) {
+    if (round == 2 && contest_has_all_rows(contest))
+        judge_rotation(contest);
     const struct candidate *best = contest->rows->n < CHOICE_ROWS ? NULL : best_of(contest, false);
     if (round == 0)
         propose_transforms(contest);
