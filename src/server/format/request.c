@@ -208,8 +208,7 @@ bool decode_append(const struct request_body *body, const struct model *model, s
     return ok;
 }
 
-/* The acceptable type with the highest q, the first among equals. */
-static enum answer_format answer_format(const char *accept) {
+enum answer_format answer_format(const char *accept) {
     static const char *const types[] = {"application/json", "text/csv", "application/x-npy"};
     enum answer_format best = ANSWER_JSON;
     double highest = 0;

@@ -28,6 +28,9 @@ struct append_request {
 
 enum answer_format { ANSWER_JSON, ANSWER_CSV, ANSWER_NPY };
 
+/* The type with the highest q in an Accept header, which may be NULL; the first among equals. */
+enum answer_format answer_format(const char *accept);
+
 struct predict_request {
     struct model *model;
     struct model_query query;     /* the rows that can be answered, of which there may be none */

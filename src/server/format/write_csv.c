@@ -7,7 +7,7 @@
 /* A spreadsheet runs a cell that starts with = + - or @, so such a sign gets an apostrophe before it, unless
  * the cell is a number. One that splits at semicolons or tabs ignores our quotes, and starts a cell after
  * those too. */
-static void write_text(struct buffer *out, const char *text) {
+void csv_write_text(struct buffer *out, const char *text) {
     double number;
     const char *end = number_read(text, '.', &number);
     bool quoted = strpbrk(text, ",;\"\t\r\n") || *text == '#', starts_cell = !end || *end;
@@ -51,7 +51,7 @@ static void add_name(struct header *h, struct buffer *out, const char *prefix, c
         h->failed = h->name.failed || dictionary_add(&h->taken, h->name.bytes) == NO_ENTRY;
     }
     if (!h->failed) {
-        write_text(out, h->name.bytes);
+        csv_write_text(out, h->name.bytes);
         end_cell(out);
     }
 }
@@ -113,7 +113,7 @@ static void write_header(struct buffer *out, const struct columns *columns, cons
 static void write_value(struct buffer *out, const struct point_value *value) {
     size_t start = out->size;
     if (value->label)
-        write_text(out, value->label);
+        csv_write_text(out, value->label);
     else if (*value->date)
         buffer_text(out, value->date);
     else
@@ -153,7 +153,7 @@ void csv_write_results(struct buffer *out, const struct predict_request *request
             write_value(out, &value);
         }
         for (size_t i = 0; i < echo.kept; i++) {
-            write_text(out, next_kept(&echo));
+            csv_write_text(out, next_kept(&echo));
             end_cell(out);
         }
         end_row(out);

@@ -3,6 +3,8 @@
 
 #include "server/format/results.h"
 
-/* Every result must have one value for each point and output. */
+/* One cell, which a spreadsheet will take as text. */
+void csv_write_text(struct buffer *out, const char *text);
+
 void csv_write_results(struct buffer *out, const struct predict_request *request,
                        const struct results *results);
