@@ -15,14 +15,20 @@ static const struct gp_solver_kind *solver_for(const struct dev_device *device,
     return gp_choose_solver(device, work, &choice, err) ? gp_solver_kinds[choice.solver] : NULL;
 }
 
+static bool prepare(const struct gp_solver_kind *kind, struct dev_device *device,
+                    const struct gp_workload *work, struct error *err) {
+    return kind->prepare_work ? kind->prepare_work(device, work, err)
+                              : kind->prepare(device, &work->spec->kernel, work->n, err);
+}
+
 bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err) {
     struct dev_device *device = gp_engine_device(engine);
     struct gp_workload work = gp_workload_of(spec, n);
     const struct gp_solver_kind *kind = solver_for(device, &work, err),
                                 *on_subsets = gp_solver_kinds[GP_SUBSET_SOLVER];
-    return kind && kind->prepare(device, &spec->kernel, n, err) &&
+    return kind && prepare(kind, device, &work, err) &&
            (kind == on_subsets || kind->learns_whole || !gp_spec_learns(spec) ||
-            on_subsets->prepare(device, &spec->kernel, n, err));
+            prepare(on_subsets, device, &work, err));
 }
 
 size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, enum gp_method method,

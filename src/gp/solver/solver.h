@@ -99,8 +99,10 @@ struct gp_solver_kind {
      * a gradient's workspace. The second may be NULL where it is no more than the data's. */
     size_t (*host_bytes)(const struct gp_workload *work);
     double (*device_bytes)(const struct gp_workload *work, bool gradient);
-    /* Builds the programs that open() will ask for. */
+    /* Builds the programs that open() will ask for. A solver has the second if they depend on more than the
+     * kernel and the rows, and else the first. */
     bool (*prepare)(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err);
+    bool (*prepare_work)(struct dev_device *device, const struct gp_workload *work, struct error *err);
     void (*close)(struct gp_solver *solver);
 
     /* These are for the device's holder. */

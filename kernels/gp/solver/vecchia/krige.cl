@@ -3,10 +3,9 @@
 // Group g factors set g and puts K^-1 Y under it, unless `done` says that it has been, and sets `done` if
 // that worked.
 KERNEL(WIDE_TEAM)
-factor_sets(__global const double *rows, __global const double *packed, int features, int width,
-            double nugget, __global const int *sets, int size, double boost, __global double *spaces,
+factor_sets(SYSTEM_ARGUMENTS, __global const int *sets, int size, double boost, __global double *spaces,
             long room, __global int *done) {
-    system_t system = {rows, packed, features, width, nugget};
+    system_t system = SYSTEM;
     int group = get_group_id(0);
     __global const int *head = sets + (long)group * (size + SET_HEAD);
     int count = size && !done[group] ? head[SET_ROWS] : 0, sides = count ? width : 0;
@@ -31,20 +30,23 @@ INLINE void add_up(const_row_t parts, int count, row_t sums) {
     SYNC();
 }
 
-INLINE void add_gradients(system_t system, set_t set, const_row_t point, const_row_t solved, int sides,
-                          row_t parts, row_t gradients) {
+// `solved` is K^-1 k, and `weights` has room for two such rows.
+INLINE void add_gradients(system_t system, set_t set, inducing_t u, const_row_t point, const_row_t solved,
+                          int sides, row_t weights, row_t parts, row_t gradients) {
     for (int side = 0; side < sides; side++) {
         row_t part = parts + 8 * HAND * system.features;
         zero_cells(part, system.features);
-        // The variance's gradient ends with that of k(x, x), as if x were one more row of the set.
         bool variance = side == system.width;
+        for (int k = HAND; k < set.size; k += CREW)
+            CELL(weights, k) =
+                variance ? -2 * CELL(solved, k) : (real)(panel_row(set, set.size + side)[8 * k]);
+        if (INDUCING)
+            add_inducing_gradient(system, set, u, point, side, weights, weights + 8 * set.columns, part);
+        // The variance's gradient ends with that of k(x, x), as if x were one more row of the set.
         for (int k = HAND; k < set.count + variance; k += CREW) {
             bool own = k == set.count;
             pair_t pair = {point, own ? point : point_row(system, set, k), own};
-            real weight = own        ? (real)(2)
-                          : variance ? -2 * CELL(solved, k)
-                                     : (real)(panel_row(set, set.size + side)[8 * k]);
-            covariance_by_features(system.packed, pair, weight, part);
+            covariance_by_features(system.packed, pair, own ? (real)(2) : CELL(weights, k), part);
         }
         add_up(parts, system.features, gradients + 8 * side * system.features);
     }
@@ -54,13 +56,16 @@ INLINE void add_gradients(system_t system, set_t set, const_row_t point, const_r
 // names. An answer is k' K^-1 Y, the variance if it is wanted, and then the gradient by the features of each
 // of the first `gradient_sides` of those. A team takes a strip at a time, and has a strip of `scratch`.
 KERNEL(TEAM)
-krige(__global const double *packed, int features, int width, __global const int *sets, int size,
+krige(SYSTEM_ARGUMENTS, __global const double *summary, __global const int *sets, int size,
       __global double *spaces, long room, __global const double *points, __global const int *owners,
-      int count, int variance, int gradient_sides, __global double *scratch, __global double *answers) {
-    system_t system = {0, packed, features, width, 0};
-    int columns = whole_strips(size), most_parts = CREW * max(features, width + 1);
-    row_t cross = ROW(scratch, columns + most_parts, 8 * get_group_id(0) + CREW_ROW),
-          parts = cross + 8 * columns;
+      int count, int variance, int gradient_sides, __global double *scratch, int scratch_columns,
+      __global double *answers) {
+    system_t system = SYSTEM;
+    int columns = whole_strips(size);
+    row_t cross = ROW(scratch, scratch_columns, 8 * get_group_id(0) + CREW_ROW),
+          weights = cross + 8 * columns;
+    row_t parts = weights + 16 * columns;
+    inducing_t u = lay_out_inducing(system, summary, parts + 8 * CREW * max(features, width + 1));
     for (int strip = get_group_id(0); 8 * strip < count; strip += get_num_groups(0)) {
         int owner = owners[strip];
         set_t set = lay_out_set(system, spaces + owner * room, columns,
@@ -73,6 +78,8 @@ krige(__global const double *packed, int features, int width, __global const int
             real value = covariance(packed, (pair_t){point, point_row(system, set, k), false});
             CELL(cross, k) = k < set.count ? value : (real)(0);
         }
+        if (INDUCING)
+            project_point(system, set, u, point, cross);
         for (int w = 0; w < width; w++) {
             real sum = 0;
             for (int k = HAND; k < set.count; k += CREW)
@@ -82,16 +89,19 @@ krige(__global const double *packed, int features, int width, __global const int
         SYNC();
         // Barriers stay outside conditions: what is not wanted is done with an empty set.
         set_t wanted = set;
-        wanted.size = variance ? set.size : 0;
+        wanted.size = INDUCING || variance ? set.size : 0;
         substitute(wanted, cross, false, true);
         real explained = 0;
         for (int k = HAND; k < wanted.size; k += CREW)
             explained = fma(CELL(cross, k), CELL(cross, k), explained);
         CELL(part, width) = (HAND ? (real)(0) : covariance(packed, (pair_t){point, point, true})) - explained;
-        add_up(parts, width + 1, answer);
-        wanted.size = gradient_sides > width ? set.size : 0;
+        SYNC();
+        wanted.size = INDUCING || gradient_sides > width ? set.size : 0;
         substitute(wanted, cross, true, true);
-        add_gradients(system, set, point, cross, gradient_sides, parts, answer + 8 * (width + 1));
+        if (INDUCING)
+            add_inducing(system, set, u, cross, part);
+        add_up(parts, width + 1, answer);
+        add_gradients(system, set, u, point, cross, gradient_sides, weights, parts, answer + 8 * (width + 1));
     }
 }
 

@@ -5,31 +5,11 @@
 INLINE void add_values(set_t set, int neighbors, int width, double weight, __global double *totals) {
     for (int entry = ITEM; entry <= width * width; entry += TEAM) {
         int a = (entry - 1) / width, b = (entry - 1) % width;
-        double sum = 0;
-        for (int k = neighbors; entry == 0 && k < set.count; k++)
-            sum -= 2 * log(set.inverses[k]);
+        double sum = entry == 0 ? log_determinant(set, neighbors) : 0;
         for (int k = neighbors; entry > 0 && b <= a && k < set.count; k++)
             sum = fma(panel_row(set, set.size + a)[8 * k], panel_row(set, set.size + b)[8 * k], sum);
         totals[entry] += weight * sum;
     }
-}
-
-// The set's share of the objective is that of all its rows less that of its neighbours, so its derivative is
-// half the sum of dK times
-//     W = sum over the sides (a a' - b b') - determinant_weight * sum over the targets u u'
-// where a = K^-1 y, b is the same for the neighbours alone, and u is the target's row of L^-1. This puts all
-// a, all b, then all u under the panel.
-INLINE void solve_terms(set_t set, int neighbors, int sides) {
-    for (int side = 0; side < sides; side++) {
-        for (int k = ITEM; k < neighbors; k += TEAM)
-            panel_row(set, set.size + sides + side)[8 * k] = panel_row(set, set.size + side)[8 * k];
-    }
-    for (int t = ITEM; t < set.count - neighbors; t += TEAM)
-        panel_row(set, set.size + 2 * sides + t)[8 * (neighbors + t)] = 1;
-    SYNC();
-    FOR_OWN_ROWS (i, 0, 2 * sides + set.count - neighbors)
-        substitute(set, panel_row(set, set.size + i), true, false);
-    SYNC();
 }
 
 // Makes W = -left right', each with `depth` columns.
@@ -37,44 +17,9 @@ INLINE void transpose_terms(set_t set, int sides, int depth, double weight, doub
                             row_t left, row_t right) {
     for (int term = 0; term < depth; term++) {
         double scale = weight * (term < sides ? -1 : term < 2 * sides ? 1 : determinant_weight);
-        const_row_t from = panel_row(set, set.size + term);
-        FOR_OWN_ROWS (i, 0, set.size) {
-            real value;
-            UNROLL
-            for (int lane = 0; lane < LANES; lane++)
-                ((double *)&value)[lane] = from[8 * (i + lane)];
-            CELL(ROW(left, depth, i), term) = value;
-            CELL(ROW(right, depth, i), term) = value * scale;
-        }
+        transpose_term(set, term, term, depth, scale, left, right);
     }
     SYNC();
-}
-
-// The sum after the covariance's `slots` is the derivative by the nugget.
-INLINE void add_derivatives(system_t system, set_t set, int depth, const_row_t left, const_row_t right,
-                            row_t sums, int slots) {
-    for (int j = 0; j < set.size; j += 8) {
-        FOR_OWN_ROWS (i, j, set.size) {
-            real cells[8];
-            UNROLL
-            for (int c = 0; c < 8; c++)
-                cells[c] = 0;
-            subtract_products(cells, ROW(left, depth, i), ROW(right, depth, j), depth);
-            row_t weights = panel_row(set, i) + 8 * j; // The factor is no longer needed.
-            store_cells(cells, weights);
-            ROLLED
-            for (int c = 0; c < 8; c++) {
-                real weight = CELL(weights, c);
-                if (i < j + 8) {
-                    real diagonal = i + LANE == j + c ? weight / 2 : (real)(0);
-                    emit(sums, slots, diagonal);
-                    weight = i + LANE > j + c ? weight : diagonal;
-                }
-                pair_t pair = {point_row(system, set, i), point_row(system, set, j) + c, false};
-                covariance_by_parameters(system.packed, pair, weight, sums);
-            }
-        }
-    }
 }
 
 // Writes for each row of the set its share of the diagonal of K^-1, then of K^-1 Y.
@@ -113,11 +58,10 @@ INLINE void write_by_noise(set_t set, int neighbors, int sides, double weight, d
 //   `depth` alone         writes the precision to `totals`, size x (width + 1) for each set
 // `depth` is twice `sides` plus the most targets, rounded up to a multiple of 4.
 KERNEL(TEAM)
-conditionals(__global const double *rows, __global const double *packed, int features, int width,
-             double nugget, __global const int *sets, __global const double *weights, int first_set,
+conditionals(SYSTEM_ARGUMENTS, __global const int *sets, __global const double *weights, int first_set,
              int end_set, int size, __global const double *mix, int sides, int depth, int slots,
              double determinant_weight, __global double *spaces, long room, __global double *totals) {
-    system_t system = {rows, packed, features, width, nugget};
+    system_t system = SYSTEM;
     int group = get_group_id(0), columns = whole_strips(size), height = max(depth, sides);
     int sum_count = slots ? slots + 1 : 0;
     row_t all_sums = spaces + group * room, sums = ROW(all_sums, sum_count, ITEM);
@@ -144,10 +88,5 @@ conditionals(__global const double *rows, __global const double *packed, int fea
             write_precision(set, neighbors, width, totals + (long)(index - first_set) * size * (width + 1));
         SYNC();
     }
-    for (int slot = ITEM; slot < sum_count; slot += TEAM) {
-        double sum = 0;
-        for (int i = 0; i < TEAM * LANES; i++)
-            sum += ROW(all_sums, sum_count, i)[8 * slot];
-        totals[group * sum_count + slot] += sum;
-    }
+    add_team_sums(all_sums, sum_count, totals + group * sum_count);
 }

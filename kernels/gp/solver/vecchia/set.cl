@@ -2,12 +2,22 @@
 // places in a set's list of SET_NEIGHBORS and SET_ROWS, which come before the SET_HEAD at which its rows
 // start.
 
-// Each training row is its features, its own noise, then `width` values of Y.
+// Each training row is its features, its own noise, then `width` values of Y. With inducing points it also
+// has a row of `array`, which starts with its `rank` values of the basis V, and what is factored is K - V V'.
+// The host defines INDUCING as 0 for a program that has no use for that.
 typedef struct {
     __global const double *rows, *packed;
     int features, width;
     double nugget;
+    __global const double *array;
+    int rank, span;
 } system_t;
+
+#define SYSTEM_ARGUMENTS                                                                                     \
+    __global const double *rows, __global const double *packed, int features, int width, double nugget,      \
+        __global const double *array, int rank, int span
+#define SYSTEM                                                                                               \
+    { rows, packed, features, width, nugget, array, INDUCING ? rank : 0, span }
 
 // A set in its workspace, which vecchia_set_room() sizes. The rows are padded to whole strips with rows of
 // the identity. Right-hand sides lie under the factor as further rows.
@@ -17,6 +27,7 @@ typedef struct {
     row_t points;    // features and noise
     row_t inverses;  // 1 / L[k][k]
     row_t corner;    // the diagonal tile being factored, then the least that its pivots may be
+    row_t basis;
     row_t panel;
 } set_t;
 
@@ -27,7 +38,8 @@ INLINE set_t lay_out_set(system_t system, __global double *space, int columns, i
     set_t set = {.count = count, .size = whole_strips(count), .columns = columns, .points = space};
     set.inverses = set.points + columns * (system.features + 1);
     set.corner = set.inverses + columns;
-    set.panel = set.corner + CORNER;
+    set.basis = set.corner + CORNER;
+    set.panel = set.basis + columns * system.rank;
     return set;
 }
 
@@ -37,6 +49,10 @@ INLINE row_t panel_row(set_t set, int i) {
 
 INLINE row_t point_row(system_t system, set_t set, int i) {
     return ROW(set.points, system.features + 1, i);
+}
+
+INLINE row_t basis_row(system_t system, set_t set, int i) {
+    return ROW(set.basis, system.rank, i);
 }
 
 // Fetches the set's points, and puts Y `mix` under the panel, as `sides` rows; Y itself without `mix`. The
@@ -51,6 +67,9 @@ INLINE void gather(system_t system, set_t set, __global const int *members, __gl
             system.rows + (long)members[min(i, set.count - 1)] * (system.features + 1 + system.width);
         for (int f = 0; f <= system.features; f++)
             point_row(system, set, i)[8 * f] = row[f];
+        for (int j = 0; j < system.rank; j++)
+            basis_row(system, set, i)[8 * j] =
+                i < set.count ? system.array[(long)members[i] * system.span + j] : 0;
         __global const double *y = row + system.features + 1;
         for (int side = 0; side < (i < set.count ? sides : 0); side++) {
             double sum = mix ? 0 : y[side];
@@ -139,6 +158,8 @@ INLINE void factor(system_t system, set_t set, int sides, double boost) {
             if (i < set.size)
                 fill_covariances(system, set, i, j, boost);
             load_cells(cells, panel_row(set, i) + 8 * j);
+            if (INDUCING && i < set.size)
+                subtract_products(cells, basis_row(system, set, i), basis_row(system, set, j), system.rank);
             subtract_products(cells, panel_row(set, i), panel_row(set, j), j);
             store_cells(cells, i < j + 8 ? set.corner + (i - j) : panel_row(set, i) + 8 * j);
         }
@@ -172,16 +193,7 @@ INLINE void subtract_solved(real cells[8], set_t set, const_row_t row, int j, in
     ROLLED
     for (int step = from; backward && step < to; step++) {
         int i = block_start(set, step, true);
-        real solved[8];
-        load_cells(solved, row + 8 * i);
-        UNROLL
-        for (int c = 0; c < 8; c++) {
-            double column[8];
-            load_column(column, panel_row(set, i) + 8 * (j + c));
-            UNROLL
-            for (int r = 0; r < 8; r++)
-                cells[c] = fma(-solved[r], (real)(column[r]), cells[c]);
-        }
+        subtract_tile_products(cells, row + 8 * i, panel_row(set, i) + 8 * j);
     }
 }
 

@@ -13,12 +13,14 @@ typedef double8 real;
 #define BITS_REAL(x) as_double8(x)
 #define LANE ((double8)(0, 1, 2, 3, 4, 5, 6, 7))
 #define SYNC()
+#define PREFETCH(address) __builtin_prefetch(address)
 #else
 typedef double real;
 #define REAL_BITS(x) as_long(x)
 #define BITS_REAL(x) as_double(x)
 #define LANE 0.0
 #define SYNC() barrier(CLK_GLOBAL_MEM_FENCE)
+#define PREFETCH(address)
 #endif
 
 #define MATES ((int)get_local_size(0)) // either team
@@ -41,14 +43,16 @@ INLINE int whole_strips(int rows) {
     return (rows + 7) & ~7;
 }
 
-// The lanes' points against one point, or with `paired` against one for each lane.
+// The lanes' points against one point, or with `paired` against one for each lane. The one point is a row of
+// a strip, or with `adjacent` a plain array.
 typedef struct {
     const_row_t own, other;
-    bool paired;
+    bool paired, adjacent;
 } pair_t;
 
 #define first(pair, f) CELL((pair).own, f)
-#define second(pair, f) ((pair).paired ? CELL((pair).other, f) : (real)((pair).other[8 * (f)]))
+#define second(pair, f)                                                                                      \
+    ((pair).paired ? CELL((pair).other, f) : (real)((pair).other[((pair).adjacent ? 1 : 8) * (f)]))
 
 typedef row_t sink_t;
 #define emit(sink, slot, value) (CELL(sink, slot) += (value))
@@ -99,5 +103,29 @@ INLINE void subtract_products(real cells[8], const_row_t row, const_row_t strip,
             for (int c = 0; c < 8; c++)
                 cells[c] = fma(own, (real)(column[c]), cells[c]);
         }
+    }
+}
+
+// cells[c] -= row . (column c of the 8 x 8 tile).
+INLINE void subtract_tile_products(real cells[8], const_row_t row, const_row_t tile) {
+    real own[8];
+    load_cells(own, row);
+    UNROLL
+    for (int c = 0; c < 8; c++) {
+        double column[8];
+        load_column(column, tile + 8 * c);
+        UNROLL
+        for (int r = 0; r < 8; r++)
+            cells[c] = fma(-own[r], (real)(column[r]), cells[c]);
+    }
+}
+
+// Each lane of the team has a row of `count` sums. Adds them all to `totals`.
+INLINE void add_team_sums(const_row_t sums, int count, __global double *totals) {
+    for (int slot = ITEM; slot < count; slot += TEAM) {
+        double sum = 0;
+        for (int i = 0; i < TEAM * LANES; i++)
+            sum += ROW(sums, count, i)[8 * slot];
+        totals[slot] += sum;
     }
 }

@@ -21,6 +21,7 @@ enum state { UNTRIED, REFUSED, ABSORBED };
 /* Rows as in the training table, in the order of the tree, but with all their noise. */
 struct binning {
     const struct vecchia *vecchia;
+    const double *table;
     size_t features, count;
     double *bins;
     unsigned char *states;
@@ -39,9 +40,9 @@ static bool copy_rows(void *context, size_t first, size_t last) {
     const struct binning *binning = context;
     const struct vecchia *vecchia = binning->vecchia;
     for (size_t i = first; i < last; i++) {
-        size_t row = (size_t)vecchia_tree_row(&vecchia->training.tree, i);
-        memcpy(bin_at(binning, i), vecchia->table + row * vecchia->stride, vecchia->stride * sizeof(double));
-        bin_at(binning, i)[binning->features] += vecchia->nugget;
+        size_t row = (size_t)vecchia_tree_row(&vecchia->tree, i);
+        memcpy(bin_at(binning, i), binning->table + row * vecchia->stride, vecchia->stride * sizeof(double));
+        bin_at(binning, i)[binning->features] += vecchia->rows.nugget;
     }
     return true;
 }
@@ -82,10 +83,11 @@ static void decide_pending(struct binning *binning, struct dev_run *run) {
     if (pairs == 0)
         return;
     dev_write(run, binning->device_triples, 0, binning->triples, numbers * sizeof(double));
-    dev_launch(run, vecchia->program, "contrast_variances",
-               vecchia_groups(run->device, 1, divide_up(pairs, vecchia->team * vecchia->lanes)),
-               DEV_BUFFER(vecchia->packed), DEV_INT(binning->features), DEV_BUFFER(binning->device_triples),
-               DEV_INT(pairs), DEV_BUFFER(binning->device_variances));
+    dev_launch(
+        run, vecchia->context.programs[vecchia_krige_program(vecchia)], "contrast_variances",
+        vecchia_groups(run->device, 1, divide_up(pairs, vecchia->context.team * vecchia->context.lanes)),
+        DEV_BUFFER(vecchia->context.packed), DEV_INT(binning->features), DEV_BUFFER(binning->device_triples),
+        DEV_INT(pairs), DEV_BUFFER(binning->device_variances));
     if (!dev_read(run, binning->variances, binning->device_variances, 0, pairs * sizeof(double)))
         return;
     for (size_t i = 0; i < pairs; i++)
@@ -145,34 +147,24 @@ static bool merge_bins(struct binning *binning, struct dev_run *run) {
     return dev_ok(run);
 }
 
-static bool index_bins(struct binning *binning, struct dev_run *run, struct vecchia_rows *rows) {
-    const struct vecchia *vecchia = binning->vecchia;
-    rows->buffer = vecchia_upload(run, binning->bins, binning->count * vecchia->stride * sizeof(double));
-    return vecchia_tree_build(&rows->tree, run, &vecchia->space, binning->bins, vecchia->stride,
-                              binning->count);
-}
-
-bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run) {
+double *vecchia_average_rows(const struct vecchia *vecchia, struct dev_run *run, const double *table,
+                             size_t *count) {
     const struct gp_system *system = vecchia->system;
-    size_t n = system->data->n;
-    struct binning binning = {.vecchia = vecchia, .features = system->covariance->features, .count = n};
-    struct vecchia_rows rows = {0};
-    bool noisy = system->noise || vecchia->nugget > 0;
-    if (noisy && n > system->prediction_neighbors && merge_bins(&binning, run) && binning.count < n)
-        index_bins(&binning, run, &rows);
-    /* Another prediction may have done all this while this one paused. */
-    if (dev_ok(run) && !vecchia->sites) {
-        vecchia->binned = rows;
-        vecchia->sites = rows.buffer ? &vecchia->binned : &vecchia->training;
-    } else {
-        vecchia_rows_clear(&rows);
+    size_t n = vecchia->tree.count;
+    struct binning binning = {
+        .vecchia = vecchia, .table = table, .features = system->covariance->features, .count = n};
+    bool noisy = system->noise || vecchia->rows.nugget > 0;
+    if (!noisy || n <= system->prediction_neighbors || !dev_ok(run) || !merge_bins(&binning, run) ||
+        binning.count == n) {
+        free(binning.bins);
+        binning.bins = NULL;
     }
-    free(binning.bins);
+    *count = binning.count;
     free(binning.states);
     free(binning.firsts);
     free(binning.triples);
     free(binning.variances);
     dev_free(binning.device_triples);
     dev_free(binning.device_variances);
-    return dev_ok(run);
+    return binning.bins;
 }

@@ -12,13 +12,6 @@
 
 enum { POINTS_AT_ONCE = 1 << 21, SET_NUMBERS_AT_ONCE = 1 << 22 };
 
-/* Most of a set is the nearest sites. The rest is the nearest of ever sparser samples, each taking this share
- * of the set, which reach across gaps and carry the long-range part of a kernel. */
-static const struct {
-    unsigned level;
-    size_t share; /* in 32nds */
-} SAMPLES[] = {{8, 2}, {4, 4}};
-
 /* How far from the middle of its set a point may be, as a share of the set's radius. */
 static const double OFF_CENTRE = 0.4;
 
@@ -81,30 +74,6 @@ static void sort_by_cell(uint64_t *points, size_t count, size_t cells) {
     }
 }
 
-/* Returns the squared radius of the set's dense part. */
-static double find_set(const struct serving *serving, struct vecchia_searcher *searcher, const double *middle,
-                       int32_t *set) {
-    const struct vecchia_tree *tree = serving->tree;
-    struct vecchia_query query = {.probes = middle, .probe_count = 1, .coarse = true, .before = tree->count};
-    int32_t *rows = set + VECCHIA_SET_HEAD;
-    size_t size = serving->cells.size, found = 0;
-    for (size_t i = 0; i < COUNT_OF(SAMPLES) && !takes_all(serving); i++) {
-        query.level = SAMPLES[i].level;
-        query.wanted = size * SAMPLES[i].share / 32;
-        found += vecchia_search(searcher, &query, rows + found, NULL);
-        query.coarse_level = query.level;
-        query.coarse = false;
-    }
-    double reach;
-    query.level = 0;
-    query.wanted = size - found;
-    found += vecchia_search(searcher, &query, rows + found, &reach);
-    for (size_t i = 0; i < found; i++)
-        rows[i] = vecchia_tree_row(tree, (size_t)rows[i]);
-    set[VECCHIA_SET_NEIGHBORS] = set[VECCHIA_SET_ROWS] = (int32_t)found;
-    return takes_all(serving) ? INFINITY : reach;
-}
-
 static void serve_cell(const struct serving *serving, struct vecchia_searcher *searcher, size_t index,
                        double *box) {
     const struct vecchia_cells *cells = &serving->cells;
@@ -112,7 +81,7 @@ static void serve_cell(const struct serving *serving, struct vecchia_searcher *s
     uint64_t *points = cells->points + cells->starts[index];
     int32_t *set = cells->sets + index * (VECCHIA_SET_HEAD + cells->size);
     if (serving->alone) {
-        find_set(serving, searcher, place_of(serving, *points), set);
+        vecchia_find_sites(serving->tree, cells->size, searcher, place_of(serving, *points), set);
         return;
     }
     size_t position = (*points >> 32) * serving->span;
@@ -120,7 +89,8 @@ static void serve_cell(const struct serving *serving, struct vecchia_searcher *s
                   min_size(serving->span, serving->tree->count - position));
     for (size_t axis = 0; axis < dimensions; axis++)
         box[axis] = (box[axis] + box[dimensions + axis]) / 2;
-    double allowed = OFF_CENTRE * OFF_CENTRE * find_set(serving, searcher, box, set);
+    double allowed =
+        OFF_CENTRE * OFF_CENTRE * vecchia_find_sites(serving->tree, cells->size, searcher, box, set);
     for (; points < cells->points + cells->starts[index + 1]; points++) {
         double distance = 0;
         for (size_t axis = 0; axis < dimensions; axis++)
@@ -182,20 +152,10 @@ static size_t serve(struct serving *serving, struct dev_run *run, uint64_t *poin
     return stray_count;
 }
 
-/* Where few rows could be averaged, the near ones hide the far ones, and half the allowance is plenty. */
-static size_t set_size(const struct gp_system *system, size_t sites) {
-    size_t most = system->prediction_neighbors;
-    if (sites <= most)
-        return sites;
-    return 5 * sites < 4 * system->data->n ? most : max_size(most / 2, min_size(system->neighbors, most));
-}
-
-bool vecchia_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging) {
-    struct vecchia *vecchia = (struct vecchia *)solver;
-    if (!vecchia->sites && !vecchia_choose_sites(vecchia, run))
-        return false;
-    const struct vecchia_tree *tree = &vecchia->sites->tree;
-    size_t size = set_size(vecchia->system, tree->count);
+bool vecchia_krige_points(const struct vecchia *vecchia, struct dev_run *run,
+                          const struct gp_kriging *kriging) {
+    const struct vecchia_tree *tree = vecchia->sites->tree;
+    size_t size = vecchia_sites_in_set(vecchia);
     size_t batch = max_size(min_size(kriging->m, 2 * POINTS_AT_ONCE / (tree->dimensions + 2)), 1);
     size_t most = min_size(batch, SET_NUMBERS_AT_ONCE / size);
     struct serving serving = {

@@ -15,6 +15,8 @@ struct batch {
     const struct vecchia *vecchia;
     const struct gp_kriging *kriging;
     const struct vecchia_cells *cells;
+    const struct vecchia_rows *sites;
+    struct dev_program *program;
     size_t features, width;
     bool variance;
     size_t gradient_sides, answer_columns;
@@ -24,7 +26,7 @@ struct batch {
     struct dev_buffer *sets, *spaces, *device_done;
 
     size_t capacity, count; /* of rows of points, padding included */
-    size_t groups;
+    size_t groups, scratch_columns;
     double point_flops;
     int64_t *numbers; /* each row's point, or NO_POINT */
     int32_t *owners;
@@ -35,14 +37,17 @@ struct batch {
 static bool begin_batch(struct batch *batch, struct dev_run *run) {
     const struct vecchia *vecchia = batch->vecchia;
     const struct vecchia_cells *cells = batch->cells;
-    size_t size = cells->size, team = vecchia->team * vecchia->lanes;
-    size_t scratch =
-        VECCHIA_STRIP * round_up(size, VECCHIA_STRIP) + team * max_size(batch->features, batch->width + 1);
-    batch->room = vecchia_set_room(vecchia, size, batch->width);
+    size_t size = cells->size, rank = batch->sites->rank;
+    size_t crew = vecchia->context.team * vecchia->context.lanes / VECCHIA_STRIP;
+    /* As the kernel `krige` lays it out. */
+    batch->scratch_columns =
+        3 * round_up(size, VECCHIA_STRIP) + crew * max_size(batch->features, batch->width + 1) + 4 * rank;
+    size_t scratch = VECCHIA_STRIP * batch->scratch_columns;
+    batch->room = vecchia_set_room(&vecchia->context, size, batch->width, rank);
     batch->set_capacity = vecchia_groups(run->device, batch->room, cells->count);
-    batch->point_flops =
-        vecchia_set_flops(run->device, batch->features * (1 + batch->gradient_sides), size, batch->width) *
-        6 / size;
+    batch->point_flops = vecchia_set_flops(run->device, batch->features * (1 + batch->gradient_sides),
+                                           size + rank, batch->width) *
+                         6 / (double)(size + rank);
     size_t wanted = cells->starts[cells->count] + (VECCHIA_STRIP - 1) * cells->count;
     size_t allowed = min_size(BATCH_NUMBERS / (batch->features + batch->answer_columns),
                               (size_t)(dev_step_flops(run->device) / batch->point_flops));
@@ -86,12 +91,12 @@ static bool factor_sets(const struct batch *batch, struct dev_run *run, size_t f
     dev_write(run, batch->sets, 0, batch->cells->sets + first * ints, count * ints * sizeof(int32_t));
     dev_fill(run, batch->device_done, 0, 0, count * sizeof *batch->done);
     for (size_t attempt = 0; attempt < COUNT_OF(BOOSTS); attempt++) {
-        dev_launch(run, vecchia->program, "factor_sets", count, VECCHIA_SYSTEM(vecchia, vecchia->sites),
+        dev_launch(run, batch->program, "factor_sets", count, VECCHIA_SYSTEM(&vecchia->context, batch->sites),
                    DEV_BUFFER(batch->sets), DEV_INT(size), DEV_DOUBLE(BOOSTS[attempt]),
                    DEV_BUFFER(batch->spaces), DEV_LONG(batch->room), DEV_BUFFER(batch->device_done));
         if (!dev_read(run, batch->done, batch->device_done, 0, count * sizeof *batch->done) ||
-            !dev_account(run,
-                         (double)count * vecchia_set_flops(run->device, batch->features, size, batch->width)))
+            !dev_account(run, (double)count * vecchia_set_flops(run->device, batch->features, size,
+                                                                batch->width + batch->sites->rank)))
             return false;
         size_t done = 0;
         while (done < count && batch->done[done])
@@ -129,12 +134,13 @@ static void answer_points(struct batch *batch, struct dev_run *run) {
         return;
     dev_write(run, batch->device_points, 0, batch->points, count * batch->features * sizeof(double));
     dev_write(run, batch->device_owners, 0, batch->owners, count / VECCHIA_STRIP * sizeof *batch->owners);
-    dev_launch(run, batch->vecchia->program, "krige", batch->groups, DEV_BUFFER(batch->vecchia->packed),
-               DEV_INT(batch->features), DEV_INT(batch->width), DEV_BUFFER(batch->sets),
+    dev_launch(run, batch->program, "krige", batch->groups,
+               VECCHIA_SYSTEM(&batch->vecchia->context, batch->sites),
+               DEV_BUFFER(batch->vecchia->sites->summary), DEV_BUFFER(batch->sets),
                DEV_INT(batch->cells->size), DEV_BUFFER(batch->spaces), DEV_LONG(batch->room),
                DEV_BUFFER(batch->device_points), DEV_BUFFER(batch->device_owners), DEV_INT(count),
                DEV_INT(batch->variance), DEV_INT(batch->gradient_sides), DEV_BUFFER(batch->scratch),
-               DEV_BUFFER(batch->device_answers));
+               DEV_INT(batch->scratch_columns), DEV_BUFFER(batch->device_answers));
     if (!dev_read(run, batch->answers, batch->device_answers, 0,
                   count * batch->answer_columns * sizeof(double)))
         return;
@@ -181,6 +187,8 @@ bool vecchia_krige_cells(const struct vecchia *vecchia, struct dev_run *run, con
     struct batch batch = {.vecchia = vecchia,
                           .kriging = kriging,
                           .cells = cells,
+                          .sites = &vecchia->sites->rows,
+                          .program = vecchia->context.programs[vecchia_krige_program(vecchia)],
                           .features = features,
                           .width = width,
                           .variance = kriging->variance || kriging->variance_gradient,

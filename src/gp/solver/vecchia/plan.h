@@ -6,10 +6,8 @@
  * gives all their conditionals. */
 #pragma once
 
+#include "gp/solver/vecchia/context.h"
 #include "gp/solver/vecchia/tree.h"
-
-/* A set is VECCHIA_SET_HEAD numbers and then its rows, the targets last. */
-enum { VECCHIA_SET_NEIGHBORS, VECCHIA_SET_ROWS, VECCHIA_SET_HEAD };
 
 struct vecchia_plan {
     size_t count;         /* of sets */

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LEAF = 1 << VECCHIA_LEAF_HEIGHT, MAX_WAITING = 4096 };
+enum { LEAF = 1 << VECCHIA_LEAF_HEIGHT, MAX_WAITING = 4096, MOST_TOGETHER = 12 };
 
 struct node {
     double distance;
@@ -55,6 +55,24 @@ static inline double gap_to(double probe, double low, double high) {
     return probe - (inside < high ? inside : high);
 }
 
+typedef double two_doubles __attribute__((vector_size(16)));
+
+/* From the nearest of MOST_TOGETHER probes to a point. This is most of a search among many inputs. */
+static inline double nearest_to_point(const struct vecchia_searcher *searcher, const double *probes,
+                                      const double *point) {
+    two_doubles sums[MOST_TOGETHER / 2] = {0};
+    for (size_t axis = 0; axis < searcher->tree->dimensions; axis++, probes += searcher->query->probe_count) {
+        for (size_t i = 0; i < COUNT_OF(sums); i++) {
+            two_doubles gaps = (two_doubles){probes[2 * i], probes[2 * i + 1]} - point[axis];
+            sums[i] += gaps * gaps;
+        }
+    }
+    double least = INFINITY;
+    for (size_t i = 0; i < MOST_TOGETHER; i++)
+        least = sums[i / 2][i % 2] < least ? sums[i / 2][i % 2] : least;
+    return least;
+}
+
 /* From the nearest probe to a box, which may be a point. */
 static inline __attribute__((always_inline)) double distance_to(const struct vecchia_searcher *searcher,
                                                                 const double *low, const double *high) {
@@ -62,6 +80,10 @@ static inline __attribute__((always_inline)) double distance_to(const struct vec
     size_t count = searcher->query->probe_count, dimensions = searcher->tree->dimensions, first = 0;
     const double *probes = searcher->query->probes;
     double least = INFINITY;
+    for (; low == high && first + MOST_TOGETHER <= count; first += MOST_TOGETHER) {
+        double distance = nearest_to_point(searcher, probes + first, low);
+        least = distance < least ? distance : least;
+    }
     for (; first + TOGETHER <= count; first += TOGETHER) {
         double sums[TOGETHER] = {0};
         for (size_t axis = 0; axis < dimensions; axis++) {

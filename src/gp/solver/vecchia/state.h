@@ -1,85 +1,109 @@
-/* What the parts of the Vecchia solver share. Device thread only. */
+/* What the parts of the Vecchia solver share. For the device's holder. */
 #pragma once
 
-#include "base/util.h"
-#include "gp/solver/solver.h"
+#include "gp/solver/vecchia/inducing.h"
 #include "gp/solver/vecchia/plan.h"
-
-/* The rows of a device matrix come in strips of this many: see kernels/gp/solver/vecchia/strips.cl. */
-enum { VECCHIA_STRIP = 8 };
-
-/* Doubles of a set's diagonal tile, and of the least that its pivots may be. */
-enum { VECCHIA_CORNER = VECCHIA_STRIP * (VECCHIA_STRIP + 1) };
+#include "gp/solver/vecchia/sparse.h"
 
 extern const struct gp_solver_kind gp_vecchia_solver;
 
-/* Rows on the device, each its features, its own noise and its values of Y, and a tree to find them by. */
-struct vecchia_rows {
-    struct dev_buffer *buffer;
-    struct vecchia_tree tree;
+/* What predictions condition on: the training rows, or averages of them. */
+struct vecchia_sites {
+    struct vecchia_rows rows; /* it owns a share of both buffers */
+    const struct vecchia_tree *tree;
+    struct vecchia_tree own_tree;
+    struct dev_buffer *summary; /* of the inducing points */
+    /* Weights on all the training rows, as a solver that gives means alone; or NULL. With them, the sites' Y
+     * is what those means leave. */
+    struct gp_solver *weights;
+};
+
+/* With inducing points or many columns of Y, the conditionals are kept and applied to all columns at once. */
+struct vecchia_stored {
+    struct vecchia_inducing inducing;
+    struct vecchia_array array;  /* the basis V, then Y */
+    bool has_basis;              /* for the present parameters */
+    struct dev_buffer *blocks;   /* U, of the residual covariance R */
+    struct dev_factor precision; /* of the inducing values: I + V' R^-1 V */
+    double *lower;               /* that factor on the host */
+    double *means;               /* of the inducing values: width x rank */
 };
 
 struct vecchia {
     struct gp_solver solver;
     const struct gp_system *system;
-    struct dev_program *program;
-    size_t team, lanes; /* items in a work-group, and rows that each handles at once */
+    struct vecchia_context context;
 
     size_t stride;  /* numbers in a row */
     double *table;  /* the training rows, as the device has them */
     double *bounds; /* of their features */
+    struct vecchia_rows rows;
     struct vecchia_space space;
-    struct vecchia_rows training;
+    struct vecchia_tree tree;
 
-    size_t sample, planned_sample; /* the thinning asked for, and that of the plan */
-    struct vecchia_plan plan;      /* its arrays are on the device instead: */
-    struct dev_buffer *sets, *weights;
+    size_t sample, planned_sample; /* the thinning asked for, and that of the pattern */
+    struct vecchia_pattern pattern;
+    double *values; /* of the last factor() */
 
-    struct dev_buffer *packed; /* the parameters of the last factor() */
-    double *values, nugget;
+    size_t rank; /* inducing points when the rows are not thinned */
+    bool is_stored;
+    struct vecchia_stored stored;
 
-    /* What predictions condition on: `training` or `binned`. NULL until the first after factor(). */
-    const struct vecchia_rows *sites;
-    struct vecchia_rows binned; /* their own noise includes the nugget */
+    struct vecchia_sites *sites; /* NULL until the first prediction after factor() */
 };
 
-/* The arguments that start the kernels which factor. */
-#define VECCHIA_SYSTEM(vecchia, rows)                                                                        \
-    DEV_BUFFER((rows)->buffer), DEV_BUFFER((vecchia)->packed),                                               \
-        DEV_INT((vecchia)->system->covariance->features), DEV_INT((vecchia)->system->width),                 \
-        DEV_DOUBLE((rows) == &(vecchia)->binned ? 0 : (vecchia)->nugget)
-
-/* Where row `i` starts in a device matrix; its columns lie VECCHIA_STRIP apart. */
-static inline size_t vecchia_row_offset(size_t i, size_t columns) {
-    return i / VECCHIA_STRIP * VECCHIA_STRIP * columns + i % VECCHIA_STRIP;
+static inline enum vecchia_program_type vecchia_krige_program(const struct vecchia *vecchia) {
+    return vecchia->rank ? VECCHIA_INDUCING : VECCHIA_PLAIN;
 }
 
-/* device.c */
-
-struct dev_program *vecchia_program(struct dev_device *device, const struct gp_kernel *kernel,
-                                    struct error *err);
-void vecchia_choose_team(const struct dev_device *device, size_t *team, size_t *lanes);
-/* Doubles of workspace for a set of `size` rows with `sides` right-hand sides, and its cost in flops. */
-size_t vecchia_set_room(const struct vecchia *vecchia, size_t size, size_t sides);
-double vecchia_set_flops(const struct dev_device *device, size_t features, size_t size, size_t sides);
-/* How many work-groups fill the device, if each needs `room` doubles and there is work for `most`. */
-size_t vecchia_groups(const struct dev_device *device, size_t room, size_t most);
-/* dev_upload() in steps. */
-struct dev_buffer *vecchia_upload(struct dev_run *run, const void *from, size_t bytes);
-void vecchia_rows_clear(struct vecchia_rows *rows);
+/* The two ways to go through the conditionals. `differentiate` adds the covariance's slots, and then the
+ * derivative by the nugget, to `sums`. */
+struct vecchia_passes {
+    bool (*factor)(struct vecchia *vecchia, struct dev_run *run, struct gp_factored *out);
+    bool (*differentiate)(const struct vecchia *vecchia, struct dev_run *run,
+                          const struct gp_derivatives *wanted, double *sums);
+    bool (*precision)(const struct vecchia *vecchia, struct dev_run *run, double *diagonal, double *solved);
+};
 
 /* likelihood.c */
+extern const struct vecchia_passes vecchia_plain_passes;
 
-bool vecchia_sum_values(struct vecchia *vecchia, struct dev_run *run, struct gp_factored *out);
-bool vecchia_differentiate(struct gp_solver *solver, struct dev_run *run,
-                           const struct gp_derivatives *wanted);
-bool vecchia_precision(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved);
+/* stored.c */
+extern const struct vecchia_passes vecchia_stored_passes;
+void vecchia_stored_clear(struct vecchia_stored *stored);
+/* The approximation's K^-1 times `columns`, n x width, and the inducing values' `means` given those. */
+bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, const double *columns,
+                          double *solved, double *means);
 
-/* bins.c: sets `sites`. */
+/* refine.c: returns `weights` for sites, if they are worth having, and then sets `left` to Y less K times
+ * them, on the heap, and `means` to the inducing values' given that. */
+struct gp_solver *vecchia_refine(const struct vecchia *vecchia, struct dev_run *run, double **left,
+                                 double *means);
+/* The steps that this may take, each a pass over all pairs of rows. Any thread. */
+size_t vecchia_refinement_steps(const struct dev_device *device, size_t n, size_t features, size_t width);
+
+/* bins.c: averages of the rows in `table`, with all their noise, on the heap; NULL if there are none. */
+double *vecchia_average_rows(const struct vecchia *vecchia, struct dev_run *run, const double *table,
+                             size_t *count);
+
+/* sites.c */
 bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run);
+void vecchia_sites_free(struct vecchia_sites *sites);
 
-/* cells.c */
-bool vecchia_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging);
+/* The most sites that a point is conditioned on. */
+size_t vecchia_sites_in_set(const struct vecchia *vecchia);
+/* Fills a set with up to `size` for a place, and returns the squared radius of its dense part. Any thread. */
+double vecchia_find_sites(const struct vecchia_tree *tree, size_t size, struct vecchia_searcher *searcher,
+                          const double *middle, int32_t *set);
+
+/* joint.c: the covariance and the draws, after the kriging's variances if it needs them. */
+bool vecchia_joint_needs_variance(const struct gp_kriging *kriging);
+bool vecchia_krige_jointly(const struct vecchia *vecchia, struct dev_run *run,
+                           const struct gp_kriging *kriging);
+
+/* cells.c: means, variances and their gradients from the sites. */
+bool vecchia_krige_points(const struct vecchia *vecchia, struct dev_run *run,
+                          const struct gp_kriging *kriging);
 
 /* krige.c */
 

@@ -1,0 +1,147 @@
+/* Among many inputs, neither inducing points nor a few hundred neighbours hold all that the rows say about a
+ * point. So the exact weights K^-1 Y are sought by conjugate gradients, with the approximation as the
+ * preconditioner. A mean is k'A for the weights A so far, plus the approximation's mean for what they leave,
+ * Y - K A. That is the plain approximation after no steps, and exact in the limit, so a few steps suffice and
+ * their number can fall gradually as the rows grow. K is never stored. */
+#include "cl/workers.h"
+#include "gp/solver/dense/dense.h"
+#include "gp/solver/vecchia/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_STEPS = 24, LEAST_STEPS = 2 };
+
+/* The most flops for all steps: some twenty seconds of two cores, or of a large GPU. */
+static const double CPU_FLOPS = 3e12, GPU_FLOPS = 3e14;
+
+/* A column is done when r' K^-1 r has fallen to this share of what it was. */
+static const double TOLERANCE = 5e-3;
+
+size_t vecchia_refinement_steps(const struct dev_device *device, size_t n, size_t features, size_t width) {
+    double pair_flops = 150 + 4.0 * (double)(features + 2 * width);
+    double steps =
+        (dev_describe(device)->is_gpu ? GPU_FLOPS : CPU_FLOPS) / ((double)n * (double)n * pair_flops);
+    return steps < LEAST_STEPS ? 0 : (size_t)fmin(steps, MOST_STEPS);
+}
+
+/* Each array is n x width, and each column is a problem of its own. */
+struct descent {
+    const struct vecchia *vecchia;
+    struct dense *dense;
+    size_t n, width;
+    double *weights, *direction, *product, *preconditioned, *residual;
+    double *sizes, *first_sizes, *dots; /* r' K^-1 r for each column */
+};
+
+/* The dense solver has the kernels for k'A and its gradient, and needs no factor for them. */
+static struct dense *open_weights(const struct vecchia *vecchia, struct dev_run *run) {
+    const struct gp_system *system = vecchia->system;
+    struct dense *dense = (struct dense *)gp_dense_solver.open(run, system);
+    if (!dense)
+        return NULL;
+    memcpy(dense->values, vecchia->values, system->covariance->values * sizeof(double));
+    gp_covariance_send(system->covariance, run, dense->packed, dense->values);
+    dense->points = dense_upload_points(dense, run, system->data->x, system->data->n);
+    dense->factor.lower.tiling = vecchia_tiling(run->device);
+    dense->solved =
+        dev_matrix_new(run, dense->factor.lower.tiling, DEV_STRIPS, system->width, system->data->n);
+    return dense;
+}
+
+/* product = K direction */
+static bool multiply(const struct descent *descent, struct dev_run *run) {
+    const struct gp_system *system = descent->vecchia->system;
+    dev_import(run, &descent->dense->solved, descent->direction, true);
+    struct gp_kriging kriging = {.m = descent->n, .x = system->data->x, .weighted = descent->product};
+    if (!gp_dense_solver.krige(&descent->dense->solver, run, &kriging))
+        return false;
+    for (size_t i = 0, at = 0; i < descent->n; i++) {
+        double noise = descent->vecchia->rows.nugget + (system->noise ? system->noise[i] : 0);
+        for (size_t w = 0; w < descent->width; w++, at++)
+            descent->product[at] += noise * descent->direction[at];
+    }
+    return true;
+}
+
+static void dot_columns(const struct descent *descent, const double *a, const double *b) {
+    memset(descent->dots, 0, descent->width * sizeof(double));
+    for (size_t i = 0, at = 0; i < descent->n; i++) {
+        for (size_t w = 0; w < descent->width; w++, at++)
+            descent->dots[w] += a[at] * b[at];
+    }
+}
+
+static double ratio(double above, double below) {
+    return above > 0 && below > 0 ? above / below : 0;
+}
+
+/* Chooses the next direction, and says whether any column has far to go. */
+static bool turn(const struct descent *descent, bool first) {
+    dot_columns(descent, descent->residual, descent->preconditioned);
+    for (size_t i = 0, at = 0; i < descent->n; i++) {
+        for (size_t w = 0; w < descent->width; w++, at++)
+            descent->direction[at] = descent->preconditioned[at] +
+                                     ratio(descent->dots[w], descent->sizes[w]) * descent->direction[at];
+    }
+    bool far = false;
+    for (size_t w = 0; w < descent->width; w++) {
+        descent->sizes[w] = descent->dots[w];
+        descent->first_sizes[w] = first ? descent->dots[w] : descent->first_sizes[w];
+        far |= descent->sizes[w] > TOLERANCE * descent->first_sizes[w];
+    }
+    return far;
+}
+
+static void advance(const struct descent *descent) {
+    dot_columns(descent, descent->direction, descent->product);
+    for (size_t i = 0, at = 0; i < descent->n; i++) {
+        for (size_t w = 0; w < descent->width; w++, at++) {
+            double length = ratio(descent->sizes[w], descent->dots[w]);
+            descent->weights[at] += length * descent->direction[at];
+            descent->residual[at] -= length * descent->product[at];
+        }
+    }
+}
+
+static void descend(const struct descent *descent, struct dev_run *run, size_t steps, double *means) {
+    const struct vecchia *vecchia = descent->vecchia;
+    memcpy(descent->residual, vecchia->system->columns, descent->n * descent->width * sizeof(double));
+    for (size_t step = 0;
+         vecchia_stored_solve(vecchia, run, descent->residual, descent->preconditioned, means); step++) {
+        if (!turn(descent, step == 0) || step == steps || !multiply(descent, run))
+            break;
+        advance(descent);
+        dev_account_seconds(run, 1e-8 * (double)(descent->n * descent->width));
+    }
+    dev_import(run, &descent->dense->solved, descent->weights, true);
+}
+
+struct gp_solver *vecchia_refine(const struct vecchia *vecchia, struct dev_run *run, double **left,
+                                 double *means) {
+    const struct gp_system *system = vecchia->system;
+    size_t n = system->data->n, width = system->width, numbers = n * width;
+    size_t steps = vecchia_refinement_steps(run->device, n, system->covariance->features, width);
+    if (steps == 0 || !vecchia_has_many_inputs(system->covariance->kernel, system->data->d))
+        return NULL;
+    double *memory = dev_host_doubles(run, 4 * numbers + 3 * width);
+    *left = dev_host_room(run, numbers);
+    struct dense *dense = memory && *left ? open_weights(vecchia, run) : NULL;
+    if (dense)
+        descend(&(struct descent){.vecchia = vecchia,
+                                  .dense = dense,
+                                  .n = n,
+                                  .width = width,
+                                  .residual = *left,
+                                  .weights = memory,
+                                  .direction = memory + numbers,
+                                  .product = memory + 2 * numbers,
+                                  .preconditioned = memory + 3 * numbers,
+                                  .sizes = memory + 4 * numbers,
+                                  .first_sizes = memory + 4 * numbers + width,
+                                  .dots = memory + 4 * numbers + 2 * width},
+                run, steps, means);
+    free(memory);
+    return dense ? &dense->solver : NULL;
+}

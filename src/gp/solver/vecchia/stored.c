@@ -1,0 +1,275 @@
+/* The full-scale approximation: K is V V' + R, for the basis V of the inducing points, and the conditionals
+ * approximate only R, by R^-1 = U'U. With M = I + V' R^-1 V, Woodbury's identity gives
+ *
+ *     log|K| = log|R| + log|M|        K^-1 Y = R^-1 (Y - V B),  B = M^-1 V' R^-1 Y
+ *
+ * where B is the posterior mean of the inducing values, and M their precision. All of it comes from the Gram
+ * matrix of U X, for X = [V Y]. V may have no columns. */
+#include "cl/workers.h"
+#include "gp/small.h"
+#include "gp/solver/vecchia/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void vecchia_stored_clear(struct vecchia_stored *stored) {
+    vecchia_inducing_clear(&stored->inducing);
+    vecchia_array_free(&stored->array);
+    dev_free(stored->blocks);
+    dev_factor_free(&stored->precision);
+    free(stored->lower);
+    free(stored->means);
+    *stored = (struct vecchia_stored){0};
+}
+
+/* A thinned likelihood goes without inducing points, whose basis would cost a pass over all rows. */
+static bool allocate(struct vecchia *vecchia, struct dev_run *run) {
+    struct vecchia_stored *stored = &vecchia->stored;
+    size_t rank = vecchia->sample ? 0 : vecchia->rank, width = vecchia->system->width;
+    if (rank > 0) {
+        vecchia_inducing_choose(&stored->inducing, &vecchia->context, run, rank, &vecchia->tree,
+                                vecchia->table, vecchia->stride);
+        stored->precision = dev_factor_new(run, vecchia_tiling(run->device), rank);
+        stored->precision.refine = true;
+        stored->lower = dev_host_room(run, rank * rank);
+        stored->means = dev_host_room(run, width * rank);
+    }
+    stored->array = vecchia_array_new(run, vecchia->system->data->n, rank + width);
+    vecchia->rows.array = stored->array.buffer;
+    vecchia->rows.rank = rank;
+    vecchia->rows.span = stored->array.span;
+    if (!dev_ok(run))
+        vecchia_stored_clear(stored);
+    return dev_ok(run);
+}
+
+static bool fill_array(struct vecchia *vecchia, struct dev_run *run) {
+    struct vecchia_stored *stored = &vecchia->stored;
+    const struct vecchia_context *context = &vecchia->context;
+    if (!stored->array.buffer && !allocate(vecchia, run))
+        return false;
+    if (stored->inducing.rank > 0 && !stored->has_basis &&
+        vecchia_inducing_factor(&stored->inducing, context, run))
+        vecchia_inducing_basis(&stored->inducing, context, run, vecchia->rows.table, vecchia->stride,
+                               stored->array);
+    struct vecchia_array table = {.buffer = vecchia->rows.table, .span = vecchia->stride};
+    vecchia_array_copy(context, run, stored->array, stored->inducing.rank, table,
+                       context->covariance->features + 1);
+    return stored->has_basis = dev_ok(run);
+}
+
+/* U times an array. */
+static struct vecchia_array whiten(const struct vecchia *vecchia, struct dev_run *run,
+                                   struct vecchia_array array) {
+    return vecchia_sparse_times(&vecchia->context, run, &vecchia->pattern, vecchia->stored.blocks, array);
+}
+
+/* R^-1 times an array. */
+static struct vecchia_array solve_residual(const struct vecchia *vecchia, struct dev_run *run,
+                                           struct vecchia_array array) {
+    struct vecchia_array whitened = whiten(vecchia, run, array);
+    struct vecchia_array solved = vecchia_array_new(run, array.rows, array.columns);
+    vecchia_sparse_add(&vecchia->context, run, &vecchia->pattern, vecchia->stored.blocks, true, whitened,
+                       solved);
+    vecchia_array_free(&whitened);
+    return solved;
+}
+
+/* Factors M, from the Gram matrix of U X, and returns log|M|. */
+static double factor_precision(struct vecchia_stored *stored, struct dev_run *run, const double *gram) {
+    size_t rank = stored->inducing.rank;
+    for (size_t i = 0; i < rank; i++) {
+        memcpy(stored->lower + i * rank, gram + i * stored->array.columns, rank * sizeof *gram);
+        stored->lower[i * rank + i] += 1;
+    }
+    dev_import(run, &stored->precision.lower, stored->lower, false);
+    dev_cholesky(run, &stored->precision);
+    dev_export(run, stored->lower, &stored->precision.lower, false);
+    double sum = 0;
+    for (size_t i = 0; i < rank; i++)
+        sum += 2 * log(stored->lower[i * rank + i]);
+    return sum;
+}
+
+static bool account_solve(struct dev_run *run, size_t rank, size_t width) {
+    return dev_account(run, dev_host_flops(run, 2.0 * (double)(rank * (rank + width))));
+}
+
+/* Sets B and Y' K^-1 Y, from the rows of that Gram matrix that belong to Y. */
+static void eliminate_inducing(const struct vecchia_stored *stored, struct dev_run *run, double *rows,
+                               double *gram) {
+    size_t rank = stored->inducing.rank, columns = stored->array.columns, width = columns - rank;
+    for (size_t a = 0; a < width && account_solve(run, rank, width); a++) {
+        double *row = rows + a * columns;
+        small_solve(stored->lower, rank, row);
+        for (size_t b = 0; b <= a; b++)
+            gram[a * width + b] = gram[b * width + a] =
+                row[rank + b] - small_dot(row, rows + b * columns, rank);
+        if (rank > 0)
+            small_solve_transposed(stored->lower, rank,
+                                   memcpy(stored->means + a * rank, row, rank * sizeof *row));
+    }
+}
+
+static bool factor(struct vecchia *vecchia, struct dev_run *run, struct gp_factored *out) {
+    struct vecchia_stored *stored = &vecchia->stored;
+    if (!fill_array(vecchia, run))
+        return false;
+    dev_free(stored->blocks);
+    stored->blocks = vecchia_sparse_factor(&vecchia->context, run, &vecchia->pattern, &vecchia->rows, 0,
+                                           &out->log_determinant);
+    if (!dev_ok(run) || !isfinite(out->log_determinant))
+        return dev_ok(run);
+    size_t rank = stored->inducing.rank, columns = stored->array.columns;
+    double *gram = dev_host_room(run, columns * columns);
+    struct vecchia_array whitened = whiten(vecchia, run, stored->array);
+    if (vecchia_array_gram(&vecchia->context, run, gram, whitened, whitened, true) && gram) {
+        out->log_determinant += rank > 0 ? factor_precision(stored, run, gram) : 0;
+        eliminate_inducing(stored, run, gram + rank * columns, out->gram);
+        out->definite = isfinite(out->log_determinant);
+    }
+    vecchia_array_free(&whitened);
+    free(gram);
+    return dev_ok(run);
+}
+
+/* The matrix T for which X T' is V L^-T times `scale`, with M = L L', and then Y - V B. */
+static double *eliminating_matrix(const struct vecchia_stored *stored, struct dev_run *run, double scale) {
+    size_t rank = stored->inducing.rank, columns = stored->array.columns;
+    double *matrix = dev_host_doubles(run, columns * columns);
+    double *inverse = rank > 0 ? vecchia_inverse_factor(run, &stored->precision) : NULL;
+    for (size_t i = 0; matrix && (inverse || rank == 0) && i < columns; i++) {
+        matrix[i * columns + i] = 1;
+        for (size_t j = 0; j < rank; j++)
+            matrix[i * columns + j] =
+                i < rank ? scale * inverse[i * rank + j] : -stored->means[(i - rank) * rank + j];
+    }
+    free(inverse);
+    return matrix;
+}
+
+/* At fixed M and B, the objective is -(weight log|R| + trace(X' R^-1 X S)) / 2. This is that S. */
+static struct dev_matrix mixing_matrix(const struct vecchia_stored *stored, struct dev_run *run,
+                                       const struct gp_derivatives *wanted) {
+    size_t rank = stored->inducing.rank, columns = stored->array.columns, terms = rank + wanted->rank;
+    double *eliminating = eliminating_matrix(stored, run, sqrt(wanted->weight));
+    double *root = dev_host_doubles(run, terms * columns);
+    for (size_t k = 0; root && eliminating && k < terms; k++) {
+        if (k < rank)
+            memcpy(root + k * columns, eliminating + k * columns, columns * sizeof *root);
+        for (size_t w = rank; k >= rank && w < columns; w++) {
+            double by = wanted->mix[(w - rank) * wanted->rank + k - rank]; /* mostly 0 with many outputs */
+            for (size_t j = 0; by != 0 && j < columns; j++)
+                root[k * columns + j] += by * eliminating[w * columns + j];
+        }
+    }
+    struct dev_matrix half = dev_matrix_new(run, vecchia_tiling(run->device), DEV_FULL, columns, terms);
+    struct dev_matrix whole = dev_matrix_new(run, half.tiling, DEV_FULL, columns, columns);
+    dev_import(run, &half, root, true);
+    dev_multiply(run, &whole, &half, &half);
+    dev_matrix_free(&half);
+    free(root);
+    free(eliminating);
+    return whole;
+}
+
+/* The basis enters through X, and through R = K - V V'. So the derivative by it is the leading columns of
+ * -U'(U X S + H X) - H'U X. `mixed` is U X S, and is freed. */
+static void differentiate_basis(const struct vecchia *vecchia, struct dev_run *run,
+                                const struct dev_buffer *adjoints, struct vecchia_array *mixed,
+                                double *sums) {
+    const struct vecchia_context *context = &vecchia->context;
+    const struct vecchia_stored *stored = &vecchia->stored;
+    struct vecchia_array negated = vecchia_array_new(run, stored->array.rows, stored->array.columns);
+    vecchia_sparse_add(context, run, &vecchia->pattern, adjoints, false, stored->array, *mixed);
+    vecchia_sparse_add(context, run, &vecchia->pattern, stored->blocks, true, *mixed, negated);
+    vecchia_array_free(mixed);
+    struct vecchia_array whitened = whiten(vecchia, run, stored->array);
+    vecchia_sparse_add(context, run, &vecchia->pattern, adjoints, true, whitened, negated);
+    vecchia_array_free(&whitened);
+    double *own = dev_host_doubles(run, context->covariance->slots);
+    if (own && vecchia_inducing_differentiate(&stored->inducing, context, run, vecchia->rows.table,
+                                              vecchia->stride, stored->array, negated, own)) {
+        for (size_t slot = 0; slot < context->covariance->slots; slot++)
+            sums[slot] -= own[slot];
+    }
+    free(own);
+    vecchia_array_free(&negated);
+}
+
+static bool differentiate(const struct vecchia *vecchia, struct dev_run *run,
+                          const struct gp_derivatives *wanted, double *sums) {
+    const struct vecchia_context *context = &vecchia->context;
+    const struct vecchia_stored *stored = &vecchia->stored;
+    struct dev_matrix mixing = mixing_matrix(stored, run, wanted);
+    struct vecchia_array mixed = whiten(vecchia, run, stored->array);
+    vecchia_array_times(context, run, mixed, mixed, &mixing);
+    struct dev_buffer *adjoints =
+        vecchia_sparse_adjoints(context, run, &vecchia->pattern, &vecchia->rows, mixed, wanted->weight, sums);
+    if (wanted->by_noise)
+        vecchia_sparse_diagonal(context, run, &vecchia->pattern, adjoints, stored->blocks, stored->array.rows,
+                                wanted->by_noise);
+    if (stored->inducing.rank > 0)
+        differentiate_basis(vecchia, run, adjoints, &mixed, sums);
+    dev_free(adjoints);
+    vecchia_array_free(&mixed);
+    dev_matrix_free(&mixing);
+    return dev_ok(run);
+}
+
+/* K^-1 = R^-1 - R^-1 V M^-1 V' R^-1. */
+static bool precision(const struct vecchia *vecchia, struct dev_run *run, double *diagonal, double *solved) {
+    enum { BAND = 1024 };
+    const struct vecchia_stored *stored = &vecchia->stored;
+    size_t n = stored->array.rows, rank = stored->inducing.rank, columns = stored->array.columns;
+    vecchia_sparse_diagonal(&vecchia->context, run, &vecchia->pattern, stored->blocks, stored->blocks, n,
+                            diagonal);
+    double *eliminating = eliminating_matrix(stored, run, 1), *band = dev_host_room(run, BAND * columns);
+    struct dev_matrix matrix = vecchia_matrix(run, eliminating, columns, columns);
+    struct vecchia_array terms = solve_residual(vecchia, run, stored->array);
+    vecchia_array_times(&vecchia->context, run, terms, terms, &matrix);
+    for (size_t i = 0; band && i < n; i++) {
+        if (i % BAND == 0 && !vecchia_array_read(run, band, terms, i, min_size(BAND, n - i)))
+            break;
+        const double *row = band + i % BAND * columns;
+        diagonal[i] -= small_dot(row, row, rank);
+        memcpy(solved + i * (columns - rank), row + rank, (columns - rank) * sizeof *row);
+    }
+    vecchia_array_free(&terms);
+    dev_matrix_free(&matrix);
+    free(band);
+    free(eliminating);
+    return dev_ok(run);
+}
+
+const struct vecchia_passes vecchia_stored_passes = {
+    .factor = factor, .differentiate = differentiate, .precision = precision};
+
+bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, const double *columns,
+                          double *solved, double *means) {
+    const struct vecchia_context *context = &vecchia->context;
+    const struct vecchia_stored *stored = &vecchia->stored;
+    size_t n = stored->array.rows, rank = stored->inducing.rank, width = vecchia->system->width;
+    struct vecchia_array basis = vecchia_array_leading(stored->array, rank);
+    struct vecchia_array given = vecchia_array_upload(context, run, columns, n, width);
+    struct vecchia_array result = solve_residual(vecchia, run, given);
+    vecchia_array_gram(context, run, means, result, basis, false);
+    for (size_t w = 0; w < width && dev_ok(run) && account_solve(run, rank, 0); w++) {
+        small_solve(stored->lower, rank, means + w * rank);
+        small_solve_transposed(stored->lower, rank, means + w * rank);
+    }
+    struct dev_matrix matrix = vecchia_matrix(run, means, width, rank);
+    vecchia_array_times(context, run, result, basis, &matrix);
+    bool ok = vecchia_array_read(run, solved, result, 0, n);
+    for (size_t i = 0; ok && i < n * width; i++)
+        solved[i] = columns[i] - solved[i];
+    vecchia_array_free(&given);
+    vecchia_array_free(&result);
+    given = vecchia_array_upload(context, run, solved, n, width);
+    result = solve_residual(vecchia, run, given);
+    vecchia_array_read(run, solved, result, 0, n);
+    vecchia_array_free(&given);
+    vecchia_array_free(&result);
+    dev_matrix_free(&matrix);
+    return dev_ok(run);
+}
