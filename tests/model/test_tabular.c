@@ -6,6 +6,7 @@
 #include "support/suite.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,6 +83,11 @@ static double ridge(double *x, struct random *random) {
     return sin(14 * (x[0] - x[1])) + 0.05 * random_normal(random);
 }
 
+/* Nothing on a third of the square, and noise that grows with the rest. */
+static double rainfall(double *x, struct random *random) {
+    return pow(fmax(3 * x[0] + 2 * x[1] - 2 + 0.3 * random_normal(random), 0), 3);
+}
+
 static const struct {
     double (*y)(double *x, struct random *random);
     size_t n, d;
@@ -96,6 +102,7 @@ static const struct {
     {steps, 600, 4, "kinks and steps", 0.7, false}, /* and too large for a batch */
     {simulator, 60, 4, "very smooth", 0.4, false},
     {ridge, 50, 2, "at an angle", 0.5, false},
+    {rainfall, 100, 4, "to the power", 1.02, true},
 };
 
 START_TEST(finds_the_structure_and_beats_the_plain_model) {
@@ -225,10 +232,89 @@ START_TEST(repeats_itself_and_yields_to_a_deadline) {
 }
 END_TEST
 
+static struct reply fit_csv(const char *query, char *csv) {
+    char path[128];
+    snprintf(path, sizeof path, "/fit?model=m&persist=false&%s", query);
+    struct reply reply = daemon_call(
+        daemon_shared(), (struct call){.path = path, .headers = LIST("Content-Type: text/csv"), .body = csv});
+    ck_assert_msg(reply.status == 200, "%.400s", reply.body);
+    free(csv);
+    return reply;
+}
+
+START_TEST(named_degrees_are_on_the_globe) {
+    char *csv;
+    size_t size;
+    FILE *out = open_memstream(&csv, &size);
+    struct random random = {1};
+    fputs("lat,lon,warmth\n", out);
+    for (size_t i = 0; i < 40; i++) {
+        double east = 40 * random_uniform(&random) - 20, north = 30 * random_uniform(&random);
+        fprintf(out, "%.4f,%.4f,%.4f\n", north, remainder(180 + east, 360), sin(east / 7) + cos(north / 9));
+    }
+    fclose(out);
+    struct reply fit = fit_csv("", csv);
+    ck_assert_str_eq(reply_text(&fit, "members.0.kernel.distance"), "geographic");
+    struct reply line = daemon_post(daemon_shared(), "/predict", "{'model':'m','x':[[9,180],[9,-180]]}");
+    ck_assert_double_eq_tol(number_at(&line, "mean.0"), cos(1), 0.01);
+    ck_assert_double_eq_tol(number_at(&line, "mean.1"), cos(1), 0.01);
+    reply_clear(&line);
+    reply_clear(&fit);
+}
+END_TEST
+
+/* Rows of groups [first, last), each with a law and a size of its own, and a category among its inputs. */
+static char *grouped_csv(size_t first, size_t last) {
+    char *csv;
+    size_t size;
+    FILE *out = open_memstream(&csv, &size);
+    fputs("site,kind,a,b,c,d,y\n", out);
+    for (size_t g = first; g < last; g++) {
+        struct random random = {g};
+        for (size_t i = 0; i < 3 + 20 * g; i++) {
+            double x[4];
+            for (size_t j = 0; j < 4; j++)
+                x[j] = random_uniform(&random);
+            double y = (g % 2 ? growth : steps)(x, &random) * (double)(1 + i % 3);
+            fprintf(out, "s%zu,%s,%.4f,%.4f,%.4f,%.4f,%.4f\n", g, LIST("oak", "elm", "ash")[i % 3], x[0],
+                    x[1], x[2], x[3], y);
+        }
+    }
+    fclose(out);
+    return csv;
+}
+
+START_TEST(a_group_gets_the_same_members_in_any_company) {
+    struct reply found[2];
+    for (size_t i = 0; i < 2; i++) {
+        expect_status(fit_csv("group=site", i ? grouped_csv(0, 6) : grouped_csv(3, 5)), 200);
+        found[i] = daemon_get(daemon_shared(), "/models/m?group=s3");
+    }
+    ck_assert_str_eq(reply_text(&found[0], "members.0.transform"), "log");
+    ck_assert(json_equal(reply_at(&found[0], "members"), reply_at(&found[1], "members")));
+    reply_clear(&found[0]);
+    reply_clear(&found[1]);
+}
+END_TEST
+
+START_TEST(vecchia_has_one_winner) {
+    struct sample table = table_of(600, 4, growth, 1);
+    struct outcome found = try_fit(&table, AUTO ",'method':'vecchia','neighbors':10");
+    ck_assert_uint_eq(json_array_size(reply_at(&found.fit, "members")), 1);
+    ck_assert_str_eq(reply_text(&found.fit, "members.0.transform"), "log");
+    ck_assert_double_lt(found.error, 1); /* The noise is 0.6 of that. */
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, finds_the_structure_and_beats_the_plain_model, 0, COUNT_OF(FINDINGS));
     tcase_add_loop_test(tests, is_no_worse_than_the_plain_model_where_that_is_right, 0, 4);
     tcase_add_test(tests, a_constant_stays_constant);
+    tcase_add_test(tests, named_degrees_are_on_the_globe);
+    tcase_add_test(tests, a_group_gets_the_same_members_in_any_company);
+    tcase_add_test(tests, vecchia_has_one_winner);
     tcase_add_test(tests, a_mean_on_a_log_scale_stays_sane_far_from_the_data);
     tcase_add_loop_test(tests, what_the_request_gives_holds_for_every_member, 0, COUNT_OF(GIVEN));
     tcase_add_test(tests, repeats_itself_and_yields_to_a_deadline);

@@ -35,7 +35,15 @@ struct candidate {
     double weight;
 };
 
-enum { MOST_CANDIDATES = 20 };
+enum {
+    MOST_CANDIDATES = 20,
+    MANY_ROWS = 4096, /* from which there is more to find than a subset shows, and each member is costly */
+};
+
+/* A candidate lighter than this does not go on to more rows, or become a member. */
+static const double LEAST_WEIGHT = 0.05;
+/* Box-Cox takes 1 from y^power, which would leave few of the digits of one that is smaller. */
+static const double LEAST_POWERED = 1e-6;
 
 struct contest {
     const struct search *search;

@@ -7,11 +7,10 @@
 #include <math.h>
 
 enum {
-    CHOICE_ROWS = 8,       /* the fewest on which leaving rows out can choose */
-    ROTATION_ROWS = 20,    /* the fewest that can show an orientation */
-    TWO_SCALE_ROWS = 100,  /* and two scales of variation */
-    DENSE_MAP_ROWS = 4096, /* from which a map has more scales than a subset shows */
-    ROWS_PER_INPUT = 50,   /* from which even noisy data can tell close candidates apart */
+    CHOICE_ROWS = 8,      /* the fewest on which leaving rows out can choose */
+    ROTATION_ROWS = 20,   /* the fewest that can show an orientation */
+    TWO_SCALE_ROWS = 100, /* and two scales of variation */
+    ROWS_PER_INPUT = 50,  /* from which even noisy data can tell close candidates apart */
 };
 
 /* Over a narrower range of y than this ratio, every power is nearly straight. */
@@ -53,7 +52,9 @@ static bool is_worth_trying(const struct contest *contest, struct transform tran
         return false;
     if (transform.type == TRANSFORM_LOGIT || transform.type == TRANSFORM_ARCSINE)
         return at_an_end == (transform.type == TRANSFORM_ARCSINE);
-    return y.low + y.range > LEAST_RATIO * y.low && (transform.power != FOURTH_ROOT || at_zero);
+    double high = y.low + y.range;
+    return high > LEAST_RATIO * y.low && pow(high, transform.power) > LEAST_POWERED &&
+           (transform.power != FOURTH_ROOT || at_zero);
 }
 
 /* The yardstick is the plain model, with whatever the request says of the data's scales. */
@@ -96,7 +97,8 @@ static void enter_with(struct contest *contest, struct design design, enum gp_ke
 /* On noisy tables of modest size, finer choices only fit the noise of the comparison. */
 static bool can_choose_finely(const struct candidate *best) {
     const struct contest *contest = best->contest;
-    return best->unexplained < LITTLE_NOISE || contest->rows->n >= ROWS_PER_INPUT * contest->rows->d;
+    return best->unexplained < LITTLE_NOISE || contest->rows->n >= ROWS_PER_INPUT * contest->rows->d ||
+           contest->set->data.n >= MANY_ROWS;
 }
 
 /* A large set keeps few candidates, so a transform must have shown its worth to be built on. */
@@ -105,7 +107,7 @@ static const struct candidate *without_needless_transform(const struct candidate
     struct design design = best->design;
     design.transform = contest->candidates[0].design.transform;
     const struct candidate *simpler = contest_find(contest, design);
-    return contest->set->data.n >= DENSE_MAP_ROWS && simpler && simpler->standing == CANDIDATE_SCORED &&
+    return contest->set->data.n >= MANY_ROWS && simpler && simpler->standing == CANDIDATE_SCORED &&
                    candidate_lead(best, simpler) < 1
                ? simpler
                : best;
@@ -177,8 +179,8 @@ void contest_propose(struct contest *contest, size_t round) {
 struct candidate *contest_favourite(struct contest *contest) {
     const struct candidate *best = best_of(contest, true);
     for (struct candidate *c = contest->candidates; best && c < contest->candidates + contest->count; c++) {
-        if (contest->set->data.n >= DENSE_MAP_ROWS && c->standing == CANDIDATE_SCORED &&
-            c->design.terms > 1 && best->design.distance != DISTANCE_MANHATTAN)
+        if (contest->set->data.n >= MANY_ROWS && c->standing == CANDIDATE_SCORED && c->design.terms > 1 &&
+            best->design.distance != DISTANCE_MANHATTAN)
             return c;
     }
     return NULL;

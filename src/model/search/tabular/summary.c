@@ -40,7 +40,14 @@ static void add_shape(char *summary, const struct candidate *candidate) {
     const char *smoothness = design->type == GP_MATERN12             ? (clear ? "rough " : "")
                              : design->type == GP_MATERN32 || !clear ? "smooth "
                                                                      : "very smooth ";
-    if (design->distance == DISTANCE_MANHATTAN && clear)
+    size_t categories = 0;
+    for (const size_t *levels = contest->search->spec->gp.levels, *at = levels; levels && at < levels + d;
+         at++)
+        categories += *at > 0;
+    if (categories == d)
+        add(summary, "An average for each %s, drawn towards the others",
+            d == 1 ? "category" : "combination of categories");
+    else if (design->distance == DISTANCE_MANHATTAN && clear)
         add(summary, "A function of %zu input%s with kinks and steps", d, d == 1 ? "" : "s");
     else if (design->terms > 1)
         add(summary, "A surface that varies on %zu scales", design->terms);

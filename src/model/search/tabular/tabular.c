@@ -6,20 +6,18 @@
 #include "cl/workers.h"
 #include "gp/batch.h"
 #include "gp/learn/measure.h"
+#include "model/search/tabular/members.h"
 #include "model/search/tabular/propose.h"
 #include "model/search/tabular/score.h"
-#include "model/search/tabular/summary.h"
 #include "model/search/tabular/weigh.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum {
     FEWEST_ROWS = 4,
     WHOLE_ROWS = 320,     /* up to this many are screened as they are */
     SCREENING_ROWS = 256, /* of more */
-    LARGE_ROWS = 2048,    /* from this many, the plain fit's time pays for more: */
-    LARGE_SCREENING_ROWS = GP_DENSE_BATCH_ROWS,
+    HUGE_ROWS = 8192, /* from this many, the plain fit's time pays for screening on all that a batch takes */
     SEMIFINALISTS = 3,
     FINALISTS = 2,
     CHEAP_FINALISTS = 4,   /* that a batch takes */
@@ -27,10 +25,6 @@ enum {
     MOST_DOUBLES = 1 << 20 /* of the sets that are searched together; bounds the host's memory */
 };
 
-/* A candidate lighter than this does not go on to more rows, or become a member. */
-static const double LEAST_WEIGHT = 0.05;
-/* Nats a row that are not worth more members of a large set, each with a factor of its own. */
-static const double LEAST_GAIN = 0.01;
 static const double SECONDS_PER_ROW = 2e-6;
 
 static bool applies(const struct model_spec *spec, const struct columns *columns,
@@ -83,9 +77,9 @@ static bool for_each(struct heat *heat, bool (*step)(struct contest *contest)) {
 static bool open_for_screening(struct contest *contest) {
     size_t n = contest->set->data.n;
     return contest_open(contest, contest->search, contest->set) &&
-           contest_take_rows(contest, n <= WHOLE_ROWS  ? n
-                                      : n < LARGE_ROWS ? SCREENING_ROWS
-                                                       : LARGE_SCREENING_ROWS);
+           contest_take_rows(contest, n <= WHOLE_ROWS ? n
+                                      : n < HUGE_ROWS ? SCREENING_ROWS
+                                                      : GP_DENSE_BATCH_ROWS);
 }
 
 /* Keeps the yardstick, and the `most` heaviest of the others or else the favourite. */
@@ -101,8 +95,8 @@ static bool narrow(struct contest *contest, size_t most, double least) {
 
 static bool promote_to_semifinal(struct contest *contest) {
     size_t n = contest->set->data.n;
-    return n < 2 * LARGE_ROWS || (narrow(contest, SEMIFINALISTS, LEAST_WEIGHT / 2) &&
-                                  contest_take_rows(contest, min_size(n / 3, SEMIFINAL_ROWS)));
+    return n < MANY_ROWS || (narrow(contest, SEMIFINALISTS, LEAST_WEIGHT / 5) &&
+                             contest_take_rows(contest, min_size(n / 3, SEMIFINAL_ROWS)));
 }
 
 /* Past a batch's size, each finalist costs as much as the plain fit did. Where only one can win, they are
@@ -134,42 +128,6 @@ static bool release_best_held(struct contest *contest) {
     return true;
 }
 
-/* Nothing replaces the yardstick without having been compared with it on all the rows. */
-static bool decide(struct contest *contest) {
-    if (!contest_has_all_rows(contest) || contest->count == 0 ||
-        contest->candidates[0].standing != CANDIDATE_SCORED) {
-        for (size_t c = 0; c < contest->count; c++)
-            contest->candidates[c].standing = CANDIDATE_OUT;
-        return true;
-    }
-    if (!contest_weigh(contest))
-        return false;
-    bool one_is_enough = contest->rows->n >= LARGE_ROWS && contest_mixture_gain(contest) < LEAST_GAIN;
-    contest_keep_heaviest(contest, one_is_enough ? 1 : MOST_CANDIDATES, LEAST_WEIGHT, false);
-    if (!contest_weigh(contest))
-        return false;
-    contest_summarise(contest);
-    return true;
-}
-
-/* A candidate with draws is shared out among as many pairs of them as its weight earns. */
-static bool add_members(const struct candidate *candidate, struct error *err) {
-    const struct contest *contest = candidate->contest;
-    struct member_form form;
-    struct member member = {.power = candidate->design.transform.power};
-    if (design_form(contest, &candidate->design, &form, err))
-        member.form = form_list_add(contest->search->forms, &form, &contest->set->data, err);
-    gp_spec_clear(&form.gp);
-    size_t draws = 2 * (size_t)lround(candidate->weight * (double)candidate->draws / 2);
-    bool ok = member.form != NULL;
-    for (size_t i = draws > 0; ok && i <= draws; i++) {
-        member.weight = candidate->weight / (double)max_size(draws, 1);
-        member.values = candidate->values + i * candidate->width;
-        ok = mixture_add(&contest->set->mixture, &member, err);
-    }
-    return ok;
-}
-
 static bool in_time(const struct search *search) {
     return dev_ok(&search->call->run) && clock_seconds() < search->deadline;
 }
@@ -187,7 +145,7 @@ static void run_rounds(struct heat *heat) {
                                                     release_best_held};
     for (size_t p = 0; p < COUNT_OF(promotions) && in_time(search) && for_each(heat, promotions[p]); p++)
         contests_score(search, heat->contests, heat->count);
-    for_each(heat, decide);
+    for_each(heat, contest_decide);
 }
 
 static void run_heat(struct heat *heat) {
@@ -200,10 +158,8 @@ static void run_heat(struct heat *heat) {
         heat->contests[i] = (struct contest){.search = heat->search, .set = heat->sets[i]};
     run_rounds(heat);
     for (struct contest *contest = heat->contests; contest < heat->contests + heat->count; contest++) {
-        for (size_t c = 0; dev_ok(run) && c < contest->count; c++) {
-            if (contest->candidates[c].standing == CANDIDATE_SCORED)
-                add_members(&contest->candidates[c], &run->error);
-        }
+        if (dev_ok(run))
+            contest_add_members(contest, &run->error);
         contest_close(contest);
         dev_account_seconds(run, 5e-5);
     }
