@@ -40,6 +40,15 @@ static bool continue_groups(const struct model *model, size_t groups, size_t ste
 bool model_horizon(const struct model *model, size_t steps, struct model_horizon *out, struct error *err) {
     const struct columns *columns = &model->columns;
     *out = (struct model_horizon){0};
+    for (size_t j = 0; columns->d == 2 && !model->rows.groups && j < 2; j++) {
+        if (columns_is_category(columns, j) && !columns_is_category(columns, 1 - j))
+            return fail(err, ERROR_INVALID, "conflicting_fields", "horizon",
+                        "horizon continues a series, and this model also has the category %.60s. To forecast "
+                        "each of its levels, fit again with it as the group; or send x",
+                        columns->inputs ? columns->inputs[j]
+                        : j             ? "x[1]"
+                                        : "x[0]");
+    }
     if (columns->d != 1 || columns_is_category(columns, 0))
         return fail(
             err, ERROR_INVALID, "conflicting_fields", "horizon",
