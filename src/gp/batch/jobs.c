@@ -191,20 +191,20 @@ static size_t most_jobs(const struct batch_work *work) {
     size_t count = work->problems->count;
     for (size_t i = 0; work->points && i < work->problems->count && count < STEP_JOBS; i++)
         count += work->points[work->problems->sets[i]].m / POINTS_IN_JOB;
-    return min_size(count + 1, STEP_JOBS);
+    return min_size(count, STEP_JOBS);
 }
 
 bool batch_run(struct dev_run *run, struct dev_program *program, const struct batch_sets *sets,
                const struct batch_work *work) {
     const struct dev_info *info = dev_describe(run->device);
-    size_t groups = info->units * (info->is_gpu ? GPU_GROUPS_IN_UNIT : 1), capacity = most_jobs(work);
+    size_t groups = info->units * (info->is_gpu ? GPU_GROUPS_IN_UNIT : 1), capacity = most_jobs(work) + 1;
     double slowness = info->path == DEV_PATH_CPU ? CPU_SLOWNESS : GPU_SLOWNESS;
     struct step step = {.sets = sets,
                         .work = work,
                         .stride = round_up(gp_covariance_packed_count(&sets->covariance) + 1, BATCH_TILE),
                         .capacity = capacity,
-                        .jobs = malloc(capacity * sizeof *step.jobs),
-                        .device_jobs = malloc(capacity * sizeof *step.device_jobs)};
+                        .jobs = reallocarray(NULL, capacity, sizeof *step.jobs),
+                        .device_jobs = reallocarray(NULL, capacity, sizeof *step.device_jobs)};
     bool ok = dev_ok(run) && ((step.jobs && step.device_jobs) || fail_memory(&run->error));
     while (ok && step.next_problem < work->problems->count) {
         plan(&step, groups, dev_step_flops(run->device) / slowness);
