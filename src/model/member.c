@@ -176,6 +176,15 @@ bool spec_allows_batches(const struct gp_spec *request) {
            !request->neighbors;
 }
 
+struct gp_spec gaussian_spec(const struct gp_spec *spec) {
+    struct gp_spec gaussian = *spec;
+    if (gp_support_of(spec->likelihood) != GP_REALS && spec->mean == GP_MEAN_KNOWN) /* It is of the link. */
+        gaussian.mean = GP_MEAN_CONSTANT;
+    gaussian.likelihood = GP_GAUSSIAN;
+    memset(gaussian.likelihood_shapes, 0, sizeof gaussian.likelihood_shapes);
+    return gaussian;
+}
+
 void spec_take_method(struct gp_spec *spec, const struct gp_spec *request) {
     spec->method = request->method;
     spec->solver = request->solver;

@@ -85,6 +85,8 @@ bool form_data(const struct member_form *form, double power, const struct column
 
 /* Batches are exact, so a request for the approximation rules them out. */
 bool spec_allows_batches(const struct gp_spec *request);
+/* The same spec under the Gaussian likelihood. It shares the arrays. */
+struct gp_spec gaussian_spec(const struct gp_spec *spec);
 /* Copies what a request says of the solver, which holds for every member. */
 void spec_take_method(struct gp_spec *spec, const struct gp_spec *request);
 

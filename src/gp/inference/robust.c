@@ -1,7 +1,6 @@
 /* Student's t by a variational bound. Its density is the upper envelope of scaled normals, so each row keeps
  * its y as the target, and takes the noise whose normal gives the best bound. A row far from the others takes
  * a large one. Expectation propagation would need negative noise for such rows, which no solver takes. */
-#include "cl/workers.h"
 #include "gp/inference/kinds.h"
 #include "gp/likelihood/special.h"
 
@@ -50,7 +49,7 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     static const double ROW_SECONDS = 1.5e-7;
     struct student t = {values[0], values[1]};
     double n = (double)sites->data->n, half = t.degrees / 2, log_ratios = 0, shares = 0;
-    for (size_t i = 0; i < sites->data->n && dev_account_seconds(run, ROW_SECONDS); i++) {
+    for (size_t i = 0; i < sites->data->n && gp_sites_account(run, ROW_SECONDS); i++) {
         struct gp_site site = sites->sites[i];
         log_ratios += log(site.noise / t.noise);
         shares += t.noise / site.noise;
@@ -64,7 +63,7 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     sites->gradient[0] = half * (n - shares);
     sites->gradient[1] =
         half * (n * (digamma(half + 0.5) - digamma(half) - growth + 1) - log_ratios - shares);
-    return dev_ok(run);
+    return gp_sites_account(run, 0);
 }
 
 const struct gp_site_kind gp_robust_sites = {.start = start, .revise = revise};

@@ -61,6 +61,7 @@ struct gp_sites *gp_sites_open(const struct gp_spec *spec, const struct gp_data 
 /* Any thread; NULL is fine. */
 void gp_sites_close(struct gp_sites *sites);
 
+/* `run` is for pausing. Unless the likelihood is discrete it may be NULL, and then any thread may call. */
 bool gp_sites_revise(struct gp_sites *sites, struct dev_run *run, const double *values);
 /* Any thread. Moves the sites a share of the way to the proposed ones. */
 void gp_sites_accept(struct gp_sites *sites, const double *values, double share);

@@ -3,7 +3,6 @@
  * `noise` exp(m - v / 2). The correction is then -v / 4 for each row, less the divergence of g's distribution
  * from its prior. */
 #include "base/util.h"
-#include "cl/workers.h"
 #include "gp/inference/field.h"
 #include "gp/inference/kinds.h"
 #include "gp/small.h"
@@ -137,7 +136,7 @@ static void weigh_term(struct gp_sites *sites, const struct field_term *term, co
 }
 
 static bool account_row(struct dev_run *run, size_t entries) {
-    return dev_account_seconds(run, 2e-8 + 1e-9 * (double)(entries * entries));
+    return gp_sites_account(run, 2e-8 + 1e-9 * (double)(entries * entries));
 }
 
 /* Adds the rows' share of the bound, and of the posterior's precision. */
@@ -207,7 +206,7 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     weigh_rows(sites, run, values);
     if (!small_cholesky(u->precision, m, 0)) {
         sites->unsettled = NAN;
-        return dev_ok(run);
+        return gp_sites_account(run, 0);
     }
     u->proposed.log_determinant = -small_invert(u->precision, m, u->proposed.covariance);
     memcpy(u->proposed.mean, u->held.mean, m * sizeof(double));
@@ -220,7 +219,7 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     for (size_t i = 0; i < n; i++)
         sites->proposed[i] = site_at(sites, values, i, u->proposed.rows[i]);
     sites->unsettled = measure_proposal(u);
-    return dev_account_seconds(run, 5e-10 * (double)(m * m * m));
+    return gp_sites_account(run, 5e-10 * (double)(m * m * m));
 }
 
 /* The covariance is taken whole: only the mean can overshoot. */

@@ -1,14 +1,16 @@
 #include "model/ensemble/fit.h"
 
 #include "base/util.h"
+#include "gp/inference/report.h"
 #include "model/ensemble/members.h"
-#include "model/search/automatic.h"
 #include "model/search/learn_member.h"
+#include "model/search/noise/noise.h"
 #include "table/text/words.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct fitting {
     struct ensemble *ensemble;
@@ -16,9 +18,21 @@ struct fitting {
     struct search_set *sets;
     size_t *units;          /* of each set */
     struct member *plain;   /* likewise */
-    struct member *learned; /* likewise: room for one more */
     struct error refusal;   /* why the first set that has no model has none */
 };
+
+/* A column of one value, other than 0, is left to the plain model, which says that it is constant. */
+static enum gp_support support_of_output(const struct gp_data *data, size_t output) {
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < data->n; i++) {
+        double y = data->y[i * data->p + output];
+        if (!isnan(y) && !gp_support_has(GP_COUNTS, y))
+            return GP_REALS;
+        low = fmin(low, y);
+        high = fmax(high, y);
+    }
+    return high == 0 ? GP_COUNTS : !(low < high) ? GP_REALS : high == 1 ? GP_BINARY : GP_COUNTS;
+}
 
 static bool list_sets(struct fitting *f, const bool *wanted, struct error *err) {
     size_t most = unit_count(f->ensemble), p = f->search.columns->p;
@@ -26,14 +40,17 @@ static bool list_sets(struct fitting *f, const bool *wanted, struct error *err) 
     f->search.sets = calloc(most, sizeof(struct search_set *));
     f->units = calloc(most, sizeof *f->units);
     f->plain = calloc(most, sizeof *f->plain);
-    f->learned = calloc(most, sizeof *f->learned);
-    if (!f->sets || !f->search.sets || !f->units || !f->plain || !f->learned)
+    if (!f->sets || !f->search.sets || !f->units || !f->plain)
         return fail_memory(err);
+    enum gp_support supports[MAX_OUTPUTS];
+    for (size_t k = 0; k < p; k++)
+        supports[k] = f->ensemble->spec.automatic ? support_of_output(&f->ensemble->estimator.rows.data, k) : GP_REALS;
     for (size_t u = 0; u < most; u++) {
         if ((!wanted || wanted[u / p]) && f->ensemble->units[u].data.n > 0) {
             size_t i = f->search.count++;
             f->units[i] = u;
             f->sets[i].data = f->ensemble->units[u].data;
+            f->sets[i].support = supports[u % p];
             f->search.sets[i] = &f->sets[i];
         }
     }
@@ -47,7 +64,7 @@ static bool learn_plain(struct fitting *f) {
     const struct gp_data *all = &ensemble->groups[0].data;
     struct model_spec spec = model_spec_names_kernel(&ensemble->spec)
                                  ? ensemble->spec
-                                 : (struct model_spec){.gp = ensemble->spec.gp};
+                                 : (struct model_spec){.gp = gaussian_spec(&ensemble->spec.gp)};
     struct member described;
     if (!ensemble->estimator.rows.groups && (all->p == 1 || !model_spec_names_kernel(&ensemble->spec))) {
         if (!(ensemble->described = learn_member(&f->search, &spec, all, &described)))
@@ -59,28 +76,6 @@ static bool learn_plain(struct fitting *f) {
     return learn_members(&f->search, &spec, f->plain, &f->refusal);
 }
 
-/* Adds the member that `spec` spells out to the sets that `takes` it. */
-static bool add_member(struct fitting *f, const struct model_spec *spec, double weight,
-                       bool (*takes)(const struct fitting *f, const struct model_spec *spec, size_t set)) {
-    struct search some = f->search;
-    some.count = 0;
-    for (size_t i = 0; i < f->search.count; i++) {
-        if (f->plain[i].values && takes(f, spec, i))
-            some.sets[some.count++] = &f->sets[i];
-    }
-    bool ok = some.count == 0 || learn_members(&some, spec, f->learned, &f->refusal);
-    for (size_t i = 0; i < some.count; i++) {
-        f->learned[i].weight = weight;
-        ok = ok && (!f->learned[i].values ||
-                    mixture_add(&some.sets[i]->mixture, &f->learned[i], &some.call->run.error));
-        free(f->learned[i].values);
-        f->learned[i] = (struct member){0};
-    }
-    for (size_t i = 0; i < f->search.count; i++)
-        f->search.sets[i] = &f->sets[i];
-    return ok;
-}
-
 /* After an append, a member may no longer take a set's rows. */
 static bool is_for_set(const struct fitting *f, const struct model_spec *spec, size_t set) {
     struct member_form form = {
@@ -89,9 +84,18 @@ static bool is_for_set(const struct fitting *f, const struct model_spec *spec, s
            form_takes(&form, &f->sets[set].data);
 }
 
-static bool has_no_members(const struct fitting *f, const struct model_spec *spec, size_t set) {
-    (void)spec;
-    return f->sets[set].mixture.count == 0;
+/* Adds a member that the request spells out to the sets that it is for. */
+static bool add_member(struct fitting *f, const struct model_spec *spec) {
+    struct search some = f->search;
+    some.count = 0;
+    for (size_t i = 0; i < f->search.count; i++) {
+        if (f->plain[i].values && is_for_set(f, spec, i))
+            some.sets[some.count++] = &f->sets[i];
+    }
+    bool ok = add_learned_members(&some, spec, spec->weight, &f->refusal);
+    for (size_t i = 0; i < f->search.count; i++)
+        f->search.sets[i] = &f->sets[i];
+    return ok;
 }
 
 static bool find_members(struct fitting *f) {
@@ -100,11 +104,9 @@ static bool find_members(struct fitting *f) {
         f->sets[i].plain = f->plain[i].values;
         f->search.plain_form = f->plain[i].values ? f->plain[i].form : f->search.plain_form;
     }
-    bool ok = !spec->automatic || spec->gp.likelihood != GP_GAUSSIAN || automatic_search(&f->search);
+    bool ok = !spec->automatic || noise_search(&f->search);
     for (size_t i = 0; ok && i < spec->member_count; i++)
-        ok = add_member(f, &spec->members[i], spec->members[i].weight, is_for_set);
-    if (ok && spec->automatic && (spec->transform != TRANSFORM_NONE || spec->log_inputs))
-        ok = add_member(f, spec, 1, has_no_members);
+        ok = add_member(f, &spec->members[i]);
     return ok;
 }
 
@@ -143,6 +145,22 @@ static bool report_unfitted(struct fitting *f) {
     return true;
 }
 
+/* What the likelihood of each unit's heaviest member has to say, each kind of thing once. */
+static void report_members(struct ensemble *ensemble) {
+    for (size_t u = 0; u < unit_count(ensemble); u++) {
+        const struct gp_model *gp = ensemble->units[u].mixture.count ? ensemble->units[u].gps[0] : NULL;
+        for (size_t i = 0; gp && i < gp->warnings.count; i++) {
+            const struct warning *warning = &gp->warnings.items[i];
+            bool is_new = gp_is_sites_warning(warning);
+            for (size_t w = 0; w < ensemble->warnings.count; w++)
+                is_new &= strcmp(ensemble->warnings.items[w].code, warning->code) != 0;
+            if (is_new)
+                warnings_add(&ensemble->warnings, warning->code, "%s%s",
+                             unit_count(ensemble) > 1 ? "for some group or output, " : "", warning->message);
+        }
+    }
+}
+
 bool ensemble_fit_groups(struct gp_call *call, struct ensemble *ensemble, const struct columns *columns,
                          const bool *wanted) {
     double limit = ensemble->spec.gp.optimize.max_seconds;
@@ -160,7 +178,9 @@ bool ensemble_fit_groups(struct gp_call *call, struct ensemble *ensemble, const 
         free(f.plain[i].values);
     }
     ok = ok && report_unfitted(&f);
-    void *spent[] = {f.sets, (void *)f.search.sets, f.units, f.plain, f.learned};
+    if (ok)
+        report_members(ensemble);
+    void *spent[] = {f.sets, (void *)f.search.sets, f.units, f.plain};
     for (size_t i = 0; i < COUNT_OF(spent); i++)
         free(spent[i]);
     return ok;

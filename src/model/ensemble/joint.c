@@ -180,7 +180,7 @@ bool record_average(struct gp_call *call, const struct part *part, const struct 
     bool ok = weights && ((moments && components) || fail_memory(&call->run.error));
     for (size_t i = 0; ok && i < part->count; i++) {
         moments[i] = average_of(call, part, i, out->variance || query_wants_tails(part->query));
-        components[i] = component_with_moments(member_link(inquiry_member(&part->inquiries[i])), moments[i]);
+        components[i] = component_with_moments(member_link(part->inquiries[i].member), moments[i]);
         components[i].weight = weights[i];
         ok = dev_ok(&call->run);
     }

@@ -61,7 +61,7 @@ static size_t score_round(struct gp_call *call, const struct model *model, const
     bool ok = inquiries || fail_memory(&call->run.error);
     for (size_t u = first; ok && u < last; u++) {
         for (size_t index = 0; index < units[u].mixture.count; index++)
-            *next++ = (struct inquiry){.unit = &units[u], .index = index, .m = units[u].data.n};
+            *next++ = unit_inquiry(&units[u], index, units[u].data.n, NULL);
     }
     ok = ok && members_leave_one_out(call, model, inquiries, count);
     next = inquiries;

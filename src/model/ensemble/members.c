@@ -3,7 +3,6 @@
 #include "base/util.h"
 #include "gp/batch.h"
 #include "model/ensemble/outliers.h"
-#include "model/gaps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -87,161 +86,33 @@ bool members_ready(struct gp_call *call, const struct ensemble *ensemble, const 
     return dev_ok(&call->run);
 }
 
-/* The points as the member's GP sees them. One that it cannot read is replaced by a row of the data. */
-static double *seen_points(struct dev_run *run, const struct columns *columns,
-                           const struct inquiry *inquiry) {
-    const struct member_form *form = inquiry_member(inquiry)->form;
-    size_t d = columns->d;
-    double *seen = dev_host_room(run, inquiry->m * d);
-    for (size_t i = 0; seen && i < inquiry->m; i++) {
-        const double *x = inquiry->x + i * d;
-        form_inputs(form, columns, form_reads(form, x, d) ? x : inquiry->unit->data.x, 1, seen + i * d);
-    }
-    return seen;
-}
-
-static void ask_gp(struct gp_call *call, const struct columns *columns, const struct gp_query *wanted,
-                   struct gp_model *gp, struct inquiry *inquiry) {
-    if (wanted) {
-        struct gp_query query = *wanted;
-        double *seen = seen_points(&call->run, columns, inquiry);
-        query.m = inquiry->m;
-        if ((query.x = seen))
-            gp_predict(call, gp, &query, &inquiry->answer);
-        free(seen);
-    } else if (!gp_likelihood_kinds[gp->spec.likelihood]->conjugate) {
-        gp_cavities(call, gp, &inquiry->answer);
-    } else {
-        struct gp_loo loo;
-        gp_leave_one_out(call, gp, &loo);
-        inquiry->answer = (struct gp_prediction){.mean = loo.mean, .variance = loo.variance};
-        loo.mean = loo.variance = NULL;
-        gp_loo_clear(&loo);
-    }
-}
-
 /* A group that is small enough for a batch keeps no GP: there may be thousands. */
 static void ask_alone(struct gp_call *call, const struct model *model, const struct gp_query *wanted,
                       struct inquiry *inquiry) {
     const struct ensemble *ensemble = ensemble_of(model);
     struct unit *unit = inquiry->unit;
-    bool passing = is_grouped(ensemble) && batch_kind(ensemble, unit, inquiry_member(inquiry)->form);
+    bool passing = is_grouped(ensemble) && batch_kind(ensemble, unit, inquiry->member->form);
     struct gp_model *gp = cached_gp(ensemble, unit, inquiry->index), *made = NULL;
     if (!gp) {
         made = make_gp(call, ensemble, &model->columns, unit, inquiry->index);
         gp = passing ? made : keep_gp(unit, inquiry->index, made);
     }
     if (gp)
-        ask_gp(call, &model->columns, wanted, gp, inquiry);
+        inquire_of_gp(call, &model->columns, wanted, gp, inquiry);
     if (passing)
         gp_model_free(made);
-}
-
-/* The inquiries of one form, as a batch's arguments. */
-struct gathered {
-    const struct gp_batch_kind *kind;
-    const struct member_form *form;
-    size_t count, set_count, results;
-    struct inquiry **inquiries;
-    struct gp_data *sets;
-    struct gp_points *points;
-    uint32_t *set_of;
-    double *values;
-};
-
-static bool shares_set(const struct inquiry *a, const struct inquiry *b) {
-    return a->unit == b->unit && a->x == b->x && inquiry_member(a)->power == inquiry_member(b)->power;
-}
-
-static bool lay_out(struct dev_run *run, const struct columns *columns, bool has_points, struct gathered *g) {
-    size_t width = gp_spec_parameter_count(&g->form->gp);
-    g->sets = calloc(g->count, sizeof *g->sets);
-    g->points = calloc(g->count, sizeof *g->points);
-    g->set_of = calloc(g->count, sizeof *g->set_of);
-    g->values = dev_host_room(run, g->count * width);
-    if (!g->sets || !g->points || !g->set_of || !g->values)
-        return fail_memory(&run->error);
-    for (size_t i = 0; i < g->count && dev_ok(run); i++) {
-        const struct inquiry *inquiry = g->inquiries[i];
-        const struct member *member = inquiry_member(inquiry);
-        if (i == 0 || !shares_set(inquiry, g->inquiries[i - 1])) {
-            size_t set = g->set_count++;
-            if (form_data(g->form, member->power, columns, &inquiry->unit->data, &g->sets[set], NULL,
-                          &run->error) &&
-                has_points)
-                g->points[set] = (struct gp_points){inquiry->m, seen_points(run, columns, inquiry)};
-        }
-        g->set_of[i] = (uint32_t)(g->set_count - 1);
-        memcpy(g->values + i * width, member->values, width * sizeof(double));
-        g->results += inquiry->m;
-    }
-    return dev_ok(run);
-}
-
-/* A problem that did not factor is left unanswered, for a GP of its own, which can add jitter. */
-static void hand_out(struct dev_run *run, const struct gathered *g, struct gp_marginals from) {
-    for (size_t i = 0; i < g->count && dev_ok(run); i++) {
-        struct inquiry *inquiry = g->inquiries[i];
-        size_t m = inquiry->m;
-        if (!has_gaps(from.mean, m) && !has_gaps(from.variance, m) &&
-            (!(inquiry->answer.mean = duplicate(from.mean, m * sizeof(double))) ||
-             !(inquiry->answer.variance = duplicate(from.variance, m * sizeof(double)))))
-            (void)fail_memory(&run->error);
-        from.mean += m;
-        from.variance += m;
-    }
-}
-
-static void ask_batch(struct dev_run *run, const struct columns *columns, bool has_points,
-                      struct gathered *g) {
-    struct gp_batch *batch =
-        lay_out(run, columns, has_points, g) ? g->kind->open(run, &g->form->gp, g->sets, g->set_count) : NULL;
-    struct gp_marginals all = {dev_host_room(run, g->results), dev_host_room(run, g->results)};
-    struct gp_problems problems = {g->count, g->set_of, g->values};
-    if (dev_ok(run) && (has_points ? g->kind->predict(batch, run, &problems, g->points, &all)
-                                   : g->kind->leave_one_out(batch, run, &problems, &all)))
-        hand_out(run, g, all);
-    if (batch)
-        g->kind->close(batch);
-    for (size_t set = 0; set < g->set_count; set++) {
-        gp_data_clear(&g->sets[set]);
-        free((void *)g->points[set].x);
-    }
-    void *spent[] = {all.mean, all.variance, g->sets, g->points, g->set_of, g->values};
-    for (size_t i = 0; i < COUNT_OF(spent); i++)
-        free(spent[i]);
-}
-
-static void ask_in_batches(struct dev_run *run, const struct model *model, bool has_points,
-                           struct inquiry *inquiries, size_t count) {
-    const struct ensemble *ensemble = ensemble_of(model);
-    const struct gp_batch_kind **kinds = calloc(count + 1, sizeof(const struct gp_batch_kind *));
-    struct inquiry **chosen = calloc(count + 1, sizeof(struct inquiry *));
-    bool ok = (kinds && chosen) || fail_memory(&run->error);
-    for (size_t i = 0; ok && i < count; i++) {
-        if (!has_points || inquiries[i].m <= MAX_BATCHED_POINTS)
-            kinds[i] = batch_kind(ensemble, inquiries[i].unit, inquiry_member(&inquiries[i])->form);
-    }
-    for (size_t first = 0; ok && first < count && dev_ok(run); first++) {
-        struct gathered g = {kinds[first], inquiry_member(&inquiries[first])->form, .inquiries = chosen};
-        for (size_t i = first; g.kind && i < count; i++) {
-            if (kinds[i] == g.kind && inquiry_member(&inquiries[i])->form == g.form) {
-                chosen[g.count++] = &inquiries[i];
-                kinds[i] = NULL;
-            }
-        }
-        if (g.count)
-            ask_batch(run, &model->columns, has_points, &g);
-    }
-    free((void *)kinds);
-    free((void *)chosen);
 }
 
 /* A NULL `wanted` is leave-one-out. */
 static bool ask(struct gp_call *call, const struct model *model, const struct gp_query *wanted,
                 struct inquiry *inquiries, size_t count) {
-    if (dev_ok(&call->run) && (!wanted || (!wanted->covariance && !wanted->samples && !wanted->gradient)))
-        ask_in_batches(&call->run, model, wanted != NULL, inquiries, count);
+    bool marginal = !wanted || (!wanted->covariance && !wanted->samples && !wanted->gradient);
+    for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
+        bool few = !wanted || inquiry->m <= MAX_BATCHED_POINTS;
+        inquiry->batch = marginal && few ? batch_kind(ensemble_of(model), inquiry->unit, inquiry->member->form) : NULL;
+    }
+    if (dev_ok(&call->run))
+        inquire_in_batches(&call->run, &model->columns, wanted != NULL, inquiries, count);
     for (size_t i = 0; i < count && dev_ok(&call->run); i++) {
         if (!inquiries[i].answer.mean)
             ask_alone(call, model, wanted, &inquiries[i]);
@@ -257,12 +128,6 @@ bool members_predict(struct gp_call *call, const struct model *model, const stru
 bool members_leave_one_out(struct gp_call *call, const struct model *model, struct inquiry *inquiries,
                            size_t count) {
     return ask(call, model, NULL, inquiries, count);
-}
-
-void inquiries_free(struct inquiry *inquiries, size_t count) {
-    for (size_t i = 0; inquiries && i < count; i++)
-        gp_prediction_clear(&inquiries[i].answer);
-    free(inquiries);
 }
 
 /* The first group stands for all. A member that needs another program compiles it when it is asked. */

@@ -3,18 +3,12 @@
 #pragma once
 
 #include "model/ensemble/ensemble.h"
+#include "model/inquiry.h"
 
-/* One member of a unit at some points. */
-struct inquiry {
-    struct unit *unit;
-    size_t index; /* for unit_member() */
-    size_t m;
-    const double *x; /* m x d, in the data's units, with no gaps; unused by leave-one-out */
-    struct gp_prediction answer;
-};
-
-static inline const struct member *inquiry_member(const struct inquiry *inquiry) {
-    return unit_member(inquiry->unit, inquiry->index);
+/* Of the member at `index`, as for unit_member(). */
+static inline struct inquiry unit_inquiry(struct unit *unit, size_t index, size_t m, const double *x) {
+    return (struct inquiry){
+        .member = unit_member(unit, index), .data = &unit->data, .m = m, .x = x, .unit = unit, .index = index};
 }
 
 /* Each answer gets the results that `wanted` asks for; its points do not count. A point that a member cannot
@@ -25,7 +19,6 @@ bool members_predict(struct gp_call *call, const struct model *model, const stru
 /* Each answer gets the mean and variance of each row, predicted from the others. */
 bool members_leave_one_out(struct gp_call *call, const struct model *model, struct inquiry *inquiries,
                            size_t count);
-void inquiries_free(struct inquiry *inquiries, size_t count);
 
 /* Makes the GPs of the members that are not asked in batches, so that a first prediction is as quick as any.
  * Those that `older` has for the unit's leading rows, if it is not NULL, are extended. */

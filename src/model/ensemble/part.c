@@ -55,7 +55,7 @@ static void list_version(struct part *part, const double *x) {
             read += reads_point(part, member, x, i);
         bool reads_all = !member->form->log_inputs || read == part->m;
         if (reads_all || (read > 0 && !part->joint))
-            part->inquiries[part->count++] = (struct inquiry){unit, index, part->m, x, {0}};
+            part->inquiries[part->count++] = unit_inquiry(unit, index, part->m, x);
         covered |= reads_all;
     }
 }
@@ -85,7 +85,7 @@ void part_weigh(const struct part *part, size_t point, double *weights) {
     static const double LAST_RESORT = 1e-200;
     double total = 0;
     for (size_t i = 0; i < part->count; i++) {
-        const struct member *member = inquiry_member(&part->inquiries[i]);
+        const struct member *member = part->inquiries[i].member;
         weights[i] =
             reads_point(part, member, part->inquiries[i].x, point) ? fmax(member->weight, LAST_RESORT) : 0;
         total += weights[i];
@@ -96,7 +96,7 @@ void part_weigh(const struct part *part, size_t point, double *weights) {
 
 /* Noise that the query gives is in the data's units, and carries over to first order. */
 struct latent part_latent(const struct part *part, const struct inquiry *inquiry, size_t point) {
-    const struct member *member = inquiry_member(inquiry);
+    const struct member *member = inquiry->member;
     struct latent latent = latent_at(member, &inquiry->answer, point);
     if (gp_support_of(member->form->gp.likelihood) != GP_REALS) {
         if (member->form->gp.likelihood != GP_BERNOULLI)
@@ -112,5 +112,5 @@ struct latent part_latent(const struct part *part, const struct inquiry *inquiry
 }
 
 struct opinion part_opinion(const struct part *part, const struct inquiry *inquiry, size_t point) {
-    return opinion_of(inquiry_member(inquiry), part_latent(part, inquiry, point), part->query->include_noise);
+    return opinion_of(inquiry->member, part_latent(part, inquiry, point), part->query->include_noise);
 }

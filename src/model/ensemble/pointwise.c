@@ -36,7 +36,7 @@ static struct moments difference(const struct part *part, const struct member *m
 static struct sensitivity sensitivity_of(const struct part *part, const struct inquiry *inquiry,
                                          size_t point) {
     static const double STEP = 1e-5;
-    const struct member *member = inquiry_member(inquiry);
+    const struct member *member = inquiry->member;
     struct transform transform = member_link(member);
     if (transform.type == TRANSFORM_NONE)
         return (struct sensitivity){
@@ -64,7 +64,7 @@ static void add_gradients(const struct tails *tails, const struct part *part, si
                 continue;
             size_t own = point * d + j, at = (first + j) * tails->outputs + part->output;
             double weight = blend->weights[i] *
-                            form_input_slope(inquiry_member(inquiry)->form, columns, j, inquiry->x[own]);
+                            form_input_slope(inquiry->member->form, columns, j, inquiry->x[own]);
             double centre = inquiry->answer.mean_gradient[own],
                    spread = inquiry->answer.variance_gradient ? inquiry->answer.variance_gradient[own] : 0;
             const double *noise_gradient = part->query->noise ? NULL : inquiry->answer.noise_gradient;

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "model/search/series/series.h"
+#include "model/search/learn_member.h"
 #include "model/search/tabular/tabular.h"
 
 #include <stdlib.h>
@@ -24,6 +25,23 @@ bool automatic_prepare(struct gp_engine *engine, const struct model_spec *spec, 
     return !kind || kind->prepare(engine, spec, columns, data, err);
 }
 
+/* The plain model, on the scales that the request gives. */
+static bool fall_back(const struct search *search, struct search_set **room) {
+    struct error *err = &search->call->run.error, refusal = {0};
+    bool scaled = search->spec->transform != TRANSFORM_NONE || search->spec->log_inputs, ok = true;
+    struct search bare = *search;
+    bare.sets = room;
+    bare.count = 0;
+    for (size_t i = 0; ok && i < search->count; i++) {
+        struct search_set *set = search->sets[i];
+        if (set->plain && set->mixture.count == 0 && scaled)
+            bare.sets[bare.count++] = set;
+        else if (set->plain && set->mixture.count == 0)
+            ok = mixture_add(&set->mixture, &(struct member){search->plain_form, 1, 0, (double *)set->plain}, err);
+    }
+    return ok && add_learned_members(&bare, search->spec, 1, &refusal);
+}
+
 bool automatic_search(const struct search *search) {
     struct search share = *search;
     const struct search_kind **kinds = calloc(search->count, sizeof(const struct search_kind *));
@@ -42,6 +60,7 @@ bool automatic_search(const struct search *search) {
         }
         ok = share.count == 0 || KINDS[k]->run(&share);
     }
+    ok = ok && fall_back(search, share.sets);
     free((void *)kinds);
     free((void *)share.sets);
     return ok;

@@ -13,3 +13,7 @@ struct gp_model *learn_member(const struct search *search, const struct model_sp
  * answer keeps NULL there and fails no other; `refusal` gets the first such reason. */
 bool learn_members(const struct search *search, const struct model_spec *spec, struct member *out,
                    struct error *refusal);
+
+/* The same, added to each set's mixture with this weight. There may be no sets. */
+bool add_learned_members(const struct search *search, const struct model_spec *spec, double weight,
+                         struct error *refusal);

@@ -1,8 +1,6 @@
 #include "model/search/search.h"
 
-/* Whether the request says how large the noise or the mean is, in y's own units. No noise is none on any
- * scale. */
-static bool speaks_in_units(const struct gp_spec *spec, const struct gp_data *data) {
+bool speaks_in_units(const struct gp_spec *spec, const struct gp_data *data) {
     const struct gp_parameter *noise = &spec->noise;
     return data->noise || spec->mean == GP_MEAN_KNOWN || noise->value > 0 || noise->start > 0 ||
            noise->min > 0 || noise->max > 0;

@@ -10,6 +10,7 @@ enum { SUMMARY_SIZE = 256 };
 /* One output of one group. */
 struct search_set {
     struct gp_data data; /* in the user's units, with one output and no gaps */
+    enum gp_support support; /* the narrowest that has this output in every group */
     const double *plain; /* the learned values of the plain model: the first candidate, and the yardstick */
 
     /* A search leaves these. A set that it leaves without members gets the plain model. */
@@ -41,3 +42,7 @@ struct search_kind {
 
 /* Whether the request and the set's y leave this transform open to a member. */
 bool search_allows(const struct search *search, const struct search_set *set, enum transform_type transform);
+
+/* Whether the request says how large the noise or the mean is, in y's own units. No noise is none on any
+ * scale. */
+bool speaks_in_units(const struct gp_spec *spec, const struct gp_data *data);

@@ -1,0 +1,119 @@
+#include "model/search/noise/diagnose.h"
+
+#include "base/util.h"
+#include "gp/inference/field.h"
+#include "gp/likelihood/special.h"
+#include "model/search/noise/tune.h"
+
+#include <stdlib.h>
+
+enum { FEWEST_UNEVEN_ROWS = 30, MOST_UNEVEN_ROWS = 2000 };
+
+/* In deviations of the bulk. Few rows measure that roughly, and get more. */
+static const double WILD = 6, FEW_ROWS = 10;
+/* Wild errors that make up this share of the sum of squares have bent the fit. */
+static const double GROSS_SHARE = 0.3;
+
+double *standard_errors(const struct held_out *held_out) {
+    double *errors = new_doubles(held_out->seen.n);
+    for (size_t i = 0; errors && i < held_out->seen.n; i++)
+        errors[i] = (held_out->seen.y[i] - held_out->answer.mean[i]) / sqrt(held_out->answer.variance[i]);
+    return errors;
+}
+
+/* A skewed bulk has a long tail of its own, which the mean needs. The limit on that side moves out by the
+ * square of the skew, which is more than exponential and log-normal tails reach. */
+bool find_error_limits(struct error_limits *limits, const double *errors, size_t n) {
+    static const double SHOULDER = 0.15, CHANCE_SKEW = 1.25;
+    struct gp_bulk bulk;
+    size_t count;
+    double *sorted = gp_sorted_sample(errors, n, 1, &count);
+    bool ok = sorted && gp_measure_bulk(&bulk, errors, n, &(struct error){0});
+    if (ok) {
+        size_t shoulder = (size_t)(SHOULDER * (double)count);
+        double skew = (sorted[count - 1 - shoulder] - bulk.median) / (bulk.median - sorted[shoulder]);
+        double reach = WILD * (1 + FEW_ROWS / (double)n) * bulk.deviation, chance = CHANCE_SKEW + FEW_ROWS / (double)n;
+        *limits = (struct error_limits){.middle = bulk.median,
+                                        .deviation = bulk.deviation,
+                                        .low = bulk.median - reach * pow(fmax(1 / skew / chance, 1), 2),
+                                        .high = bulk.median + reach * pow(fmax(skew / chance, 1), 2)};
+    }
+    free(sorted);
+    return ok;
+}
+
+static double mean_square(const double *errors, size_t n) {
+    double sum = 0;
+    for (size_t i = 0; i < n; i++)
+        sum += errors[i] * errors[i];
+    return sum / (double)n;
+}
+
+static double normal_log_likelihood(const double *errors, size_t n) {
+    return -(double)n * (log(2 * M_PI * mean_square(errors, n)) + 1) / 2;
+}
+
+/* The best of a few degrees of freedom, each with the scale that gives the bulk's quartiles. */
+static double heavy_gain(const double *errors, size_t n, const struct error_limits *limits) {
+    static const struct {
+        double degrees, scale;
+    } TAILS[] = {{2, 0.83}, {5, 0.93}};
+    double best = -INFINITY;
+    for (size_t t = 0; t < COUNT_OF(TAILS); t++) {
+        double half = TAILS[t].degrees / 2, width = TAILS[t].degrees * pow(TAILS[t].scale * limits->deviation, 2);
+        double sum = (double)n * (log_gamma(half + 0.5) - log_gamma(half) - log(M_PI * width) / 2);
+        for (size_t i = 0; i < n; i++)
+            sum -= (half + 0.5) * log1p((errors[i] - limits->middle) * (errors[i] - limits->middle) / width);
+        best = fmax(best, sum);
+    }
+    return best - normal_log_likelihood(errors, n);
+}
+
+/* Of many rows it takes some, and scales their gain up. */
+static bool measure_uneven_gain(struct noise_trial *trial, double *errors) {
+    static const double START_VARIANCE = 0.4, HOPELESS_GAIN = 0;
+    const struct held_out *leader = &trial->leader;
+    struct gp_data all = leader->seen, some = {0};
+    size_t n = min_size(all.n, MOST_UNEVEN_ROWS), *rows = calloc(n, sizeof *rows);
+    struct random random = {0};
+    for (size_t i = 0; rows && i < n; i++)
+        rows[i] = i * all.n / n + random_below(&random, all.n / n);
+    all.y = errors;
+    struct gp_moments *certain = calloc(n, sizeof *certain);
+    struct tuning tuning = {.spec = {.likelihood = GP_HETEROSCEDASTIC, .levels = leader->member.form->gp.levels},
+                            .data = &some,
+                            .cavities = certain};
+    bool ok = rows && certain && gp_data_select(&some, &all, rows, n, &(struct error){0});
+    if (ok) {
+        double even = normal_log_likelihood(some.y, n);
+        tuning.values[0] = mean_square(some.y, n);
+        tuning.values[1] = START_VARIANCE;
+        ok = tune(&tuning, even + HOPELESS_GAIN);
+        trial->diagnosis.uneven_gain = (tuning.log_likelihood - even) * (double)all.n / (double)n;
+    }
+    gp_sites_close(tuning.sites);
+    gp_data_clear(&some);
+    free(certain);
+    free(rows);
+    return ok;
+}
+
+bool diagnose(struct noise_trial *trial) {
+    trial->diagnosis = (struct diagnosis){0};
+    if (!trial->leader.answer.mean)
+        return true;
+    size_t n = trial->leader.seen.n;
+    double *errors = standard_errors(&trial->leader), wild = 0;
+    struct error_limits limits;
+    bool ok = errors && find_error_limits(&limits, errors, n);
+    if (ok && limits.deviation > 0) {
+        for (size_t i = 0; i < n; i++)
+            wild += wildness(&limits, errors[i]) > 1 ? errors[i] * errors[i] : 0;
+        trial->diagnosis.gross = wild > GROSS_SHARE * (double)n * mean_square(errors, n);
+        trial->diagnosis.heavy_gain = heavy_gain(errors, n, &limits);
+        if (n >= FEWEST_UNEVEN_ROWS && trial->leader.seen.d <= FIELD_MAX_INPUTS)
+            ok = measure_uneven_gain(trial, errors);
+    }
+    free(errors);
+    return ok;
+}

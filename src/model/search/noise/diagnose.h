@@ -1,0 +1,23 @@
+/* What a Gaussian member's held-out errors say of the noise. Any thread; false means out of memory. */
+#pragma once
+
+#include "model/search/noise/trial.h"
+
+/* Each row's error over its predicted deviation, on the heap. */
+double *standard_errors(const struct held_out *held_out);
+
+/* The errors outside these limits are wild. */
+struct error_limits {
+    double middle, deviation; /* of the bulk */
+    double low, high;
+};
+
+bool find_error_limits(struct error_limits *limits, const double *errors, size_t n);
+
+/* How many times its limit an error is. */
+static inline double wildness(const struct error_limits *limits, double error) {
+    return (error - limits->middle) / ((error > limits->middle ? limits->high : limits->low) - limits->middle);
+}
+
+/* Sets the trial's diagnosis from its leader. */
+bool diagnose(struct noise_trial *trial);

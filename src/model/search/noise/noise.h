@@ -1,0 +1,7 @@
+/* The automatic model's last stage, which chooses the likelihood. docs/noise.md describes it. */
+#pragma once
+
+#include "model/search/search.h"
+
+/* The whole search: the Gaussian one, and then this stage. The sets' plain model is Gaussian. */
+bool noise_search(const struct search *search);

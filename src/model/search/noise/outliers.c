@@ -1,0 +1,179 @@
+#include "model/search/noise/outliers.h"
+
+#include "base/util.h"
+#include "model/search/noise/convert.h"
+#include "model/search/noise/diagnose.h"
+#include "model/search/noise/isolate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The worst strays hide the next worst. */
+enum { ROUNDS = 3 };
+
+/* Once the fit is rid of them, the worst stray must lie this many deviations out. Where the doubt is more about
+ * the function than about the noise, as for a simulator, it is less to be trusted. */
+static const double PROVEN = 5, PROVEN_WITHOUT_NOISE = 15;
+
+struct cleaning {
+    struct noise_trial *trial;
+    bool *absent; /* for each of the set's rows */
+    bool active;
+    struct search_set kept;
+    struct noise_trial of_kept;
+};
+
+static const struct held_out *latest_leader(const struct cleaning *c) {
+    return c->kept.data.n ? &c->of_kept.leader : &c->trial->leader;
+}
+
+/* Takes the strays among the rows that are left out of them. It is no longer active if there are none. */
+static bool take_out_strays(struct cleaning *c) {
+    const struct gp_data *data = &c->trial->set->data;
+    struct error *err = &trial_run(c->trial)->error;
+    bool *strays = calloc(data->n, sizeof *strays);
+    size_t *rows = calloc(data->n, sizeof *rows), count = 0;
+    struct isolation found = {0};
+    bool ok = ((strays && rows) || fail_memory(err)) && isolate(c->trial->search, latest_leader(c), strays, &found);
+    if (getenv("NOISE_DEBUG")) fprintf(stderr, "strays %zu features %zu\n", found.strays, found.features);
+    c->active = ok && found.strays > 0;
+    for (size_t i = 0, left = 0; c->active && i < data->n; i++) {
+        c->absent[i] = c->absent[i] || strays[left++];
+        if (!c->absent[i])
+            rows[count++] = i;
+    }
+    if (c->active) {
+        search_set_clear(&c->kept);
+        ok = gp_data_select(&c->kept.data, data, rows, count, err);
+    }
+    free(strays);
+    free(rows);
+    return ok;
+}
+
+/* A member has to take the strays too, so one that is negative rules out logarithms. */
+static bool may_transform(const struct cleaning *c) {
+    const struct gp_data *data = &c->trial->set->data;
+    return c->trial->search->spec->transform_given || first_forbidden(TRANSFORM_LOG, data) == data->n;
+}
+
+static void keep_members_that_take(struct mixture *mixture, const struct gp_data *data) {
+    for (size_t i = 0; i < mixture->count; i++)
+        mixture->members[i].weight *= form_takes(mixture->members[i].form, data);
+    mixture_normalise(mixture);
+}
+
+static bool search_the_rest(struct cleaning *cleanings, size_t count, struct search_set **sets,
+                            struct held_out **leaders) {
+    const struct search *search = cleanings->trial->search;
+    bool ok = true;
+    size_t taken = 0;
+    for (int transforms = 0; ok && transforms < 2; transforms++) {
+        taken = 0;
+        for (struct cleaning *c = cleanings; c < cleanings + count; c++) {
+            if (c->active && may_transform(c) == transforms)
+                sets[taken++] = &c->kept;
+        }
+        ok = search_afresh(search, sets, taken, transforms);
+    }
+    taken = 0;
+    for (struct cleaning *c = cleanings; ok && c < cleanings + count; c++) {
+        if (c->active)
+            keep_members_that_take(&c->kept.mixture, &c->trial->set->data);
+        if ((c->active &= c->kept.mixture.count > 0)) {
+            sets[taken] = &c->kept;
+            leaders[taken++] = &c->of_kept.leader;
+        }
+    }
+    ok = ok && hold_out_leaders(search, sets, leaders, taken);
+    for (struct cleaning *c = cleanings; ok && c < cleanings + count; c++) {
+        ok = !c->active || diagnose(&c->of_kept) || fail_memory(&search->call->run.error);
+        c->active &= c->of_kept.diagnosis.gross && c->of_kept.diagnosis.heavy_gain > c->of_kept.diagnosis.uneven_gain;
+    }
+    return ok;
+}
+
+/* Tunes Student's t for a member that was found without the strays. `proven` says that some still are strays.
+ */
+static bool tune_for(const struct cleaning *c, const struct member *member, struct conversion *conversion,
+                     bool *proven) {
+    const struct search *search = c->trial->search;
+    const struct gp_data *data = &c->trial->set->data;
+    struct error *err = &search->call->run.error;
+    double noise = member_noise(member);
+    struct gp_moments *errors = calloc(data->n, sizeof *errors);
+    struct gp_data seen = {0};
+    bool answered = false;
+    bool ok = (errors || fail_memory(err)) &&
+              form_data(member->form, member->power, search->columns, data, &seen, NULL, err) &&
+              errors_without(search, member, &seen, c->absent, errors, &answered);
+    *proven = false;
+    for (size_t i = 0; ok && answered && i < data->n; i++) {
+        double doubt = fmax(errors[i].variance - noise, 0), score = fabs(errors[i].mean) / sqrt(errors[i].variance);
+        *proven |= c->absent[i] && score > (doubt > noise ? PROVEN_WITHOUT_NOISE : PROVEN);
+        errors[i] = (struct gp_moments){seen.y[i] - errors[i].mean, doubt}; /* now its cavity */
+    }
+    *conversion = (struct conversion){.likelihood = GP_STUDENT_T, .values = {noise, 3}, .noise = noise};
+    ok = ok && (!answered || tune_conversion(search, &seen, errors, conversion, NULL));
+    gp_data_clear(&seen);
+    free(errors);
+    return ok;
+}
+
+static bool adopt_if_proven(struct cleaning *c) {
+    const struct search *search = c->trial->search;
+    struct search_set *set = c->trial->set;
+    struct mixture mixture = {0}, *found = &c->kept.mixture;
+    struct conversion leading, other;
+    struct transform transform = member_transform(&c->of_kept.leader.member), last = transform;
+    bool proven, also;
+    bool ok = tune_for(c, &c->of_kept.leader.member, &leading, &proven) && thin_mixture(search, found, set->data.n);
+    other = leading;
+    for (const struct member *member = found->members; ok && proven && member < found->members + found->count; member++) {
+        struct transform own = member_transform(member);
+        bool leads = own.type == transform.type && own.power == transform.power;
+        if (!leads && (own.type != last.type || own.power != last.power)) {
+            ok = tune_for(c, member, &other, &also);
+            last = own;
+        }
+        ok = ok && add_converted(search, &set->data, member, leads ? &leading : &other, &mixture);
+    }
+    if (ok && proven) {
+        replace_members(set, &mixture);
+        memcpy(set->summary, c->kept.summary, sizeof set->summary);
+    }
+    mixture_clear(&mixture);
+    return ok;
+}
+
+bool discount_strays(struct noise_trial **trials, size_t count) {
+    if (count == 0)
+        return true;
+    struct error *err = &trial_run(*trials)->error;
+    struct cleaning *cleanings = calloc(count, sizeof *cleanings);
+    struct search_set **sets = calloc(count, sizeof(struct search_set *));
+    struct held_out **leaders = calloc(count, sizeof(struct held_out *));
+    bool ok = (cleanings && sets && leaders) || fail_memory(err);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct cleaning *c = &cleanings[i];
+        *c = (struct cleaning){.trial = trials[i], .absent = calloc(trials[i]->set->data.n, 1), .active = true};
+        c->of_kept = (struct noise_trial){.search = trials[i]->search, .set = &c->kept};
+        ok = c->absent || fail_memory(err);
+    }
+    for (size_t round = 0; ok && round < ROUNDS && clock_seconds() < (*trials)->search->deadline; round++) {
+        for (size_t i = 0; ok && i < count; i++)
+            ok = !cleanings[i].active || take_out_strays(&cleanings[i]);
+        ok = ok && search_the_rest(cleanings, count, sets, leaders);
+    }
+    for (struct cleaning *c = cleanings; c && c < cleanings + count; c++) {
+        ok = ok && (c->kept.mixture.count == 0 || adopt_if_proven(c));
+        held_out_clear(&c->of_kept.leader);
+        search_set_clear(&c->kept);
+        free(c->absent);
+    }
+    free(cleanings);
+    free((void *)sets);
+    free((void *)leaders);
+    return ok;
+}
