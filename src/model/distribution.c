@@ -51,9 +51,13 @@ static struct moments steep_logit_moments(const struct component *c) {
     return (struct moments){sign > 0 ? mean : 1 - mean, fmax(square - mean * mean, 0)};
 }
 
+static double deviation_in_moments(const struct component *c) {
+    return c->is_rate ? fmin(c->deviation, MOST_RATE_DEVIATION) : c->deviation;
+}
+
 /* As if the component had no likelihood. */
 static struct moments normal_moments(const struct component *c) {
-    double variance = c->deviation * c->deviation;
+    double variance = deviation_in_moments(c) * deviation_in_moments(c);
     if (c->transform.type == TRANSFORM_NONE)
         return (struct moments){c->centre, variance};
     if (c->transform.type == TRANSFORM_LOG) {
@@ -142,6 +146,7 @@ struct component component_with_moments(struct transform transform, struct momen
 
 struct expansion component_expand(const struct component *c) {
     struct expansion expansion = {.component = *c, .mean = component_moments(c).mean};
+    expansion.component.deviation = deviation_in_moments(c);
     if (c->transform.type == TRANSFORM_NONE || c->transform.type == TRANSFORM_LOG)
         return expansion;
     double values[NODES];

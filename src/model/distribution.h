@@ -6,6 +6,10 @@
 
 #include <stddef.h>
 
+/* Over a run of zeros the logarithm of a rate is in doubt downwards alone, but the normal that stands for it is
+ * symmetric. With no limit, its far upper tail would be the whole of the mean. */
+#define MOST_RATE_DEVIATION 2.0
+
 /* y = transform_inverse(z), for a normal z. Under Student's t, its noise is first added to z. Under a
  * discrete likelihood the transform is the link, and that is the expectation of y. */
 struct component {
@@ -14,6 +18,7 @@ struct component {
     double centre, deviation;           /* of z */
     enum gp_likelihood_type likelihood; /* GP_GAUSSIAN adds nothing: normal noise is in `deviation` */
     double noise, shape;
+    bool is_rate; /* of a count, whose moments take the deviation to be MOST_RATE_DEVIATION at most */
 };
 
 static inline struct gp_outcome component_outcome(const struct component *c) {

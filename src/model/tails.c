@@ -62,22 +62,39 @@ static bool reaches(struct distribution distribution, double k, double score) {
                      : tail_at(distribution, k, 1).probability <= wanted;
 }
 
-/* From the first component's count taken as log-normal, in steps that double, and then by bisection. */
-static double discrete_quantile(struct distribution distribution, double score) {
-    static const double FIRST_STEP = 0.02, LARGEST = 1e300, RESOLUTION = 1e-12;
-    const struct component *c = distribution.components;
-    if (gp_support_of(c->likelihood) == GP_BINARY)
-        return !reaches(distribution, 0, score);
-    double spread = sqrt(c->deviation * c->deviation + log1p(c->shape + 1 / (1 + exp(c->centre))));
-    double k = round(fmin(exp(c->centre + score * spread), LARGEST)),
-           step = ceil(FIRST_STEP * spread * (k + 1));
+/* From a guess, in steps that double, and then by bisection. */
+static double search_counts(struct distribution distribution, double score, double k, double step) {
+    static const double LARGEST = 1e300, RESOLUTION = 1e-12;
     double low = -1, high = INFINITY; /* the answer is above the first, and at most the second */
-    while (high - low > fmax(1, RESOLUTION * low) && low < LARGEST) {
+    for (k = fmin(k, LARGEST); high - low > fmax(1, RESOLUTION * low) && low < LARGEST;) {
         *(reaches(distribution, k, score) ? &high : &low) = k;
+        step = fmax(step, ceil(RESOLUTION * k));
         k = isinf(high) ? low + step : fmax(high - step, floor(low + (high - low) / 2));
         step *= 2;
     }
     return fmin(high, LARGEST);
+}
+
+/* Each probability is an integral, so a mixture's search starts from the answer for one component with its
+ * latent moments; and that one's from a log-normal. */
+static double discrete_quantile(struct distribution distribution, double score) {
+    static const double FIRST_STEP = 0.02; /* of the guess's spread */
+    struct component one = distribution.components[0];
+    if (gp_support_of(one.likelihood) == GP_BINARY)
+        return !reaches(distribution, 0, score);
+    double shift = 0, square = 0;
+    for (size_t i = 0; i < distribution.count; i++) {
+        const struct component *c = &distribution.components[i];
+        shift += c->weight * (c->centre - one.centre);
+        square += c->weight * (c->deviation * c->deviation + (c->centre - one.centre) * (c->centre - one.centre));
+    }
+    one.weight = 1;
+    one.centre += shift;
+    one.deviation = sqrt(fmax(square - shift * shift, 0));
+    double spread = sqrt(one.deviation * one.deviation + log1p(one.shape + 1 / (1 + exp(one.centre))));
+    double k = round(exp(one.centre + score * spread));
+    k = search_counts((struct distribution){1, &one}, score, k, ceil(fmin(FIRST_STEP * spread * (k + 1), DBL_MAX)));
+    return distribution.count == 1 ? k : search_counts(distribution, score, k, ceil(FIRST_STEP * FIRST_STEP * (k + 1)));
 }
 
 /* The component's own quantile lies between these. With heavy tails they are those of normal noise, and of

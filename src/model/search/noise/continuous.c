@@ -14,7 +14,7 @@ static const double LEAST_GAIN = 3;
 /* From this gain a row, the noise is so uneven that it has misled the search for the kernel. */
 static const double MISLEADING_GAIN = 0.12;
 /* A likelihood that takes a real peak or a long tail for noise gains density, but its mean gets worse. */
-static const double MOST_ERROR_RATIO = 1.03;
+static const double MOST_ERROR_RATIO = 1.02;
 
 struct attempt {
     struct noise_trial *trial;

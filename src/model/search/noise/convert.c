@@ -36,7 +36,7 @@ bool add_converted(const struct search *search, const struct gp_data *data, cons
 }
 
 static size_t most_members(const struct search *search, size_t rows) {
-    enum { SMALL_ROWS = 300, MIDDLE_ROWS = 2048, SMALL = 12, MIDDLE = 3, GROUPED = 4 };
+    enum { SMALL_ROWS = 300, MIDDLE_ROWS = 2048, SMALL = 8, MIDDLE = 3, GROUPED = 4 };
     size_t most = rows <= SMALL_ROWS ? SMALL : rows <= MIDDLE_ROWS ? MIDDLE : 2;
     return search->columns->groups.count ? min_size(most, GROUPED) : most;
 }

@@ -14,13 +14,6 @@ static const double WILD = 6, FEW_ROWS = 10;
 /* Wild errors that make up this share of the sum of squares have bent the fit. */
 static const double GROSS_SHARE = 0.3;
 
-double *standard_errors(const struct held_out *held_out) {
-    double *errors = new_doubles(held_out->seen.n);
-    for (size_t i = 0; errors && i < held_out->seen.n; i++)
-        errors[i] = (held_out->seen.y[i] - held_out->answer.mean[i]) / sqrt(held_out->answer.variance[i]);
-    return errors;
-}
-
 /* A skewed bulk has a long tail of its own, which the mean needs. The limit on that side moves out by the
  * square of the skew, which is more than exponential and log-normal tails reach. */
 bool find_error_limits(struct error_limits *limits, const double *errors, size_t n) {
@@ -70,15 +63,14 @@ static double heavy_gain(const double *errors, size_t n, const struct error_limi
 }
 
 /* Of many rows it takes some, and scales their gain up. */
-static bool measure_uneven_gain(struct noise_trial *trial, double *errors) {
+static bool measure_uneven_gain(const struct held_out *leader, const double *errors, double *gain) {
     static const double START_VARIANCE = 0.4, HOPELESS_GAIN = 0;
-    const struct held_out *leader = &trial->leader;
     struct gp_data all = leader->seen, some = {0};
     size_t n = min_size(all.n, MOST_UNEVEN_ROWS), *rows = calloc(n, sizeof *rows);
     struct random random = {0};
     for (size_t i = 0; rows && i < n; i++)
         rows[i] = i * all.n / n + random_below(&random, all.n / n);
-    all.y = errors;
+    all.y = (double *)errors;
     struct gp_moments *certain = calloc(n, sizeof *certain);
     struct tuning tuning = {.spec = {.likelihood = GP_HETEROSCEDASTIC, .levels = leader->member.form->gp.levels},
                             .data = &some,
@@ -89,7 +81,7 @@ static bool measure_uneven_gain(struct noise_trial *trial, double *errors) {
         tuning.values[0] = mean_square(some.y, n);
         tuning.values[1] = START_VARIANCE;
         ok = tune(&tuning, even + HOPELESS_GAIN);
-        trial->diagnosis.uneven_gain = (tuning.log_likelihood - even) * (double)all.n / (double)n;
+        *gain = (tuning.log_likelihood - even) * (double)all.n / (double)n;
     }
     gp_sites_close(tuning.sites);
     gp_data_clear(&some);
@@ -98,22 +90,32 @@ static bool measure_uneven_gain(struct noise_trial *trial, double *errors) {
     return ok;
 }
 
-bool diagnose(struct noise_trial *trial) {
-    trial->diagnosis = (struct diagnosis){0};
-    if (!trial->leader.answer.mean)
-        return true;
-    size_t n = trial->leader.seen.n;
-    double *errors = standard_errors(&trial->leader), wild = 0;
+bool diagnose_errors(const struct held_out *leader, const double *errors, struct diagnosis *out) {
+    size_t n = leader->seen.n;
     struct error_limits limits;
-    bool ok = errors && find_error_limits(&limits, errors, n);
-    if (ok && limits.deviation > 0) {
-        for (size_t i = 0; i < n; i++)
-            wild += wildness(&limits, errors[i]) > 1 ? errors[i] * errors[i] : 0;
-        trial->diagnosis.gross = wild > GROSS_SHARE * (double)n * mean_square(errors, n);
-        trial->diagnosis.heavy_gain = heavy_gain(errors, n, &limits);
-        if (n >= FEWEST_UNEVEN_ROWS && trial->leader.seen.d <= FIELD_MAX_INPUTS)
-            ok = measure_uneven_gain(trial, errors);
-    }
+    *out = (struct diagnosis){0};
+    if (!find_error_limits(&limits, errors, n))
+        return false;
+    if (!(limits.deviation > 0))
+        return true;
+    double wild = 0;
+    for (size_t i = 0; i < n; i++)
+        wild += wildness(&limits, errors[i]) > 1 ? errors[i] * errors[i] : 0;
+    out->gross = wild > GROSS_SHARE * (double)n * mean_square(errors, n);
+    out->heavy_gain = heavy_gain(errors, n, &limits);
+    return n < FEWEST_UNEVEN_ROWS || leader->seen.d > FIELD_MAX_INPUTS ||
+           measure_uneven_gain(leader, errors, &out->uneven_gain);
+}
+
+bool diagnose(struct noise_trial *trial) {
+    const struct held_out *leader = &trial->leader;
+    trial->diagnosis = (struct diagnosis){0};
+    if (!leader->answer.mean)
+        return true;
+    double *errors = new_doubles(leader->seen.n);
+    for (size_t i = 0; errors && i < leader->seen.n; i++)
+        errors[i] = (leader->seen.y[i] - leader->answer.mean[i]) / sqrt(leader->answer.variance[i]);
+    bool ok = errors && diagnose_errors(leader, errors, &trial->diagnosis);
     free(errors);
     return ok;
 }

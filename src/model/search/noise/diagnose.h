@@ -3,9 +3,6 @@
 
 #include "model/search/noise/trial.h"
 
-/* Each row's error over its predicted deviation, on the heap. */
-double *standard_errors(const struct held_out *held_out);
-
 /* The errors outside these limits are wild. */
 struct error_limits {
     double middle, deviation; /* of the bulk */
@@ -19,5 +16,7 @@ static inline double wildness(const struct error_limits *limits, double error) {
     return (error - limits->middle) / ((error > limits->middle ? limits->high : limits->low) - limits->middle);
 }
 
+/* Of standardised errors at the leader's rows. */
+bool diagnose_errors(const struct held_out *leader, const double *errors, struct diagnosis *out);
 /* Sets the trial's diagnosis from its leader. */
 bool diagnose(struct noise_trial *trial);

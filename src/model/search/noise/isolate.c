@@ -141,8 +141,10 @@ static bool bears_out(const struct survey *s, size_t row, size_t other) {
     return gap < NEAR * fabs(error) || (fabs(theirs) > NOTABLE * s->limits.deviation && theirs / own > LEAST_SHARE);
 }
 
-static size_t clear_features(const struct survey *s, struct dev_run *run) {
-    static const double PAIR_SECONDS = 3e-9;
+/* Clears the wild rows that are borne out, and counts them. Flags those that tower over all their neighbours.
+ */
+static size_t clear_features(const struct survey *s, struct dev_run *run, bool *towering) {
+    static const double PAIR_SECONDS = 3e-9, TOWERING = 8;
     const struct gp_data *seen = s->seen;
     if (seen->d > MOST_DIMENSIONS || (double)s->count * (double)seen->n > MOST_PAIRS)
         return 0;
@@ -153,12 +155,42 @@ static size_t clear_features(const struct survey *s, struct dev_run *run) {
         if (!s->wild[i] || !dev_account_seconds(run, PAIR_SECONDS * (double)seen->n))
             continue;
         size_t rows[NEIGHBOURS], witnesses = 0;
-        for (size_t k = find_neighbours(s, ranges, i, rows); k-- > 0;)
+        double around = 0;
+        for (size_t k = find_neighbours(s, ranges, i, rows); k-- > 0;) {
             witnesses += bears_out(s, i, rows[k]);
+            around = fmax(around, fabs(s->scores[rows[k]] - s->limits.middle));
+        }
         s->wild[i] = witnesses < WITNESSES;
+        towering[i] = s->wild[i] && fabs(s->scores[i] - s->limits.middle) > TOWERING * around;
         features += !s->wild[i];
     }
     return features;
+}
+
+/* Where uneven noise explains the errors better than heavy tails do, only the rows that tower over their
+ * neighbours are strays, and only if they matter. */
+static bool sift(const struct search *search, const struct held_out *leader, const struct survey *s,
+                 struct isolation *found) {
+    static const double MATTERING_SHARE = 0.2; /* of the sum of squares */
+    size_t n = s->seen->n;
+    struct diagnosis rest; /* with the wild rows no longer dragging their neighbours */
+    bool *towering = calloc(n, sizeof *towering);
+    bool ok = (towering && diagnose_errors(leader, s->scores, &rest)) || fail_memory(&search->call->run.error);
+    if (ok) {
+        found->features = clear_features(s, &search->call->run, towering);
+        double theirs = 0, all = 0;
+        for (size_t i = 0; i < n; i++) {
+            theirs += towering[i] * s->scores[i] * s->scores[i];
+            all += s->scores[i] * s->scores[i];
+        }
+        bool uneven = rest.uneven_gain > rest.heavy_gain && !search->spec->likelihood_given;
+        for (size_t i = 0; i < n; i++) {
+            s->wild[i] &= !uneven || (towering[i] && theirs > MATTERING_SHARE * all);
+            found->strays += s->wild[i];
+        }
+    }
+    free(towering);
+    return ok;
 }
 
 bool isolate(const struct search *search, const struct held_out *leader, bool *strays, struct isolation *found) {
@@ -173,12 +205,10 @@ bool isolate(const struct search *search, const struct held_out *leader, bool *s
     for (size_t i = 0; ok && i < n; i++)
         s.errors[i] = (struct gp_moments){leader->seen.y[i] - leader->answer.mean[i], leader->answer.variance[i]};
     *found = (struct isolation){0};
-    if (ok && find_wild(search, leader, &s) && (double)s.count <= MOST_WILD_SHARE * (double)n) {
-        found->features = clear_features(&s, run);
-        found->strays = s.count - found->features;
-    } else {
+    if (ok && find_wild(search, leader, &s) && s.count > 0 && (double)s.count <= MOST_WILD_SHARE * (double)n)
+        sift(search, leader, &s, found);
+    else
         memset(strays, false, n);
-    }
     free(s.errors);
     free(s.scores);
     return dev_ok(run);

@@ -95,7 +95,8 @@ static bool has_heavy_tails(const struct noise_trial *trial) {
 }
 
 static bool has_strays(const struct noise_trial *trial) {
-    return trial->diagnosis.gross && has_heavy_tails(trial);
+    return trial->diagnosis.gross &&
+           (trial->search->spec->likelihood_given ? trial_must_use(trial, GP_STUDENT_T) : !is_mostly_tied(&trial->set->data));
 }
 
 static bool is_for_counts(const struct noise_trial *trial) {

@@ -16,10 +16,15 @@ enum { ROUNDS = 3 };
  * the function than about the noise, as for a simulator, it is less to be trusted. */
 static const double PROVEN = 5, PROVEN_WITHOUT_NOISE = 15;
 
+/* Student's t gives a row up once its squared score is several times the degrees of freedom. Beside a peak or a
+ * step, those are raised until it does not. */
+static const double SQUARES_A_DEGREE = 3, MOST_DEGREES = 40;
+
 struct cleaning {
     struct noise_trial *trial;
     bool *absent; /* for each of the set's rows */
     bool active;
+    bool has_features; /* a peak or a step, whose rows must keep their weight */
     struct search_set kept;
     struct noise_trial of_kept;
 };
@@ -38,6 +43,7 @@ static bool take_out_strays(struct cleaning *c) {
     bool ok = ((strays && rows) || fail_memory(err)) && isolate(c->trial->search, latest_leader(c), strays, &found);
     if (getenv("NOISE_DEBUG")) fprintf(stderr, "strays %zu features %zu\n", found.strays, found.features);
     c->active = ok && found.strays > 0;
+    c->has_features |= found.features > 0;
     for (size_t i = 0, left = 0; c->active && i < data->n; i++) {
         c->absent[i] = c->absent[i] || strays[left++];
         if (!c->absent[i])
@@ -89,7 +95,7 @@ static bool search_the_rest(struct cleaning *cleanings, size_t count, struct sea
     ok = ok && hold_out_leaders(search, sets, leaders, taken);
     for (struct cleaning *c = cleanings; ok && c < cleanings + count; c++) {
         ok = !c->active || diagnose(&c->of_kept) || fail_memory(&search->call->run.error);
-        c->active &= c->of_kept.diagnosis.gross && c->of_kept.diagnosis.heavy_gain > c->of_kept.diagnosis.uneven_gain;
+        c->active &= c->of_kept.diagnosis.gross;
     }
     return ok;
 }
@@ -108,14 +114,19 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
     bool ok = (errors || fail_memory(err)) &&
               form_data(member->form, member->power, search->columns, data, &seen, NULL, err) &&
               errors_without(search, member, &seen, c->absent, errors, &answered);
+    double worst_kept = 0;
     *proven = false;
     for (size_t i = 0; ok && answered && i < data->n; i++) {
         double doubt = fmax(errors[i].variance - noise, 0), score = fabs(errors[i].mean) / sqrt(errors[i].variance);
         *proven |= c->absent[i] && score > (doubt > noise ? PROVEN_WITHOUT_NOISE : PROVEN);
+        worst_kept = c->absent[i] ? worst_kept : fmax(worst_kept, score);
         errors[i] = (struct gp_moments){seen.y[i] - errors[i].mean, doubt}; /* now its cavity */
     }
     *conversion = (struct conversion){.likelihood = GP_STUDENT_T, .values = {noise, 3}, .noise = noise};
     ok = ok && (!answered || tune_conversion(search, &seen, errors, conversion, NULL));
+    double degrees = fmin(worst_kept * worst_kept / SQUARES_A_DEGREE, MOST_DEGREES);
+    if (c->has_features && degrees > conversion->values[1] && !search->spec->likelihood_given)
+        *conversion = (struct conversion){.likelihood = GP_STUDENT_T, .values = {noise, degrees}, .noise = noise};
     gp_data_clear(&seen);
     free(errors);
     return ok;
