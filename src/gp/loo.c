@@ -92,6 +92,27 @@ bool gp_cavities(struct gp_call *call, struct gp_model *model, struct gp_predict
     return gp_leave(call);
 }
 
+/* Normal noise puts one row in 150,000 so far out. */
+static bool is_discounted(struct gp_site site, struct gp_moments cavity, double noise) {
+    static const double DEVIATIONS = 4.5, MOST_WEIGHT = 0.25;
+    return noise < MOST_WEIGHT * site.noise &&
+           fabs(site.target - cavity.mean) > DEVIATIONS * sqrt(cavity.variance + noise);
+}
+
+bool gp_outliers(struct gp_call *call, struct gp_model *model, size_t *rows, size_t *count) {
+    gp_enter(call);
+    const struct gp_posterior *posterior = gp_pin(call, model);
+    double noise = gp_model_noise(model);
+    *count = 0;
+    for (size_t i = 0; posterior && i < model->data.n; i++) {
+        if (is_discounted(posterior->sites->sites[i], posterior->sites->cavities[i], noise))
+            rows[(*count)++] = gp_row_number(&model->data, i);
+    }
+    if (posterior)
+        gp_unpin(model);
+    return gp_leave(call);
+}
+
 void gp_loo_clear(struct gp_loo *loo) {
     free(loo->mean);
     free(loo->variance);

@@ -44,3 +44,7 @@ void gp_loo_clear(struct gp_loo *loo);
 /* In its place under a likelihood that is not conjugate: the latent function's mean and variance at each row,
  * and the noise there, as the other rows predict them. */
 bool gp_cavities(struct gp_call *call, struct gp_model *model, struct gp_prediction *out);
+
+/* Under Student's t: the numbers of the rows that lie far from what the others predict, and count for little.
+ * `rows` has room for them all. */
+bool gp_outliers(struct gp_call *call, struct gp_model *model, size_t *rows, size_t *count);

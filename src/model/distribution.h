@@ -6,8 +6,8 @@
 
 #include <stddef.h>
 
-/* Over a run of zeros the logarithm of a rate is in doubt downwards alone, but the normal that stands for it is
- * symmetric. With no limit, its far upper tail would be the whole of the mean. */
+/* Over a run of zeros the logarithm of a rate is in doubt downwards alone, but the normal that stands for it
+ * is symmetric. With no limit, its far upper tail would be the whole of the mean. */
 #define MOST_RATE_DEVIATION 2.0
 
 /* y = transform_inverse(z), for a normal z. Under Student's t, its noise is first added to z. Under a

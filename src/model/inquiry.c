@@ -68,8 +68,7 @@ static bool lay_out(struct dev_run *run, const struct columns *columns, bool has
         const struct member *member = inquiry->member;
         if (i == 0 || !shares_set(inquiry, g->inquiries[i - 1])) {
             size_t set = g->set_count++;
-            if (form_data(g->form, member->power, columns, inquiry->data, &g->sets[set], NULL,
-                          &run->error) &&
+            if (form_data(g->form, member->power, columns, inquiry->data, &g->sets[set], NULL, &run->error) &&
                 has_points)
                 g->points[set] = (struct gp_points){inquiry->m, seen_points(run, columns, inquiry)};
         }
@@ -137,4 +136,3 @@ void inquiries_free(struct inquiry *inquiries, size_t count) {
         gp_prediction_clear(&inquiries[i].answer);
     free(inquiries);
 }
-

@@ -7,9 +7,9 @@
 
 struct inquiry {
     const struct member *member;
-    const struct gp_data *data; /* its rows, in the data's units */
-    size_t m;                   /* points; for leave-one-out, rows */
-    const double *x;            /* m x d, in the data's units, with no gaps; unused by leave-one-out */
+    const struct gp_data *data;        /* its rows, in the data's units */
+    size_t m;                          /* points; for leave-one-out, rows */
+    const double *x;                   /* m x d, in the data's units, with no gaps; unused by leave-one-out */
     const struct gp_batch_kind *batch; /* that is to answer it, or NULL */
     struct gp_prediction answer;
 

@@ -31,7 +31,8 @@ struct opinion opinion_of(const struct member *member, struct latent latent, boo
     struct opinion opinion = {.latent = {.weight = 1,
                                          .transform = member_link(member),
                                          .centre = latent.mean + latent.log_exposure,
-                                         .deviation = sqrt(variance), .is_rate = gp_support_of(likelihood) == GP_COUNTS},
+                                         .deviation = sqrt(variance),
+                                         .is_rate = gp_support_of(likelihood) == GP_COUNTS},
                               .noise = latent.noise};
     opinion.observed = opinion.latent;
     if (gp_support_of(likelihood) != GP_REALS || (likelihood == GP_STUDENT_T && latent.noise > 0)) {

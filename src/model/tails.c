@@ -86,15 +86,19 @@ static double discrete_quantile(struct distribution distribution, double score) 
     for (size_t i = 0; i < distribution.count; i++) {
         const struct component *c = &distribution.components[i];
         shift += c->weight * (c->centre - one.centre);
-        square += c->weight * (c->deviation * c->deviation + (c->centre - one.centre) * (c->centre - one.centre));
+        square +=
+            c->weight * (c->deviation * c->deviation + (c->centre - one.centre) * (c->centre - one.centre));
     }
     one.weight = 1;
     one.centre += shift;
     one.deviation = sqrt(fmax(square - shift * shift, 0));
     double spread = sqrt(one.deviation * one.deviation + log1p(one.shape + 1 / (1 + exp(one.centre))));
     double k = round(exp(one.centre + score * spread));
-    k = search_counts((struct distribution){1, &one}, score, k, ceil(fmin(FIRST_STEP * spread * (k + 1), DBL_MAX)));
-    return distribution.count == 1 ? k : search_counts(distribution, score, k, ceil(FIRST_STEP * FIRST_STEP * (k + 1)));
+    k = search_counts((struct distribution){1, &one}, score, k,
+                      ceil(fmin(FIRST_STEP * spread * (k + 1), DBL_MAX)));
+    return distribution.count == 1
+               ? k
+               : search_counts(distribution, score, k, ceil(FIRST_STEP * FIRST_STEP * (k + 1)));
 }
 
 /* The component's own quantile lies between these. With heavy tails they are those of normal noise, and of

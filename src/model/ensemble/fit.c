@@ -16,9 +16,9 @@ struct fitting {
     struct ensemble *ensemble;
     struct search search;
     struct search_set *sets;
-    size_t *units;          /* of each set */
-    struct member *plain;   /* likewise */
-    struct error refusal;   /* why the first set that has no model has none */
+    size_t *units;        /* of each set */
+    struct member *plain; /* likewise */
+    struct error refusal; /* why the first set that has no model has none */
 };
 
 /* A column of one value, other than 0, is left to the plain model, which says that it is constant. */
@@ -44,7 +44,8 @@ static bool list_sets(struct fitting *f, const bool *wanted, struct error *err) 
         return fail_memory(err);
     enum gp_support supports[MAX_OUTPUTS];
     for (size_t k = 0; k < p; k++)
-        supports[k] = f->ensemble->spec.automatic ? support_of_output(&f->ensemble->estimator.rows.data, k) : GP_REALS;
+        supports[k] =
+            f->ensemble->spec.automatic ? support_of_output(&f->ensemble->estimator.rows.data, k) : GP_REALS;
     for (size_t u = 0; u < most; u++) {
         if ((!wanted || wanted[u / p]) && f->ensemble->units[u].data.n > 0) {
             size_t i = f->search.count++;

@@ -109,7 +109,8 @@ static bool ask(struct gp_call *call, const struct model *model, const struct gp
     bool marginal = !wanted || (!wanted->covariance && !wanted->samples && !wanted->gradient);
     for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
         bool few = !wanted || inquiry->m <= MAX_BATCHED_POINTS;
-        inquiry->batch = marginal && few ? batch_kind(ensemble_of(model), inquiry->unit, inquiry->member->form) : NULL;
+        inquiry->batch =
+            marginal && few ? batch_kind(ensemble_of(model), inquiry->unit, inquiry->member->form) : NULL;
     }
     if (dev_ok(&call->run))
         inquire_in_batches(&call->run, &model->columns, wanted != NULL, inquiries, count);

@@ -7,8 +7,12 @@
 
 /* Of the member at `index`, as for unit_member(). */
 static inline struct inquiry unit_inquiry(struct unit *unit, size_t index, size_t m, const double *x) {
-    return (struct inquiry){
-        .member = unit_member(unit, index), .data = &unit->data, .m = m, .x = x, .unit = unit, .index = index};
+    return (struct inquiry){.member = unit_member(unit, index),
+                            .data = &unit->data,
+                            .m = m,
+                            .x = x,
+                            .unit = unit,
+                            .index = index};
 }
 
 /* Each answer gets the results that `wanted` asks for; its points do not count. A point that a member cannot

@@ -4,24 +4,12 @@
 #include "gp/predict.h"
 #include "table/json/tree.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-/* A row this many deviations from what the others predict has under a quarter of an ordinary row's weight, at
- * the few degrees of freedom that such rows bring about. Normal noise gives one in 150,000. */
-static const double OUTLYING = 4.5;
-
 bool unit_find_outliers(struct gp_call *call, struct unit *unit, struct gp_model *gp) {
-    struct gp_prediction held_out;
-    size_t n = gp->data.n, count = 0, *rows = malloc(n * sizeof *rows);
-    bool ok = gp_cavities(call, gp, &held_out) && (rows || fail_memory(&call->run.error));
-    for (size_t i = 0; ok && i < n; i++) {
-        if (fabs(gp->data.y[i] - held_out.mean[i]) >
-            OUTLYING * sqrt(held_out.variance[i] + held_out.noise[i]))
-            rows[count++] = gp_row_number(&gp->data, i);
-    }
-    ok = ok && unit_set_outliers(unit, rows, count, &call->run.error);
-    gp_prediction_clear(&held_out);
+    size_t count = 0, *rows = malloc(gp->data.n * sizeof *rows);
+    bool ok = (rows || fail_memory(&call->run.error)) && gp_outliers(call, gp, rows, &count) &&
+              unit_set_outliers(unit, rows, count, &call->run.error);
     free(rows);
     return ok;
 }

@@ -63,8 +63,8 @@ static void add_gradients(const struct tails *tails, const struct part *part, si
             if (isnan(part->query->x[first + j]))
                 continue;
             size_t own = point * d + j, at = (first + j) * tails->outputs + part->output;
-            double weight = blend->weights[i] *
-                            form_input_slope(inquiry->member->form, columns, j, inquiry->x[own]);
+            double weight =
+                blend->weights[i] * form_input_slope(inquiry->member->form, columns, j, inquiry->x[own]);
             double centre = inquiry->answer.mean_gradient[own],
                    spread = inquiry->answer.variance_gradient ? inquiry->answer.variance_gradient[own] : 0;
             const double *noise_gradient = part->query->noise ? NULL : inquiry->answer.noise_gradient;

@@ -1,8 +1,8 @@
 #include "model/search/automatic.h"
 
 #include "base/util.h"
-#include "model/search/series/series.h"
 #include "model/search/learn_member.h"
+#include "model/search/series/series.h"
 #include "model/search/tabular/tabular.h"
 
 #include <stdlib.h>
@@ -37,7 +37,8 @@ static bool fall_back(const struct search *search, struct search_set **room) {
         if (set->plain && set->mixture.count == 0 && scaled)
             bare.sets[bare.count++] = set;
         else if (set->plain && set->mixture.count == 0)
-            ok = mixture_add(&set->mixture, &(struct member){search->plain_form, 1, 0, (double *)set->plain}, err);
+            ok = mixture_add(&set->mixture, &(struct member){search->plain_form, 1, 0, (double *)set->plain},
+                             err);
     }
     return ok && add_learned_members(&bare, search->spec, 1, &refusal);
 }

@@ -173,7 +173,8 @@ bool add_learned_members(const struct search *search, const struct model_spec *s
                          struct error *refusal) {
     struct error *err = &search->call->run.error;
     struct member *learned = calloc(search->count + 1, sizeof *learned);
-    bool ok = (learned || fail_memory(err)) && (search->count == 0 || learn_members(search, spec, learned, refusal));
+    bool ok = (learned || fail_memory(err)) &&
+              (search->count == 0 || learn_members(search, spec, learned, refusal));
     for (size_t i = 0; learned && i < search->count; i++) {
         learned[i].weight = weight;
         ok = ok && (!learned[i].values || mixture_add(&search->sets[i]->mixture, &learned[i], err));

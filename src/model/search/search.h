@@ -9,7 +9,7 @@ enum { SUMMARY_SIZE = 256 };
 
 /* One output of one group. */
 struct search_set {
-    struct gp_data data; /* in the user's units, with one output and no gaps */
+    struct gp_data data;     /* in the user's units, with one output and no gaps */
     enum gp_support support; /* the narrowest that has this output in every group */
     const double *plain; /* the learned values of the plain model: the first candidate, and the yardstick */
 

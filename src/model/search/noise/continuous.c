@@ -3,7 +3,6 @@
 #include "base/util.h"
 #include "model/search/noise/convert.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,8 +22,8 @@ struct attempt {
     double *site_noise;
 };
 
-static bool tune_on(const struct attempt *attempt, const struct held_out *held_out, struct conversion *conversion,
-                    double *site_noise) {
+static bool tune_on(const struct attempt *attempt, const struct held_out *held_out,
+                    struct conversion *conversion, double *site_noise) {
     struct gp_moments *cavities = held_out_cavities(held_out);
     bool ok = (cavities || fail_memory(&trial_run(attempt->trial)->error)) &&
               tune_conversion(attempt->trial->search, &held_out->seen, cavities, conversion, site_noise);
@@ -42,12 +41,13 @@ static bool hold_out_converted(struct attempt *attempt, const struct member *gau
 }
 
 /* The likelihood's values are in the units of a transform, so each other one has its own tuned. */
-static bool convert_all(struct attempt *attempt, const struct mixture *from, struct mixture *to) {
+static bool convert_all(struct attempt *attempt, struct mixture *from, struct mixture *to) {
     const struct noise_trial *trial = attempt->trial;
     struct transform leading = member_transform(&trial->leader.member), last = leading;
     struct conversion other = attempt->conversion;
     struct held_out held_out = {0};
     bool ok = true;
+    thin_mixture(from, trial->set->data.n);
     for (const struct member *member = from->members; ok && member < from->members + from->count; member++) {
         struct transform own = member_transform(member);
         bool leads = own.type == leading.type && own.power == leading.power;
@@ -57,7 +57,8 @@ static bool convert_all(struct attempt *attempt, const struct mixture *from, str
                  (!held_out.answer.mean || tune_on(attempt, &held_out, &other, NULL));
             last = own;
         }
-        ok = ok && add_converted(trial->search, &trial->set->data, member, leads ? &attempt->conversion : &other, to);
+        ok = ok && add_converted(trial->search, &trial->set->data, member,
+                                 leads ? &attempt->conversion : &other, to);
     }
     held_out_clear(&held_out);
     return ok;
@@ -68,7 +69,8 @@ static bool is_no_worse_in_the_mean(const struct noise_trial *trial, struct scor
            MOST_ERROR_RATIO * held_out_scores(&trial->leader, &trial->set->data, false).squared_error;
 }
 
-/* Searches for the kernel again, with each row's noise as now found. Leaves `to` empty if that is no better. */
+/* Searches for the kernel again, with each row's noise as now found. Leaves `to` empty if that is no better.
+ */
 static bool search_with_noise(struct attempt *attempt, double to_beat, struct mixture *to) {
     struct noise_trial *trial = attempt->trial;
     struct search_set again = {0}, *sets[] = {&again};
@@ -84,7 +86,7 @@ static bool search_with_noise(struct attempt *attempt, double to_beat, struct mi
     struct scores scores = held_out_scores(&converted, &trial->set->data, false);
     if (ok && scores.log_density > to_beat && is_no_worse_in_the_mean(trial, scores)) {
         ok = tune_on(attempt, &converted, &attempt->conversion, NULL) &&
-             thin_mixture(trial->search, &again.mixture, noisy.n) && convert_all(attempt, &again.mixture, to);
+             convert_all(attempt, &again.mixture, to);
         memcpy(trial->set->summary, again.summary, sizeof again.summary);
     }
     attempt->conversion = before;
@@ -98,15 +100,14 @@ static bool adopt(struct attempt *attempt, double log_density, double gain) {
     struct noise_trial *trial = attempt->trial;
     struct search_set *set = trial->set;
     bool uneven = attempt->conversion.likelihood == GP_HETEROSCEDASTIC;
-    bool misled = uneven && gain > MISLEADING_GAIN * (double)set->data.n && set->data.n <= MOST_SEARCHED_ROWS &&
-                  trial->leader.member.form->transform == TRANSFORM_NONE && !trial->search->columns->groups.count &&
-                  clock_seconds() < trial->search->deadline;
+    bool misled =
+        uneven && gain > MISLEADING_GAIN * (double)set->data.n && set->data.n <= MOST_SEARCHED_ROWS &&
+        trial->leader.member.form->transform == TRANSFORM_NONE && clock_seconds() < trial->search->deadline;
     struct mixture mixture = {0};
     bool ok = (!attempt->converted.answer.mean ||
                tune_on(attempt, &attempt->converted, &attempt->conversion, attempt->site_noise)) &&
               (!misled || search_with_noise(attempt, log_density, &mixture)) &&
-              (mixture.count || (thin_mixture(trial->search, &set->mixture, set->data.n) &&
-                                 convert_all(attempt, &set->mixture, &mixture)));
+              (mixture.count || convert_all(attempt, &set->mixture, &mixture));
     if (ok) {
         replace_members(set, &mixture);
         add_to_summary(set, uneven ? "the noise varies from place to place" : "the noise has heavy tails");
@@ -125,8 +126,8 @@ bool try_likelihood(struct noise_trial *trial, enum gp_likelihood_type likelihoo
               hold_out_converted(&attempt, &trial->leader.member, &attempt.converted);
     struct scores scores = held_out_scores(&attempt.converted, data, false);
     double gain = scores.log_density - held_out_scores(&trial->leader, data, false).log_density;
-    if (getenv("NOISE_DEBUG")) fprintf(stderr, "try %d gain %.1f ratio %.3f values %g %g %g noise %g\n", likelihood, gain, scores.squared_error / held_out_scores(&trial->leader, data, false).squared_error, attempt.conversion.values[0], attempt.conversion.values[1], attempt.conversion.values[2], noise);
-    if (ok && (trial_must_use(trial, likelihood) || (gain > LEAST_GAIN && is_no_worse_in_the_mean(trial, scores))))
+    if (ok &&
+        (trial_must_use(trial, likelihood) || (gain > LEAST_GAIN && is_no_worse_in_the_mean(trial, scores))))
         ok = adopt(&attempt, scores.log_density, gain);
     held_out_clear(&attempt.converted);
     free(attempt.site_noise);

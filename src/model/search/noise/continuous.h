@@ -1,5 +1,5 @@
-/* Student's t and the heteroscedastic likelihood, for a set whose Gaussian kernels are sound. For the device's
- * holder. */
+/* Student's t and the heteroscedastic likelihood, for a set whose Gaussian kernels are sound. For the
+ * device's holder. */
 #pragma once
 
 #include "model/search/noise/trial.h"

@@ -35,14 +35,9 @@ bool add_converted(const struct search *search, const struct gp_data *data, cons
     return ok;
 }
 
-static size_t most_members(const struct search *search, size_t rows) {
-    enum { SMALL_ROWS = 300, MIDDLE_ROWS = 2048, SMALL = 8, MIDDLE = 3, GROUPED = 4 };
-    size_t most = rows <= SMALL_ROWS ? SMALL : rows <= MIDDLE_ROWS ? MIDDLE : 2;
-    return search->columns->groups.count ? min_size(most, GROUPED) : most;
-}
-
-bool thin_mixture(const struct search *search, struct mixture *mixture, size_t rows) {
-    size_t most = most_members(search, rows), placed = 0;
+void thin_mixture(struct mixture *mixture, size_t rows) {
+    enum { SMALL_ROWS = 300, MIDDLE_ROWS = 2048, SMALL = 6, MIDDLE = 3, LARGE = 2 };
+    size_t most = rows <= SMALL_ROWS ? SMALL : rows <= MIDDLE_ROWS ? MIDDLE : LARGE, placed = 0;
     double total = 0, passed = 0;
     for (size_t i = 0; i < mixture->count; i++)
         total += mixture->members[i].weight;
@@ -54,7 +49,6 @@ bool thin_mixture(const struct search *search, struct mixture *mixture, size_t r
         mixture->members[i].weight = (double)(placed - earlier);
     }
     mixture_normalise(mixture);
-    return true;
 }
 
 struct gp_spec spec_under(const struct search *search, enum gp_likelihood_type likelihood) {
@@ -69,12 +63,14 @@ static bool tune_task(void *tuning, size_t first, size_t last) {
     return tune(tuning, -INFINITY);
 }
 
-bool tune_conversion(const struct search *search, const struct gp_data *seen, const struct gp_moments *cavities,
-                     struct conversion *conversion, double *site_noise) {
+bool tune_conversion(const struct search *search, const struct gp_data *seen,
+                     const struct gp_moments *cavities, struct conversion *conversion, double *site_noise) {
     static const double CELL_SECONDS = 2e-6;
-    struct tuning tuning = {.spec = spec_under(search, conversion->likelihood), .data = seen, .cavities = cavities};
+    struct tuning tuning = {
+        .spec = spec_under(search, conversion->likelihood), .data = seen, .cavities = cavities};
     memcpy(tuning.values, conversion->values, sizeof tuning.values);
-    bool ok = dev_spread(&search->call->run, 1, CELL_SECONDS * (double)(seen->n * seen->d), tune_task, &tuning);
+    bool ok =
+        dev_spread(&search->call->run, 1, CELL_SECONDS * (double)(seen->n * seen->d), tune_task, &tuning);
     memcpy(conversion->values, tuning.values, sizeof tuning.values);
     for (size_t i = 0; ok && site_noise && i < seen->n; i++)
         site_noise[i] = tuning.sites->sites[i].noise;

@@ -19,15 +19,15 @@ bool add_converted(const struct search *search, const struct gp_data *data, cons
                    const struct conversion *conversion, struct mixture *to);
 
 /* Such members are not batched, so this keeps few: an even sample by weight. */
-bool thin_mixture(const struct search *search, struct mixture *mixture, size_t rows);
+void thin_mixture(struct mixture *mixture, size_t rows);
 
 /* The request's spec under this likelihood, sharing its arrays. */
 struct gp_spec spec_under(const struct search *search, enum gp_likelihood_type likelihood);
 
 /* Learns the likelihood's values from these cavities of the member's rows, starting from those in
  * `conversion`. `site_noise`, which may be NULL, gets that of each row. */
-bool tune_conversion(const struct search *search, const struct gp_data *seen, const struct gp_moments *cavities,
-                     struct conversion *conversion, double *site_noise);
+bool tune_conversion(const struct search *search, const struct gp_data *seen,
+                     const struct gp_moments *cavities, struct conversion *conversion, double *site_noise);
 
 /* Frees the set's members, and takes over these. */
 void replace_members(struct search_set *set, struct mixture *mixture);

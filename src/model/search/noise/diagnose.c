@@ -25,7 +25,8 @@ bool find_error_limits(struct error_limits *limits, const double *errors, size_t
     if (ok) {
         size_t shoulder = (size_t)(SHOULDER * (double)count);
         double skew = (sorted[count - 1 - shoulder] - bulk.median) / (bulk.median - sorted[shoulder]);
-        double reach = WILD * (1 + FEW_ROWS / (double)n) * bulk.deviation, chance = CHANCE_SKEW + FEW_ROWS / (double)n;
+        double reach = WILD * (1 + FEW_ROWS / (double)n) * bulk.deviation,
+               chance = CHANCE_SKEW + FEW_ROWS / (double)n;
         *limits = (struct error_limits){.middle = bulk.median,
                                         .deviation = bulk.deviation,
                                         .low = bulk.median - reach * pow(fmax(1 / skew / chance, 1), 2),
@@ -48,12 +49,11 @@ static double normal_log_likelihood(const double *errors, size_t n) {
 
 /* The best of a few degrees of freedom, each with the scale that gives the bulk's quartiles. */
 static double heavy_gain(const double *errors, size_t n, const struct error_limits *limits) {
-    static const struct {
-        double degrees, scale;
-    } TAILS[] = {{2, 0.83}, {5, 0.93}};
+    static const struct { double degrees, scale; } TAILS[] = {{2, 0.83}, {5, 0.93}};
     double best = -INFINITY;
     for (size_t t = 0; t < COUNT_OF(TAILS); t++) {
-        double half = TAILS[t].degrees / 2, width = TAILS[t].degrees * pow(TAILS[t].scale * limits->deviation, 2);
+        double half = TAILS[t].degrees / 2,
+               width = TAILS[t].degrees * pow(TAILS[t].scale * limits->deviation, 2);
         double sum = (double)n * (log_gamma(half + 0.5) - log_gamma(half) - log(M_PI * width) / 2);
         for (size_t i = 0; i < n; i++)
             sum -= (half + 0.5) * log1p((errors[i] - limits->middle) * (errors[i] - limits->middle) / width);
@@ -72,9 +72,10 @@ static bool measure_uneven_gain(const struct held_out *leader, const double *err
         rows[i] = i * all.n / n + random_below(&random, all.n / n);
     all.y = (double *)errors;
     struct gp_moments *certain = calloc(n, sizeof *certain);
-    struct tuning tuning = {.spec = {.likelihood = GP_HETEROSCEDASTIC, .levels = leader->member.form->gp.levels},
-                            .data = &some,
-                            .cavities = certain};
+    struct tuning tuning = {
+        .spec = {.likelihood = GP_HETEROSCEDASTIC, .levels = leader->member.form->gp.levels},
+        .data = &some,
+        .cavities = certain};
     bool ok = rows && certain && gp_data_select(&some, &all, rows, n, &(struct error){0});
     if (ok) {
         double even = normal_log_likelihood(some.y, n);

@@ -13,7 +13,8 @@ bool find_error_limits(struct error_limits *limits, const double *errors, size_t
 
 /* How many times its limit an error is. */
 static inline double wildness(const struct error_limits *limits, double error) {
-    return (error - limits->middle) / ((error > limits->middle ? limits->high : limits->low) - limits->middle);
+    return (error - limits->middle) /
+           ((error > limits->middle ? limits->high : limits->low) - limits->middle);
 }
 
 /* Of standardised errors at the leader's rows. */

@@ -6,13 +6,15 @@
 #include "gp/inference/sites.h"
 #include "model/search/learn_member.h"
 #include "model/search/noise/convert.h"
+#include "table/text/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* In nats of left-out probability. Counts win a near tie, since only they keep to possible values. */
-static const double COUNTS_HEAD_START = 4, COUNTS_HEAD_START_A_ROW = 0.01, DISPERSION_COST = 1;
+/* In nats of left-out probability. Counts win a near tie where the other members would give impossible
+ * values, and lose it otherwise. */
+static const double HEAD_START = 4, HEAD_START_A_ROW = 0.01, DISPERSION_COST = 1;
 /* The pilot also answers where a member that takes logarithms of the inputs cannot. */
 static const double PILOT_WEIGHT = 0.1;
 
@@ -31,7 +33,8 @@ bool may_be_counts(const struct noise_trial *trial) {
     const struct gp_data *data = &trial->set->data;
     double least = INFINITY, total = 0, squares = 0;
     for (size_t i = 0; leader->answer.mean && i < data->n; i++) {
-        double miss = data->y[i] - transform_inverse(member_transform(&leader->member), leader->answer.mean[i]);
+        double miss =
+            data->y[i] - transform_inverse(member_transform(&leader->member), leader->answer.mean[i]);
         least = fmin(least, data->y[i]);
         total += data->y[i];
         squares += miss * miss;
@@ -56,8 +59,8 @@ static bool fit_pilot(struct course *course, enum gp_likelihood_type likelihood)
     return dev_ok(&call->run);
 }
 
-/* A row that the pilot all but rules out has a site far off, with a noise to match. Pulled in, it pulls on the
- * function as before, and does not pass for the data's scale. */
+/* A row that the pilot all but rules out has a site far off, with a noise to match. Pulled in, it pulls on
+ * the function as before, and does not pass for the data's scale. */
 static bool make_sites(struct course *course) {
     static const double FURTHEST = 8;
     struct dev_run *run = trial_run(course->trial);
@@ -66,9 +69,11 @@ static bool make_sites(struct course *course) {
     struct gp_data *rows = &course->sites.data, bare = *data;
     bare.exposure = NULL;
     struct gp_sites *sites = gp_sites_open(&pilot->form->gp, data, &run->error);
-    if (sites && gp_data_select(rows, &bare, NULL, data->n, &run->error) && (rows->noise = dev_host_room(run, data->n))) {
+    if (sites && gp_data_select(rows, &bare, NULL, data->n, &run->error) &&
+        (rows->noise = dev_host_room(run, data->n))) {
         for (size_t i = 0; i < data->n; i++)
-            sites->cavities[i] = (struct gp_moments){course->pilot.answer.mean[i], course->pilot.answer.variance[i]};
+            sites->cavities[i] =
+                (struct gp_moments){course->pilot.answer.mean[i], course->pilot.answer.variance[i]};
         sites->kind->start(sites, course->conversion.values);
         gp_sites_revise(sites, run, course->conversion.values);
     }
@@ -83,38 +88,52 @@ static bool make_sites(struct course *course) {
     return dev_ok(run);
 }
 
-static double log_probability(const struct held_out *held_out, const struct gp_data *data, double dispersion) {
-    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[dispersion > 0 ? GP_NEGATIVE_BINOMIAL : GP_POISSON];
+static double log_probability(const struct held_out *held_out, const struct gp_data *data,
+                              double dispersion) {
+    const struct gp_likelihood_kind *kind =
+        gp_likelihood_kinds[dispersion > 0 ? GP_NEGATIVE_BINOMIAL : GP_POISSON];
     size_t stride = divide_up(data->n, 4096);
     double sum = 0;
     for (size_t i = 0; i < data->n; i += stride) {
         struct gp_outcome outcome = {
-            {held_out->answer.mean[i] + gp_log_exposure(data->exposure, i), held_out->answer.variance[i]}, 0, dispersion};
+            {held_out->answer.mean[i] + gp_log_exposure(data->exposure, i), held_out->answer.variance[i]},
+            0,
+            dispersion};
         sum += kind->log_density(&outcome, data->y[i]);
     }
     return sum;
 }
 
-/* The pilot takes for dispersion whatever its kernel misses, such as a season. Says whether it changed much. */
+/* The pilot takes for dispersion whatever its kernel misses, such as a season. But left-out rows flatter a
+ * kernel that was learned from them, so less dispersion has to gain a nat for each of its parameters. Says
+ * whether it changed. */
 static bool lower_dispersion(struct course *course, const struct held_out *leader) {
-    static const double STEP = 0.8, MUCH = 0.6;
+    enum { MOST_STEPS = 20 };
+    static const double STEP = 0.7;
     const struct model_spec *request = course->trial->search->spec;
     const struct gp_parameter *given = &request->gp.likelihood_shapes[0];
     const struct gp_data *data = &course->trial->set->data;
     struct conversion *conversion = &course->conversion;
     if (conversion->likelihood != GP_NEGATIVE_BINOMIAL || given->fixed || !leader->answer.mean)
         return false;
-    double before = conversion->values[0], best = log_probability(leader, data, before);
-    for (int i = 0; i < 30 && STEP * conversion->values[0] >= given->min; i++) {
-        double lower = log_probability(leader, data, STEP * conversion->values[0]);
-        if (!(lower > best + 0.01))
+    double dispersion = conversion->values[0], first = log_probability(leader, data, dispersion),
+           best = first;
+    for (size_t i = 0; i < MOST_STEPS && STEP * dispersion >= given->min; i++) {
+        double lower = log_probability(leader, data, STEP * dispersion);
+        if (!(lower > best))
             break;
         best = lower;
-        conversion->values[0] *= STEP;
+        dispersion *= STEP;
     }
-    if (!request->likelihood_given && log_probability(leader, data, 0) > best - DISPERSION_COST)
+    bool lowered = best > first + (double)member_value_count(&leader->member);
+    conversion->values[0] = lowered ? dispersion : conversion->values[0];
+    bool needless = lowered
+                        ? log_probability(leader, data, 0) > best - DISPERSION_COST
+                        : log_probability(&course->pilot, data, 0) >
+                              log_probability(&course->pilot, data, conversion->values[0]) - DISPERSION_COST;
+    if (needless && !request->likelihood_given)
         conversion->likelihood = GP_POISSON;
-    return conversion->values[0] < MUCH * before;
+    return lowered;
 }
 
 /* Sets `leader` to the heaviest of the members that were found on the sites, under the likelihood. */
@@ -128,11 +147,24 @@ static bool convert_leader(struct course *course, struct held_out *leader) {
     return ok;
 }
 
+static void summarise(const struct course *course, const char *found) {
+    const struct levels *classes = &course->trial->search->columns->classes;
+    enum gp_likelihood_type likelihood = course->conversion.likelihood;
+    struct phrase what =
+        likelihood == GP_BERNOULLI
+            ? phrase("The chance of \"%.40s\"", classes->count == 2 ? classes->labels[1] : "1")
+            : phrase("The rate of %s counts", likelihood == GP_POISSON ? "Poisson" : "overdispersed");
+    struct search_set *set = course->trial->set;
+    found = *found ? found : "A smooth function of the inputs";
+    snprintf(set->summary, sizeof set->summary, "%.70s. %.180s", what.text, found);
+}
+
 static bool adopt(struct course *course, double pilot_weight) {
     const struct search *search = course->trial->search;
     struct search_set *set = course->trial->set;
     struct mixture mixture = {0}, *found = &course->sites.mixture;
-    bool ok = thin_mixture(search, found, set->data.n), reads_all = false;
+    bool ok = true, reads_all = false;
+    thin_mixture(found, set->data.n);
     for (size_t i = 0; ok && pilot_weight < 1 && i < found->count; i++) {
         reads_all |= !found->members[i].form->log_inputs || search->spec->log_inputs;
         found->members[i].weight *= 1 - pilot_weight;
@@ -142,12 +174,8 @@ static bool adopt(struct course *course, double pilot_weight) {
     ok = ok && (course->pilot.member.weight == 0 ||
                 add_converted(search, &set->data, &course->pilot.member, &course->conversion, &mixture));
     if (ok) {
-        enum gp_likelihood_type likelihood = course->conversion.likelihood;
         replace_members(set, &mixture);
-        snprintf(set->summary, sizeof set->summary, "%s", pilot_weight < 1 ? course->sites.summary : "");
-        add_to_summary(set, likelihood == GP_BERNOULLI ? "it gives the log odds of the second class"
-                            : likelihood == GP_POISSON ? "it gives the log rate of Poisson counts"
-                                                       : "it gives the log rate of overdispersed counts");
+        summarise(course, pilot_weight < 1 ? course->sites.summary : "");
     }
     mixture_clear(&mixture);
     return ok;
@@ -155,8 +183,13 @@ static bool adopt(struct course *course, double pilot_weight) {
 
 static double score_to_beat(const struct noise_trial *trial) {
     const struct gp_data *data = &trial->set->data;
-    return held_out_scores(&trial->leader, data, true).log_density - COUNTS_HEAD_START -
-           COUNTS_HEAD_START_A_ROW * (double)data->n;
+    if (!trial->leader.answer.mean)
+        return -INFINITY;
+    double range[2];
+    gp_column_range(data->y, data->n, 1, range);
+    bool goes_negative = range[0] == 0 || trial->leader.member.form->transform == TRANSFORM_NONE;
+    return held_out_scores(&trial->leader, data, true).log_density -
+           (goes_negative ? HEAD_START + HEAD_START_A_ROW * (double)data->n : -HEAD_START);
 }
 
 /* The pilot stays unless the search on the sites did about as well on the true likelihood. */
@@ -169,7 +202,6 @@ static bool finish(struct course *course) {
         ok = convert_leader(course, &leader);
     double found = held_out_scores(&leader, data, true).log_density,
            pilot = held_out_scores(&course->pilot, data, true).log_density;
-    if (getenv("NOISE_DEBUG")) fprintf(stderr, "discrete found %.1f pilot %.1f beat %.1f\n", found, pilot, score_to_beat(course->trial));
     if (found < pilot - TIE && course->conversion.likelihood != GP_BERNOULLI) {
         course->conversion = (struct conversion){.likelihood = course->pilot.member.form->gp.likelihood,
                                                  .values = {member_shape(&course->pilot.member)}};

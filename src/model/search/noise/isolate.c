@@ -17,7 +17,8 @@ enum {
 
 /* Past this share of wild rows, it is the model that is wrong. */
 static const double MOST_WILD_SHARE = 0.25;
-/* Pairs of rows that the search for neighbours may compare. With more strays than that allows, none is a peak.
+/* Pairs of rows that the search for neighbours may compare. With more strays than that allows, none is a
+ * peak.
  */
 static const double MOST_PAIRS = 3e8;
 
@@ -29,7 +30,8 @@ static bool mute_rows(struct gp_data *muted, const struct member *member, const 
     if (!gp_data_select(muted, seen, NULL, seen->n, err) || !gp_measure_bulk(&bulk, seen->y, seen->n, err) ||
         !((muted->noise = new_doubles(seen->n)) || fail_memory(err)))
         return false;
-    double noise = member_noise(member), size = fmax(noise + member->values[0], bulk.deviation * bulk.deviation);
+    double noise = member_noise(member),
+           size = fmax(noise + member->values[0], bulk.deviation * bulk.deviation);
     for (size_t i = 0; i < seen->n; i++) {
         muted->y[i] = absent[i] ? bulk.median : seen->y[i];
         muted->noise[i] = absent[i] ? VAST * size : noise;
@@ -53,7 +55,8 @@ bool errors_without(const struct search *search, const struct member *member, co
     *answered = out.answer.mean != NULL;
     double noise = member_noise(member);
     for (size_t i = 0; ok && *answered && i < seen->n; i++) {
-        double own = absent[i] ? fmax(out.answer.variance[i] - muted.noise[i], 0) + noise : out.answer.variance[i];
+        double own =
+            absent[i] ? fmax(out.answer.variance[i] - muted.noise[i], 0) + noise : out.answer.variance[i];
         errors[i] = (struct gp_moments){seen->y[i] - out.answer.mean[i], own};
     }
     held_out_clear(&out);
@@ -105,7 +108,8 @@ static bool find_wild(const struct search *search, const struct held_out *leader
 }
 
 /* Fills `rows` with the nearest others, and returns how many there are. */
-static size_t find_neighbours(const struct survey *s, const double *ranges, size_t row, size_t rows[NEIGHBOURS]) {
+static size_t find_neighbours(const struct survey *s, const double *ranges, size_t row,
+                              size_t rows[NEIGHBOURS]) {
     const struct gp_data *seen = s->seen;
     double distances[NEIGHBOURS];
     size_t count = 0;
@@ -129,8 +133,8 @@ static size_t find_neighbours(const struct survey *s, const double *ranges, size
     return count;
 }
 
-/* A neighbour bears a row out if it errs the same way, as on a peak, or has much the same y, as beside a step.
- * The very same wild y is a code for failure. */
+/* A neighbour bears a row out if it errs the same way, as on a peak, or has much the same y, as beside a
+ * step. The very same wild y is a code for failure. */
 static bool bears_out(const struct survey *s, size_t row, size_t other) {
     static const double NOTABLE = 3 /* deviations */, NEAR = 0.25 /* of the row's error */, LEAST_SHARE = 0.1;
     static const double CODE = 100; /* times the limit */
@@ -138,7 +142,8 @@ static bool bears_out(const struct survey *s, size_t row, size_t other) {
     double own = s->scores[row] - s->limits.middle, theirs = s->scores[other] - s->limits.middle;
     if (gap == 0 && wildness(&s->limits, s->scores[other]) > CODE)
         return false;
-    return gap < NEAR * fabs(error) || (fabs(theirs) > NOTABLE * s->limits.deviation && theirs / own > LEAST_SHARE);
+    return gap < NEAR * fabs(error) ||
+           (fabs(theirs) > NOTABLE * s->limits.deviation && theirs / own > LEAST_SHARE);
 }
 
 /* Clears the wild rows that are borne out, and counts them. Flags those that tower over all their neighbours.
@@ -175,7 +180,8 @@ static bool sift(const struct search *search, const struct held_out *leader, con
     size_t n = s->seen->n;
     struct diagnosis rest; /* with the wild rows no longer dragging their neighbours */
     bool *towering = calloc(n, sizeof *towering);
-    bool ok = (towering && diagnose_errors(leader, s->scores, &rest)) || fail_memory(&search->call->run.error);
+    bool ok =
+        (towering && diagnose_errors(leader, s->scores, &rest)) || fail_memory(&search->call->run.error);
     if (ok) {
         found->features = clear_features(s, &search->call->run, towering);
         double theirs = 0, all = 0;
@@ -193,7 +199,8 @@ static bool sift(const struct search *search, const struct held_out *leader, con
     return ok;
 }
 
-bool isolate(const struct search *search, const struct held_out *leader, bool *strays, struct isolation *found) {
+bool isolate(const struct search *search, const struct held_out *leader, bool *strays,
+             struct isolation *found) {
     struct dev_run *run = &search->call->run;
     size_t n = leader->seen.n;
     struct survey s = {.seen = &leader->seen,
@@ -203,7 +210,8 @@ bool isolate(const struct search *search, const struct held_out *leader, bool *s
                        .wild = strays};
     bool ok = (s.errors && s.scores) || fail_memory(&run->error);
     for (size_t i = 0; ok && i < n; i++)
-        s.errors[i] = (struct gp_moments){leader->seen.y[i] - leader->answer.mean[i], leader->answer.variance[i]};
+        s.errors[i] =
+            (struct gp_moments){leader->seen.y[i] - leader->answer.mean[i], leader->answer.variance[i]};
     *found = (struct isolation){0};
     if (ok && find_wild(search, leader, &s) && s.count > 0 && (double)s.count <= MOST_WILD_SHARE * (double)n)
         sift(search, leader, &s, found);

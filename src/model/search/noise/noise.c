@@ -1,5 +1,5 @@
-/* Sets go through in slabs. Each is left out row by row under its leading Gaussian member, which for clean data
- * is all that this stage costs. */
+/* Sets go through in slabs. Each is left out row by row under its leading Gaussian member, which for clean
+ * data is all that this stage costs. */
 #include "model/search/noise/noise.h"
 
 #include "base/util.h"
@@ -11,13 +11,15 @@
 #include "model/search/noise/isolate.h"
 #include "model/search/noise/outliers.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { FEWEST_ROWS = 8, SLAB_DOUBLES = 1 << 21 };
 
 /* The gains, in nats, from which a likelihood is worth a fit. */
 static const double WORTH_HEAVY = 6, WORTH_UNEVEN = 3;
+/* The errors of a series that wanders are as much its own shocks as noise, and only noise is modelled here.
+ */
+static const double WORTH_IN_A_WALK = 20;
 
 struct slab {
     const struct search *search;
@@ -29,8 +31,8 @@ struct slab {
     struct held_out **leaders;
 };
 
-/* Whether the request leaves the likelihood to this stage. A noise or a mean in y's units would mean something
- * else under another. */
+/* Whether the request leaves the likelihood to this stage. A noise or a mean in y's units would mean
+ * something else under another. */
 static bool is_open(const struct search *search, const struct search_set *set) {
     const struct gp_spec *spec = &search->spec->gp;
     return !search->spec->likelihood_given && !spec->noise.fixed && !speaks_in_units(spec, &set->data);
@@ -87,16 +89,23 @@ static bool is_mostly_tied(const struct gp_data *data) {
     return 2 * ties > (double)data->n;
 }
 
+static double worthwhile_gain(const struct noise_trial *trial, double usual) {
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    for (size_t l = gp_kernel_leaves(&trial->leader.member.form->gp.kernel, leaves); l-- > 0;)
+        usual = leaves[l]->type == GP_RANDOM_WALK ? WORTH_IN_A_WALK : usual;
+    return usual;
+}
+
 static bool has_heavy_tails(const struct noise_trial *trial) {
     const struct diagnosis *diagnosis = &trial->diagnosis;
-    if (trial->search->spec->likelihood_given)
-        return trial_must_use(trial, GP_STUDENT_T);
-    return diagnosis->heavy_gain > fmax(diagnosis->uneven_gain, WORTH_HEAVY) && !is_mostly_tied(&trial->set->data);
+    return diagnosis->heavy_gain > fmax(diagnosis->uneven_gain, worthwhile_gain(trial, WORTH_HEAVY)) &&
+           !is_mostly_tied(&trial->set->data);
 }
 
 static bool has_strays(const struct noise_trial *trial) {
     return trial->diagnosis.gross &&
-           (trial->search->spec->likelihood_given ? trial_must_use(trial, GP_STUDENT_T) : !is_mostly_tied(&trial->set->data));
+           (trial->search->spec->likelihood_given ? trial_must_use(trial, GP_STUDENT_T)
+                                                  : !is_mostly_tied(&trial->set->data));
 }
 
 static bool is_for_counts(const struct noise_trial *trial) {
@@ -127,8 +136,8 @@ static bool examine(const struct slab *slab) {
     size_t count = choose(slab, is_examined);
     const struct gp_data *first = &slab->trials->set->data;
     return hold_out_chosen(slab, count) &&
-           dev_spread(&slab->search->call->run, count, CELL_SECONDS * (double)(first->n * first->d), diagnose_each,
-                      (void *)slab->chosen);
+           dev_spread(&slab->search->call->run, count, CELL_SECONDS * (double)(first->n * first->d),
+                      diagnose_each, (void *)slab->chosen);
 }
 
 /* Counts are then compared with the members that discount the strays. */
@@ -149,7 +158,6 @@ static bool has_features(const struct noise_trial *trial, bool *found) {
 
 static bool try_continuous(struct noise_trial *trial) {
     const struct model_spec *request = trial->search->spec;
-    if (getenv("NOISE_DEBUG")) fprintf(stderr, "heavy %.1f uneven %.1f gross %d\n", trial->diagnosis.heavy_gain, trial->diagnosis.uneven_gain, trial->diagnosis.gross);
     if (!is_gaussian(trial) || !trial->leader.answer.mean)
         return true;
     if (request->likelihood_given)
@@ -160,7 +168,8 @@ static bool try_continuous(struct noise_trial *trial) {
     if (has_heavy_tails(trial) &&
         (!has_features(trial, &features) || (!features && !try_likelihood(trial, GP_STUDENT_T))))
         return false;
-    return features || !is_gaussian(trial) || !(trial->diagnosis.uneven_gain > WORTH_UNEVEN) ||
+    return features || !is_gaussian(trial) ||
+           !(trial->diagnosis.uneven_gain > worthwhile_gain(trial, WORTH_UNEVEN)) ||
            try_likelihood(trial, GP_HETEROSCEDASTIC);
 }
 
@@ -196,7 +205,8 @@ bool noise_search(const struct search *search) {
                         .chosen = calloc(search->count, sizeof(struct noise_trial *)),
                         .sets = calloc(search->count, sizeof(struct search_set *)),
                         .leaders = calloc(search->count, sizeof(struct held_out *))};
-    bool ok = ((slab.trials && slab.chosen && slab.sets && slab.leaders) || fail_memory(&search->call->run.error)) &&
+    bool ok = ((slab.trials && slab.chosen && slab.sets && slab.leaders) ||
+               fail_memory(&search->call->run.error)) &&
               search_as_gaussian(search, slab.sets);
     for (size_t next = 0; ok && next < search->count;) {
         search->call->progress.stage = "choosing the likelihood";

@@ -5,19 +5,18 @@
 #include "model/search/noise/diagnose.h"
 #include "model/search/noise/isolate.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* The worst strays hide the next worst. */
 enum { ROUNDS = 3 };
 
-/* Once the fit is rid of them, the worst stray must lie this many deviations out. Where the doubt is more about
- * the function than about the noise, as for a simulator, it is less to be trusted. */
+/* Once the fit is rid of them, the worst stray must lie this many deviations out. Where the doubt is more
+ * about the function than about the noise, as for a simulator, it is less to be trusted. */
 static const double PROVEN = 5, PROVEN_WITHOUT_NOISE = 15;
 
-/* Student's t gives a row up once its squared score is several times the degrees of freedom. Beside a peak or a
- * step, those are raised until it does not. */
+/* Student's t gives a row up once its squared score is several times the degrees of freedom. Beside a peak or
+ * a step, those are raised until it does not. */
 static const double SQUARES_A_DEGREE = 3, MOST_DEGREES = 40;
 
 struct cleaning {
@@ -40,8 +39,8 @@ static bool take_out_strays(struct cleaning *c) {
     bool *strays = calloc(data->n, sizeof *strays);
     size_t *rows = calloc(data->n, sizeof *rows), count = 0;
     struct isolation found = {0};
-    bool ok = ((strays && rows) || fail_memory(err)) && isolate(c->trial->search, latest_leader(c), strays, &found);
-    if (getenv("NOISE_DEBUG")) fprintf(stderr, "strays %zu features %zu\n", found.strays, found.features);
+    bool ok =
+        ((strays && rows) || fail_memory(err)) && isolate(c->trial->search, latest_leader(c), strays, &found);
     c->active = ok && found.strays > 0;
     c->has_features |= found.features > 0;
     for (size_t i = 0, left = 0; c->active && i < data->n; i++) {
@@ -117,7 +116,8 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
     double worst_kept = 0;
     *proven = false;
     for (size_t i = 0; ok && answered && i < data->n; i++) {
-        double doubt = fmax(errors[i].variance - noise, 0), score = fabs(errors[i].mean) / sqrt(errors[i].variance);
+        double doubt = fmax(errors[i].variance - noise, 0),
+               score = fabs(errors[i].mean) / sqrt(errors[i].variance);
         *proven |= c->absent[i] && score > (doubt > noise ? PROVEN_WITHOUT_NOISE : PROVEN);
         worst_kept = c->absent[i] ? worst_kept : fmax(worst_kept, score);
         errors[i] = (struct gp_moments){seen.y[i] - errors[i].mean, doubt}; /* now its cavity */
@@ -126,7 +126,8 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
     ok = ok && (!answered || tune_conversion(search, &seen, errors, conversion, NULL));
     double degrees = fmin(worst_kept * worst_kept / SQUARES_A_DEGREE, MOST_DEGREES);
     if (c->has_features && degrees > conversion->values[1] && !search->spec->likelihood_given)
-        *conversion = (struct conversion){.likelihood = GP_STUDENT_T, .values = {noise, degrees}, .noise = noise};
+        *conversion =
+            (struct conversion){.likelihood = GP_STUDENT_T, .values = {noise, degrees}, .noise = noise};
     gp_data_clear(&seen);
     free(errors);
     return ok;
@@ -139,9 +140,11 @@ static bool adopt_if_proven(struct cleaning *c) {
     struct conversion leading, other;
     struct transform transform = member_transform(&c->of_kept.leader.member), last = transform;
     bool proven, also;
-    bool ok = tune_for(c, &c->of_kept.leader.member, &leading, &proven) && thin_mixture(search, found, set->data.n);
+    bool ok = tune_for(c, &c->of_kept.leader.member, &leading, &proven);
+    thin_mixture(found, set->data.n);
     other = leading;
-    for (const struct member *member = found->members; ok && proven && member < found->members + found->count; member++) {
+    for (const struct member *member = found->members; ok && proven && member < found->members + found->count;
+         member++) {
         struct transform own = member_transform(member);
         bool leads = own.type == transform.type && own.power == transform.power;
         if (!leads && (own.type != last.type || own.power != last.power)) {
@@ -168,7 +171,8 @@ bool discount_strays(struct noise_trial **trials, size_t count) {
     bool ok = (cleanings && sets && leaders) || fail_memory(err);
     for (size_t i = 0; ok && i < count; i++) {
         struct cleaning *c = &cleanings[i];
-        *c = (struct cleaning){.trial = trials[i], .absent = calloc(trials[i]->set->data.n, 1), .active = true};
+        *c = (struct cleaning){
+            .trial = trials[i], .absent = calloc(trials[i]->set->data.n, 1), .active = true};
         c->of_kept = (struct noise_trial){.search = trials[i]->search, .set = &c->kept};
         ok = c->absent || fail_memory(err);
     }

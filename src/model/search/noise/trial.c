@@ -53,8 +53,8 @@ const struct member *mixture_leader(const struct mixture *mixture) {
     return best;
 }
 
-static bool open_held_out(const struct search *search, const struct member *member, const struct gp_data *data,
-                          struct held_out *out, struct inquiry *inquiry) {
+static bool open_held_out(const struct search *search, const struct member *member,
+                          const struct gp_data *data, struct held_out *out, struct inquiry *inquiry) {
     struct error *err = &search->call->run.error;
     struct member own = {0};
     bool copied = member_copy(&own, member, err);
@@ -73,9 +73,10 @@ static bool answer(const struct search *search, struct inquiry *inquiries, struc
     inquire_in_batches(&call->run, search->columns, false, inquiries, count);
     for (size_t i = 0; i < count; i++) {
         struct inquiry *inquiry = &inquiries[i];
-        struct gp_model *gp = dev_ok(&call->run) && !inquiry->answer.mean
-                                  ? member_gp(call, inquiry->member, &search->spec->gp, search->columns, inquiry->data)
-                                  : NULL;
+        struct gp_model *gp =
+            dev_ok(&call->run) && !inquiry->answer.mean
+                ? member_gp(call, inquiry->member, &search->spec->gp, search->columns, inquiry->data)
+                : NULL;
         if (gp)
             inquire_of_gp(call, search->columns, NULL, gp, inquiry);
         gp_model_free(gp);
@@ -181,6 +182,6 @@ void search_set_clear(struct search_set *set) {
 
 void add_to_summary(struct search_set *set, const char *words) {
     size_t used = strlen(set->summary);
-    snprintf(set->summary + used, sizeof set->summary - used, "%s; %s", used ? "" : "A Mat\u00e9rn-3/2 kernel",
-             words);
+    snprintf(set->summary + used, sizeof set->summary - used, "%s; %s",
+             used ? "" : "A Mat\u00e9rn-3/2 kernel", words);
 }

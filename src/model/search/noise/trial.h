@@ -38,7 +38,8 @@ static inline bool trial_must_use(const struct noise_trial *trial, enum gp_likel
 /* Whether a failure is only of this candidate, which is then forgotten. */
 bool forgive(struct dev_run *run);
 
-/* Any thread. Of the members of the heaviest form, which may be draws, the one with the most middling values. */
+/* Any thread. Of the members of the heaviest form, which may be draws, the one with the most middling values.
+ */
 const struct member *mixture_leader(const struct mixture *mixture);
 
 /* Replaces what each of `outs` holds, for the leader of its set's mixture. They share launches. */
