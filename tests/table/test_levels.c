@@ -129,6 +129,24 @@ START_TEST(groups_are_numbered_as_they_come) {
 }
 END_TEST
 
+START_TEST(several_series_in_one_table_draw_advice) {
+#define MONTHS                                                                                               \
+    "month,shop,y\n2024-01,a,1\n2024-02,a,2\n2024-03,a,3\n2024-04,a,4\n2024-01,b,5\n2024-02,b,6\n2024-03,b," \
+    "7\n2024-04,b,8\n"
+    struct fit_request bare = fitted(CSV(NULL, MONTHS));
+    ck_assert_str_eq(bare.rows.warnings.items[0].code, "looks_grouped");
+    ck_assert_ptr_nonnull(strstr(bare.rows.warnings.items[0].message, "add group=shop"));
+    fit_request_clear(&bare);
+    const struct sent quiet[] = {CSV("group=shop", MONTHS), CSV("kernel=matern32", MONTHS),
+                                 CSV(NULL, MONTHS "2024-04,b,9\n")};
+    for (size_t i = 0; i < COUNT_OF(quiet); i++) {
+        struct fit_request fit = fitted(quiet[i]);
+        ck_assert(fit.rows.warnings.count == 0 && fit.columns.groups.count == (i ? 0 : 2));
+        fit_request_clear(&fit);
+    }
+}
+END_TEST
+
 START_TEST(gaps_in_inputs_are_kept_only_for_the_automatic_model) {
     const char *body = "date,a,k,y\n2024-01-01,1,p,1\n2024-01-02,,q,2\n2024-01-03,3,NA,3\n,4,p,4\n2024-01-05,"
                        "5,q,\n2024-01-06,6,p,6\n";
@@ -220,6 +238,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, tables_of_labels_alone_keep_their_first_row);
     tcase_add_test(tests, a_target_of_two_labels_is_0_and_1);
     tcase_add_test(tests, groups_are_numbered_as_they_come);
+    tcase_add_test(tests, several_series_in_one_table_draw_advice);
     tcase_add_test(tests, gaps_in_inputs_are_kept_only_for_the_automatic_model);
     tcase_add_test(tests, levels_and_labels_have_limits);
     tcase_add_test(tests, bad_records_are_refused_by_place);

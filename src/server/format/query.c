@@ -43,10 +43,12 @@ static bool check_size(const struct reading *r, const struct predict_request *re
     const struct request_limits *limits = r->body->limits;
     const struct model_query *q = &request->query;
     const struct gp_data *data = &request->model->rows.data;
-    const char *joint = q->covariance               ? "covariance"
-                        : q->samples                ? "samples"
-                        : q->average && q->variance ? "average"
-                                                    : NULL;
+    bool draws_in_turn =
+        q->samples && model_outline(request->model).method == GP_METHOD_VECCHIA; /* with no m x m matrix */
+    const char *joint = q->covariance                  ? "covariance"
+                        : q->samples && !draws_in_turn ? "samples"
+                        : q->average && q->variance    ? "average"
+                                                       : NULL;
     if (joint && request->rows > limits->max_joint_points)
         return fail(r->err, ERROR_TOO_LARGE, "too_many_points", joint,
                     "%s at %zu points is over the limit of %zu; --max-joint-points raises it", joint,

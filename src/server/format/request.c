@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "model/fields.h"
 #include "server/format/query.h"
+#include "table/grouping.h"
 #include "table/json/load.h"
 #include "table/levels.h"
 #include "table/read.h"
@@ -154,12 +155,13 @@ static bool check_inputs(const struct reading *r, const struct rows *rows) {
     return true;
 }
 
-static bool take_training(const struct reading *r, struct rows *rows, bool takes_gaps,
-                          struct training_rows *out) {
-    if ((rows->has_gaps && !(skip_gaps(r, rows, takes_gaps, out) && check_inputs(r, rows))) ||
-        !levels_settle(r, rows, PART_X) || !levels_settle(r, rows, PART_GROUP) ||
-        !rows_take_groups(r, rows, &out->kept.groups))
-        return false;
+static bool settle_training(const struct reading *r, struct rows *rows, bool takes_gaps,
+                            struct training_rows *out) {
+    return (!rows->has_gaps || (skip_gaps(r, rows, takes_gaps, out) && check_inputs(r, rows))) &&
+           levels_settle(r, rows, PART_X) && levels_settle(r, rows, PART_GROUP);
+}
+
+static bool take_training(const struct reading *r, struct rows *rows, struct training_rows *out) {
     out->kept.data = (struct gp_data){.n = rows->parts[PART_X].rows,
                                       .d = rows->columns.d,
                                       .p = rows->columns.p,
@@ -169,7 +171,7 @@ static bool take_training(const struct reading *r, struct rows *rows, bool takes
                                       .exposure = rows_take(rows, PART_EXPOSURE),
                                       .rows = rows->lines};
     rows->lines = NULL;
-    return true;
+    return rows_take_groups(r, rows, &out->kept.groups);
 }
 
 bool decode_fit(const struct request_body *body, struct fit_request *out, struct error *err) {
@@ -178,7 +180,8 @@ bool decode_fit(const struct request_body *body, struct fit_request *out, struct
     *out = (struct fit_request){0};
     bool ok = start_reading(&r, &fit_call) && read_set(&r, &fit_fields, NULL, out) && reading_prepare(&r) &&
               rows_read(&r, &rows) && read_set(&r, &model_spec_fields, &rows.columns, &out->spec) &&
-              take_training(&r, &rows, model_spec_takes_gaps(&out->spec), &out->rows) &&
+              settle_training(&r, &rows, model_spec_takes_gaps(&out->spec), &out->rows) &&
+              (!out->spec.automatic || warn_if_grouped(&r, &rows)) && take_training(&r, &rows, &out->rows) &&
               model_spec_complete(&out->spec, &out->rows.kept, &rows.columns, err) &&
               (!out->rows.kept.data.noise || rows.columns.noise ||
                body_reserve(body, out->rows.kept.data.n * DESCRIBED_NUMBER_BYTES, err));
@@ -197,12 +200,12 @@ bool decode_append(const struct request_body *body, const struct model *model, s
     struct rows rows = {0};
     *out = (struct append_request){0};
     reading_for_model(&r, model);
-    bool ok = start_reading(&r, &append_call) && read_set(&r, &append_fields, NULL, out) &&
-              reading_prepare(&r) && rows_read(&r, &rows) &&
-              take_training(&r, &rows, model_outline(model).takes_gaps, &out->rows) &&
-              body_reserve(body, 2 * columns_bytes(&model->columns), err) &&
-              columns_copy(&out->columns, &model->columns, err) &&
-              columns_add_levels(&out->columns, &rows.columns, err);
+    bool ok =
+        start_reading(&r, &append_call) && read_set(&r, &append_fields, NULL, out) && reading_prepare(&r) &&
+        rows_read(&r, &rows) && settle_training(&r, &rows, model_outline(model).takes_gaps, &out->rows) &&
+        take_training(&r, &rows, &out->rows) && body_reserve(body, 2 * columns_bytes(&model->columns), err) &&
+        columns_copy(&out->columns, &model->columns, err) &&
+        columns_add_levels(&out->columns, &rows.columns, err);
     rows_clear(&rows);
     fields_clear(&r.fields);
     return ok;
