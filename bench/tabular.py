@@ -5,6 +5,7 @@ intervals are the quantiles of its 3-fold residuals, and its results are kept in
 """
 
 import argparse
+import csv
 import io
 import os
 import time
@@ -65,8 +66,9 @@ def gprd_answer(daemon: Daemon, train: Any, test: Any) -> Answer:
     seconds = time.perf_counter() - start
     fields = {"model": "table", "include_noise": True, "interval": 1 - MISS}
     body = daemon.call(request("/predict", test.iloc[:, :-1].to_csv(index=False).encode(), CSV, fields))
-    answer = np.genfromtxt(io.BytesIO(body), delimiter=",", names=True)
-    return Answer(answer["mean"], answer["lower"], answer["upper"], seconds)
+    rows = list(csv.DictReader(io.StringIO(body.decode())))
+    mean, lower, upper = (np.array([float(row[name]) for row in rows]) for name in ("mean", "lower", "upper"))
+    return Answer(mean, lower, upper, seconds)
 
 
 def errors(answer: Answer, y: Array) -> Array:
