@@ -99,7 +99,7 @@ static const struct {
     {share, 60, 2, "between 0 and 1", 1.0, true},
     {skewed_input, 60, 2, "1 input is read on a log scale", 0.6, false},
     {steps, 400, 4, "kinks and steps", 0.7, false}, /* screened on a subset */
-    {steps, 600, 4, "kinks and steps", 0.7, false}, /* and too large for a batch */
+    {steps, 600, 4, "a rough one", 0.7, false},     /* and too large for a batch */
     {simulator, 60, 4, "very smooth", 0.4, false},
     {ridge, 50, 2, "at an angle", 0.5, false},
     {rainfall, 100, 4, "to the power", 1.02, true},

@@ -7,6 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+const struct design MATERN_DESIGN = {.type = GP_MATERN32, .terms = 1};
+const struct design MANHATTAN_DESIGN = {.type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
+
 /* An input is tried on a log scale when it is this skewed, and its logarithm less so. */
 static const double LEAST_SKEWNESS = 0.75;
 
@@ -174,7 +177,8 @@ void contest_close(struct contest *contest) {
 }
 
 bool design_has_same_gp(const struct design *a, const struct design *b) {
-    return a->type == b->type && a->distance == b->distance && a->terms == b->terms;
+    return a->type == b->type && a->distance == b->distance && a->terms == b->terms &&
+           a->plus_manhattan == b->plus_manhattan;
 }
 
 const struct candidate *contest_find(const struct contest *contest, struct design design) {
@@ -233,12 +237,13 @@ static bool make_term(const struct contest *contest, const struct design *design
 
 static bool make_kernel(const struct contest *contest, const struct design *design,
                         struct gp_kernel *kernel) {
-    if (design->terms == 1)
+    if (design->terms == 1 && !design->plus_manhattan)
         return make_term(contest, design, kernel);
-    bool ok = give_terms(kernel, GP_SUM, design->terms);
+    bool ok = give_terms(kernel, GP_SUM, design->terms + design->plus_manhattan);
     for (size_t t = 0; ok && t < design->terms; t++)
         ok = make_term(contest, design, &kernel->terms[t]);
-    return ok;
+    return ok &&
+           (!design->plus_manhattan || make_term(contest, &MANHATTAN_DESIGN, &kernel->terms[design->terms]));
 }
 
 bool design_form(const struct contest *contest, const struct design *design, struct member_form *form,

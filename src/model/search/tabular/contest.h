@@ -11,9 +11,12 @@ struct design {
     enum distance distance;
     size_t terms; /* such kernels in a sum, each with its own length scales */
 
+    bool plus_manhattan; /* the sum has a Manhattan kernel too, as its last term */
     struct transform transform;
     bool log_inputs; /* those that the contest names */
 };
+
+extern const struct design MATERN_DESIGN, MANHATTAN_DESIGN;
 
 enum standing { CANDIDATE_WAITING, CANDIDATE_SCORED, CANDIDATE_OUT };
 

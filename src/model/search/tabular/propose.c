@@ -5,6 +5,7 @@
 #include "model/search/tabular/weigh.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     CHOICE_ROWS = 8,      /* the fewest on which leaving rows out can choose */
@@ -18,9 +19,6 @@ static const double LEAST_RATIO = 1.5;
 /* The share of y's variance that is left unexplained. */
 static const double LITTLE_NOISE = 0.06;
 static const double ROTATION_LEAD = 1.5; /* standard errors */
-
-const struct design MATERN_DESIGN = {.type = GP_MATERN32, .terms = 1};
-const struct design MANHATTAN_DESIGN = {.type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
 
 #define FOURTH_ROOT 0.25
 static const struct transform TRANSFORMS[] = {
@@ -184,4 +182,46 @@ struct candidate *contest_favourite(struct contest *contest) {
             return c;
     }
     return NULL;
+}
+
+/* The best Euclidean candidate that sees the same data. */
+static struct candidate *smooth_fellow(const struct candidate *rough) {
+    struct contest *contest = rough->contest;
+    struct candidate *best = NULL;
+    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        struct design design = c->design;
+        design.type = GP_MATERN12;
+        design.distance = DISTANCE_MANHATTAN;
+        if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_EUCLIDEAN &&
+            contest_find(contest, design) == rough && (!best || c->score > best->score))
+            best = c;
+    }
+    return best;
+}
+
+bool contest_join_rough_and_smooth(struct contest *contest) {
+    struct candidate *rough = NULL;
+    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_MANHATTAN)
+            rough = c;
+    }
+    struct candidate *smooth = rough && rough->weight >= LEAST_WEIGHT / 5 ? smooth_fellow(rough) : NULL;
+    if (!smooth || contest->count == MOST_CANDIDATES)
+        return true;
+    struct candidate *sum = &contest->candidates[contest->count++];
+    *sum = (struct candidate){.contest = contest,
+                              .design = smooth->design,
+                              .standing = CANDIDATE_SCORED,
+                              .width = smooth->width + rough->width - 1,
+                              .weight = smooth->weight + rough->weight};
+    sum->design.plus_manhattan = true;
+    smooth->weight = rough->weight = 0;
+    if (!(sum->values = new_doubles(sum->width)))
+        return false;
+    double *second = sum->values + smooth->width - 1; /* Each has its variance first, and its noise last. */
+    memcpy(sum->values, smooth->values, (smooth->width - 1) * sizeof(double));
+    memcpy(second, rough->values, rough->width * sizeof(double));
+    sum->values[0] /= 2;
+    second[0] /= 2;
+    return true;
 }

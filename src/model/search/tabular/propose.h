@@ -11,4 +11,7 @@ void contest_propose(struct contest *contest, size_t round);
 /* The candidate, if any, that a subset undersells: on a dense map, the one with two scales. */
 struct candidate *contest_favourite(struct contest *contest);
 
-extern const struct design MATERN_DESIGN, MANHATTAN_DESIGN;
+/* After weighing: hands the weights of the Manhattan candidate and its smooth fellow to a new one, their sum,
+ * which starts from their values. On many rows that is better than their mixture, and has one factor. False
+ * means out of memory. */
+bool contest_join_rough_and_smooth(struct contest *contest);

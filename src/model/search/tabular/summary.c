@@ -47,6 +47,8 @@ static void add_shape(char *summary, const struct candidate *candidate) {
     if (categories == d)
         add(summary, "An average for each %s, drawn towards the others",
             d == 1 ? "category" : "combination of categories");
+    else if (design->plus_manhattan)
+        add(summary, "A function of %zu inputs, with a smooth part and a rough one", d);
     else if (design->distance == DISTANCE_MANHATTAN && clear)
         add(summary, "A function of %zu input%s with kinks and steps", d, d == 1 ? "" : "s");
     else if (design->terms > 1)

@@ -87,6 +87,9 @@ static bool narrow(struct contest *contest, size_t most, double least) {
     if (!contest_weigh(contest))
         return false;
     struct candidate *favourite = contest_favourite(contest);
+    if (!favourite && !contest->one_winner && contest->set->data.n > GP_DENSE_BATCH_ROWS &&
+        !contest_join_rough_and_smooth(contest))
+        return false;
     contest_keep_heaviest(contest, favourite ? 0 : most, least, true);
     if (favourite)
         favourite->standing = CANDIDATE_SCORED;

@@ -33,7 +33,8 @@ static void limit_variances(struct trial *trial) {
     size_t count = gp_kernel_leaves(&trial->spec.kernel, leaves);
     for (size_t l = 0; l < count; l++) {
         if (!leaves[l]->variance.fixed)
-            gp_leaf_parameter(leaves[l], 0)->max = most / (double)trial->candidate->design.terms;
+            gp_leaf_parameter(leaves[l], 0)->max =
+                most / (double)(trial->spec.kernel.type == GP_SUM ? trial->spec.kernel.term_count : 1);
     }
 }
 
