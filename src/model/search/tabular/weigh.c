@@ -10,7 +10,7 @@
 
 enum { ITERATIONS = 60 };
 
-static const double ERROR_WEIGHT = 0.5, IMAGINARY_ROWS = 20;
+static const double ERROR_WEIGHT = 1.5, IMAGINARY_ROWS = 20;
 /* No row counts for more than this many nats between two candidates. */
 static const double MOST_NATS = 30;
 /* Each iteration multiplies a weight by 1 + STEP (its slope - the mean slope), within these limits. */
