@@ -3,6 +3,7 @@
 #include "model/fields.h"
 #include "server/format/inference/inference.h"
 #include "server/format/inspect_fields.h"
+#include "server/format/suggest/request.h"
 
 extern const char embedded_web_openapi_json[];
 
@@ -12,15 +13,11 @@ struct named_set {
 };
 
 static const struct named_set named_sets[] = {
-    {"DescribeOptions", &describe_fields},
-    {"ExplainOptions", &explain_fields},
-    {"PlotOptions", &plot_fields},
-    {"FitRequest", &fit_call},
-    {"AppendRequest", &append_call},
-    {"PredictRequest", &predict_call},
-    {"TableOptions", &fit_table_fields},
-    {"Model", &description_fields},
-    {"InferenceParameters", &inference_parameters},
+    {"DescribeOptions", &describe_fields}, {"ExplainOptions", &explain_fields},
+    {"PlotOptions", &plot_fields},         {"FitRequest", &fit_call},
+    {"AppendRequest", &append_call},       {"PredictRequest", &predict_call},
+    {"SuggestRequest", &suggest_call},     {"TableOptions", &fit_table_fields},
+    {"Model", &description_fields},        {"InferenceParameters", &inference_parameters},
 };
 
 static json_t *reference(const char *kind, const char *name) {

@@ -13,6 +13,7 @@ bool route_fit(struct exchange *exchange);
 bool route_append(struct exchange *exchange);
 bool route_predict(struct exchange *exchange);
 bool route_loo(struct exchange *exchange);
+bool route_suggest(struct exchange *exchange);
 
 bool route_list_models(struct exchange *exchange);
 bool route_delete_model(struct exchange *exchange);

@@ -6,6 +6,7 @@
 const struct route routes[] = {
     {"POST", "/predict", route_predict, ROUTE_QUERY},
     {"POST", "/fit", route_fit, ROUTE_QUERY},
+    {"POST", "/suggest", route_suggest, ROUTE_QUERY},
     {"GET", "/health", route_health, ROUTE_PUBLIC},
     {"GET", "/metrics", route_metrics, ROUTE_DRAINS},
     {"GET", "/models", route_list_models, 0},

@@ -1,0 +1,101 @@
+#include "model/suggest/evidence.h"
+
+#include "base/random.h"
+#include "base/util.h"
+#include "model/margin.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Losses are penalties if they lie above a gap of this many times the range of the losses below it. It takes
+ * less if they are about the same, since a search that converges leaves wide gaps too. */
+static const double WIDE_GAP = 1e5, GAP_BELOW_TIES = 100, TIED = 0.01;
+enum { LEAST_BELOW = 3 }; /* different losses */
+
+struct ranked {
+    double key;
+    size_t trial;
+};
+
+static int by_key(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    return a->key != b->key ? compare_doubles(&a->key, &b->key)
+                            : (a->trial > b->trial) - (a->trial < b->trial);
+}
+
+/* How many of the losses, in ascending order, are not penalties. */
+static size_t count_ordinary(const struct ranked *losses, size_t n) {
+    size_t different = 0, ordinary = n;
+    for (size_t i = 0; i < n; i++)
+        different += i == 0 || losses[i].key > losses[i - 1].key;
+    for (size_t i = n; i-- > 1;) {
+        double gap = losses[i].key - losses[i - 1].key, below = losses[i - 1].key - losses[0].key;
+        if ((different -= gap > 0) < LEAST_BELOW)
+            break;
+        bool tied = losses[ordinary - 1].key - losses[i].key <= TIED * gap;
+        if (gap > (tied && ordinary == n ? GAP_BELOW_TIES : WIDE_GAP) * below && (tied || ordinary == n))
+            ordinary = i;
+    }
+    return ordinary;
+}
+
+/* Takes in turn the best, the nearest to the best, and two at random. `lists` has room for three lists of the
+ * trials with results, and holds the first, by loss. */
+static void choose_results(struct evidence *evidence, const struct study *study, struct ranked *lists,
+                           bool *chosen) {
+    static const size_t turns[] = {0, 2, 1, 2};
+    size_t n = evidence->done, next[3] = {0}, leader = 0;
+    struct random random = {0};
+    while (leader < n && !study_is_feasible(study, lists[leader].trial))
+        leader++;
+    const double *best = study_point(study, lists[leader % n].trial);
+    for (size_t i = 0; i < n; i++) {
+        size_t trial = lists[i].trial;
+        const double *x = study_point(study, trial);
+        lists[n + i] = (struct ranked){study_distance(study, x, best), trial};
+        lists[2 * n + i] = (struct ranked){random_uniform(&random) + !study_contains(study, x), trial};
+        lists[i].key = (double)(i + n * !study_is_feasible(study, trial));
+    }
+    for (size_t list = 0; list < COUNT_OF(next); list++)
+        qsort(lists + list * n, n, sizeof *lists, by_key);
+    while (evidence->result_count < min_size(n, EVIDENCE_ROWS)) {
+        size_t list = study->goal == STUDY_EXPLORE ? 2 : turns[evidence->result_count % COUNT_OF(turns)];
+        size_t trial = lists[list * n + next[list]++].trial;
+        if (!chosen[trial])
+            evidence->results[evidence->result_count++] = trial;
+        chosen[trial] = true;
+    }
+}
+
+static void choose_others(struct evidence *evidence, const struct study *study) {
+    for (size_t i = study->n; i-- > 0;) {
+        bool failed = study->states[i] == TRIAL_FAILED ||
+                      (study->states[i] == TRIAL_DONE && study_loss(study, i) >= evidence->penalty);
+        if (failed && evidence->failure_count < EVIDENCE_FAILURES)
+            evidence->failures[evidence->failure_count++] = i;
+        if (study->states[i] == TRIAL_PENDING && evidence->pending_count < EVIDENCE_PENDING)
+            evidence->pending[evidence->pending_count++] = i;
+    }
+}
+
+bool evidence_gather(struct evidence *evidence, const struct study *study) {
+    *evidence = (struct evidence){.penalty = INFINITY};
+    struct ranked *lists = calloc(3 * study->n + 1, sizeof *lists);
+    bool *chosen = calloc(study->n + 1, sizeof *chosen), ok = lists && chosen;
+    size_t n = 0;
+    for (size_t i = 0; ok && i < study->n; i++) {
+        if (study->states[i] == TRIAL_DONE)
+            lists[n++] = (struct ranked){study_loss(study, i), i};
+    }
+    if (n > 0) {
+        qsort(lists, n, sizeof *lists, by_key);
+        evidence->done = study->goal == STUDY_EXPLORE ? n : count_ordinary(lists, n);
+        if (evidence->done < n)
+            evidence->penalty = lists[evidence->done].key;
+        choose_results(evidence, study, lists, chosen);
+    }
+    choose_others(evidence, study);
+    free(lists);
+    free(chosen);
+    return ok;
+}

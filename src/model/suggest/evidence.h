@@ -1,0 +1,18 @@
+/* The trials that the models are fitted to. Any thread. */
+#pragma once
+
+#include "model/suggest/study.h"
+
+enum { EVIDENCE_ROWS = 512, EVIDENCE_FAILURES = 128, EVIDENCE_PENDING = 256 };
+
+struct evidence {
+    size_t done;    /* how many trials have a result that is no penalty */
+    double penalty; /* the least loss that is one, or infinity */
+    /* Trials by number. Any first part of `results` stands for the whole; the others are the latest. */
+    size_t result_count, results[EVIDENCE_ROWS];
+    size_t failure_count, failures[EVIDENCE_FAILURES]; /* with the penalties */
+    size_t pending_count, pending[EVIDENCE_PENDING];
+};
+
+/* False means out of memory. */
+bool evidence_gather(struct evidence *evidence, const struct study *study);
