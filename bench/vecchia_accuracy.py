@@ -1,12 +1,13 @@
 """Measures how far the Vecchia method is from the exact one, on draws from the model itself.
 
 Errors of the mean are root mean squares over random points, in exact posterior standard deviations. Beside
-gprd's are those of plain kriging from each point's nearest rows.
+gprd's is that of plain kriging from each point's nearest rows.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.cases import rmse
 from bench.client import Array, Daemon, fit_request, from_npy, predict_request
 from bench.vecchia import start_daemon, vecchia_parser
 
@@ -24,7 +25,7 @@ CASES = [
     ("matern32", 8, 1.0, 0.01),
     ("matern32", 26, 2.0, 0.01),
 ]
-PLAIN = (32, 256)
+PLAIN = 256
 POINTS = 300
 
 
@@ -39,10 +40,16 @@ def draw(x: Array, kind: str, scale: float, random: np.random.Generator) -> Arra
     return np.concatenate([np.cos(part @ frequencies.T + phases) @ weights for part in parts])
 
 
+def distance(answer: Array, exact: Array) -> float:
+    """Both have columns of means and variances."""
+    return float(np.sqrt(np.mean((answer[:, 0] - exact[:, 0]) ** 2 / exact[:, 1])))
+
+
 def measure(daemon: Daemon, n: int, kind: str, d: int, scale: float, noise: float) -> str:
     random = np.random.default_rng(0)
     x, points = random.random((n, d)), random.random((POINTS, d))
-    y = draw(x, kind, scale, random) + random.normal(0, noise**0.5, n)
+    values = draw(np.vstack([x, points]), kind, scale, random)
+    y, truth = values[:n] + random.normal(0, noise**0.5, n), values[n:]
     fields = {
         "kernel": {"type": kind, "variance": 1, "length_scale": scale},
         "noise_variance": noise,
@@ -54,16 +61,11 @@ def measure(daemon: Daemon, n: int, kind: str, d: int, scale: float, noise: floa
         return model["log_marginal_likelihood"], from_npy(daemon.call(predict_request("bench", at)))
 
     (likelihood, exact), (approximate, ours) = (krige(way, slice(n), points) for way in ("exact", "vecchia"))
-    nearest = [np.argsort(np.square(x - point).sum(axis=1))[: max(PLAIN)] for point in points]
-    plain = [
-        np.vstack(
-            [krige("exact", rows[:m], point[None])[1] for rows, point in zip(nearest, points, strict=True)]
-        )
-        for m in PLAIN
-    ]
-    errors = [np.sqrt(np.mean((other[:, 0] - exact[:, 0]) ** 2 / exact[:, 1])) for other in (*plain, ours)]
+    nearest = [np.argpartition(np.square(x - point).sum(axis=1), PLAIN)[:PLAIN] for point in points]
+    plain = np.vstack([krige("exact", rows, point[None])[1] for rows, point in zip(nearest, points, strict=True)])
     return (
-        f"| {kind} | {d} | {scale:g} | {noise:g} | {n:,} | {' | '.join(f'{error:.2f}' for error in errors)} "
+        f"| {kind} | {d} | {scale:g} | {noise:g} | {n:,} | {distance(plain, exact):.2f} "
+        f"| {distance(ours, exact):.2f} | {rmse(ours[:, 0], truth) / rmse(exact[:, 0], truth):.2f} "
         f"| {np.sqrt(ours[:, 1] / exact[:, 1]).mean():.2f} | {(likelihood - approximate) / n:.4f} |"
     )
 
@@ -74,8 +76,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with start_daemon(arguments) as daemon:
         print(
-            f"| kernel | inputs | length scale | noise | rows | {' | '.join(f'nearest {m}' for m in PLAIN)} "
-            "| gprd | ratio of sd | log likelihood lost a row |\n" + "|---" * (8 + len(PLAIN)) + "|"
+            f"| kernel | inputs | length scale | noise | rows | nearest {PLAIN} | gprd | ratio of RMSE "
+            "| ratio of sd | log likelihood lost a row |\n" + "|---" * 10 + "|"
         )
         for case in CASES:
             for n in arguments.rows:

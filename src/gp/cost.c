@@ -21,14 +21,26 @@ static bool prepare(const struct gp_solver_kind *kind, struct dev_device *device
                               : kind->prepare(device, &work->spec->kernel, work->n, err);
 }
 
+/* The solver that learns for it, given that there is one. */
+static const struct gp_solver_kind *learner_for(const struct dev_device *device,
+                                                const struct gp_workload *work) {
+    struct gp_choice choice;
+    gp_choose_solver(device, work, &choice, &(struct error){0});
+    return gp_solver_kinds[gp_learning_solver(device, work, choice.solver)];
+}
+
 bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err) {
     struct dev_device *device = gp_engine_device(engine);
     struct gp_workload work = gp_workload_of(spec, n);
-    const struct gp_solver_kind *kind = solver_for(device, &work, err),
+    const struct gp_solver_kind *kind = solver_for(device, &work, err);
+    if (!kind || !prepare(kind, device, &work, err))
+        return false;
+    if (kind->learns_whole || !gp_spec_learns(spec))
+        return true;
+    const struct gp_solver_kind *learner = learner_for(device, &work),
                                 *on_subsets = gp_solver_kinds[GP_SUBSET_SOLVER];
-    return kind && prepare(kind, device, &work, err) &&
-           (kind == on_subsets || kind->learns_whole || !gp_spec_learns(spec) ||
-            prepare(on_subsets, device, &work, err));
+    return (learner == kind || prepare(learner, device, &work, err)) &&
+           (on_subsets == kind || prepare(on_subsets, device, &work, err));
 }
 
 size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, enum gp_method method,
@@ -48,10 +60,14 @@ size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, en
 
 static double fit_seconds(const struct dev_device *device, const struct gp_workload *work) {
     const struct gp_solver_kind *kind = solver_for(device, work, &(struct error){0});
-    double factorisations = gp_spec_learns(work->spec) ? LEARNING_COST
-                            : work->spec->gradient     ? GRADIENT_COST
-                                                       : 1;
-    return factorisations * (ROUND_TRIP_SECONDS + (kind ? kind->factor_seconds(device, work) : 0));
+    if (!kind)
+        return ROUND_TRIP_SECONDS;
+    double seconds = (work->spec->gradient ? GRADIENT_COST : 1) *
+                     (ROUND_TRIP_SECONDS + kind->factor_seconds(device, work));
+    if (!gp_spec_learns(work->spec))
+        return seconds;
+    return seconds +
+           LEARNING_COST * (ROUND_TRIP_SECONDS + learner_for(device, work)->factor_seconds(device, work));
 }
 
 double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data) {

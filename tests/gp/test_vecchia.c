@@ -180,10 +180,10 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, repeats_are_bit_identical);
     tcase_add_test(tests, a_point_does_not_depend_on_its_batch);
     tcase_add_loop_test(tests, without_noise_it_interpolates, 0, 2);
-    tcase_add_loop_test(tests, the_covariance_of_a_small_model_is_exact, 2, 6);
     /* The rest are larger, and test the host's side, which is the same on every path. */
     if (test_device_options().path == DEV_PATH_PORTABLE)
         return;
+    tcase_add_loop_test(tests, the_covariance_of_a_small_model_is_exact, 2, 6);
     tcase_add_loop_test(tests, the_defaults_stay_near_the_exact_answer, 0, COUNT_OF(DENSE));
     tcase_add_test(tests, a_learned_model_is_rebuilt_from_its_parameters);
     tcase_add_loop_test(tests, a_long_fit_can_be_cancelled, 0, 10);

@@ -1,4 +1,5 @@
 /* The Vecchia method with inducing points or many outputs, and its joint predictions. */
+#include "gp/solver/registry.h"
 #include "vecchia_problems.h"
 
 /* The first three get inducing points if predictions take fewer rows than they have. */
@@ -156,6 +157,33 @@ START_TEST(joint_predictions_stay_near_the_exact_ones) {
     free(spread);
 }
 
+/* An exact fit learns with the approximation only when it is large and asks for nothing in particular. */
+START_TEST(the_approximation_stands_in_for_large_default_fits) {
+    const struct dev_device *device = gp_engine_device(test_engine());
+    const struct gp_spec specs[] = {{.d = 4},
+                                    {.d = 4, .method = GP_METHOD_EXACT},
+                                    {.d = 4, .solver = GP_SOLVER_DENSE},
+                                    {.d = 4, .gradient = true},
+                                    {.d = 4, .optimize.objective = GP_OBJECTIVE_ML}};
+    struct gp_workload large = gp_workload_of(&specs[_i], 40000), small = gp_workload_of(&specs[_i], 4000);
+    ck_assert_int_eq(gp_learning_solver(device, &large, GP_SOLVER_DENSE),
+                     _i ? GP_SOLVER_DENSE : GP_SOLVER_VECCHIA);
+    ck_assert_int_eq(gp_learning_solver(device, &small, GP_SOLVER_DENSE), GP_SOLVER_DENSE);
+    ck_assert_int_eq(gp_learning_solver(device, &large, GP_SOLVER_STATE_SPACE), GP_SOLVER_STATE_SPACE);
+}
+
+START_TEST(a_model_learned_by_the_stand_in_is_exact) {
+    const struct problem problem = {6100, 2, 1, 0, 0.04, .mean = GP_MEAN_CONSTANT};
+    struct gp_data data = data_for(&problem);
+    struct gp_spec spec = {0};
+    struct gp_call call = test_call();
+    struct gp_model *model = gp_fit(&call, &spec, &data);
+    assert_run_ok(&call.run);
+    ck_assert(model->solver == GP_SOLVER_DENSE && model->converged);
+    ck_assert_double_eq_tol(gp_model_noise(model), problem.noise, 0.002);
+    gp_model_free(model);
+}
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_gradient_matches_differences, 0, 2 * COUNT_OF(SMALL));
     tcase_add_loop_test(tests, with_every_row_as_a_neighbour_the_likelihood_is_exact, 0, COUNT_OF(SMALL));
@@ -163,4 +191,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_slopes_of_a_prediction_match_differences);
     tcase_add_test(tests, repeats_are_bit_identical);
     tcase_add_loop_test(tests, joint_predictions_stay_near_the_exact_ones, 0, COUNT_OF(JOINT));
+    tcase_add_loop_test(tests, the_approximation_stands_in_for_large_default_fits, 0, 5);
+    tcase_add_test(tests, a_model_learned_by_the_stand_in_is_exact);
 }

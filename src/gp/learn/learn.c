@@ -23,6 +23,13 @@ enum {
 /* A minimum this many nats behind the best is out of the contest. */
 static const double HOPELESS = 12;
 
+/* The tolerance, in nats, where the objective only stands in for the model's own. */
+static const double NEAR_ENOUGH = 0.2;
+
+/* A stand-in whose likelihood is this many nats a row below the exact one, on a subset, gives variances that
+ * are noticeably off. Exact evaluations then finish the descent, each slow, to this tolerance for a row. */
+static const double POOR_STAND_IN = 0.06, FINISH_TOLERANCE = 5e-4;
+
 /* Neighbours are out of date once a ratio of length scales has changed by this much in the logarithm. */
 static const double STALE = 0.5;
 
@@ -76,7 +83,7 @@ static void note_given(struct search *search, bool warm) {
 static bool prepare(struct search *search, bool warm) {
     struct gp_model *model = search->model;
     struct error *err = &search->call->run.error;
-    if (!learn_ladder_plan(&search->ladder, model, err) || !lay_out_space(search) ||
+    if (!learn_ladder_plan(&search->ladder, search->call->run.device, model, err) || !lay_out_space(search) ||
         !learn_objective_init(&search->objective, search->call, &model->spec, &model->data, &search->space))
         return false;
     size_t k = search->space.count;
@@ -101,7 +108,10 @@ static double tolerance(const struct search *search) {
     const struct learn_objective *objective = &search->objective;
     double rows = objective->rows;
     if (!objective->whole)
-        return search->stage.weight > 1 ? search->stage.weight / 2 : 0.2;
+        return search->stage.weight > 1 ? search->stage.weight / 2 : NEAR_ENOUGH;
+    if (search->ladder.has_stand_in)
+        return search->stage.posterior->solver->kind->method == GP_METHOD_EXACT ? FINISH_TOLERANCE * rows
+                                                                                : NEAR_ENOUGH;
     double small = search->model->spec.optimize.objective == GP_OBJECTIVE_ML ? 1e-5 : 1e-4;
     return fmax(fmin(small * rows, 0.05), 1e-6 * rows);
 }
@@ -242,6 +252,7 @@ static void enter_stage(struct search *search, bool whole) {
     objective->posterior = search->stage.posterior;
     objective->rows = search->stage.rows;
     objective->whole = whole;
+    search->adapted.known &= search->stage.thinned; /* Otherwise its solver is new. */
     objective->best_value = INFINITY;
 }
 
@@ -258,17 +269,36 @@ static void look_closely(struct search *search) {
     search->count = 0;
 }
 
+static bool stand_in_is_poor(struct search *search) {
+    double values[2] = {NAN, NAN};
+    struct learn_objective trial = search->objective;
+    trial.whole = false;
+    trial.best_value = -INFINITY; /* So that it records nothing. */
+    for (size_t rung = 0; rung < COUNT_OF(values) && !learn_stopped(&trial); rung++) {
+        if (!learn_stage_trial(&search->stage, &search->ladder, rung, &search->call->run))
+            break;
+        trial.posterior = search->stage.posterior;
+        values[rung] = learn_evaluate(&trial, search->pool[0].u, NULL);
+    }
+    search->objective.evaluations = trial.evaluations;
+    return !learn_stopped(&trial) &&
+           values[1] - values[0] > POOR_STAND_IN * (double)(search->stage.rows * trial.outputs);
+}
+
 static void climb(struct search *search, bool warm) {
     struct learn_objective *objective = &search->objective;
     struct learn_stage *stage = &search->stage;
     search->call->progress.stage = "learning";
     look_closely(search);
     for (size_t rung = search->ladder.count; rung-- > 0 && !learn_stopped(objective);) {
-        search->call->progress.stage = rung > 0 ? "learning on a subset" : "learning";
+        bool whole = search->ladder.rungs[rung].rows == search->model->data.n;
+        if (rung == 0 && search->ladder.has_stand_in && search->count > 0 && !stand_in_is_poor(search))
+            break;
+        search->call->progress.stage = whole ? "learning" : "learning on a subset";
         if (!learn_stage_move(stage, &search->ladder, rung, &search->call->run))
             continue;
         size_t earlier_rows = objective->rows;
-        enter_stage(search, rung == 0);
+        enter_stage(search, whole);
         work_on_stage(search, earlier_rows, warm);
     }
     learn_stage_close(stage);

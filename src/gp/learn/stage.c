@@ -3,9 +3,21 @@
 #include "base/util.h"
 #include "gp/solver/registry.h"
 
-/* Each rung costs about an eighth of the one above it. On a solver that thins, the lowest ones are subsets,
- * since they need no neighbours while the length scales are still far off. */
-enum { SUBSET_GROWTH = 2, THINNED_GROWTH = 8, SUBSET_ROWS = 1024, THINNED_ROWS = 8192, CLOSE_UP_ROWS = 256 };
+/* A dense rung costs about an eighth of the one above it, and so does a thinned one. On a solver that thins,
+ * the lowest rungs are dense subsets, since they need no neighbours while the length scales are still far
+ * off. Thinning keeps close pairs, which many inputs do not have, so there its other rungs are subsets too.
+ */
+enum {
+    DENSE_GROWTH = 2,
+    SPARSE_GROWTH = 4,
+    THINNED_GROWTH = 8,
+    SUBSET_ROWS = 1024,
+    SPARSE_ROWS = 1500,
+    THINNED_ROWS = 8192,
+    THINNED_INPUTS = 3,
+    CLOSE_UP_ROWS = 256,
+    TRIAL_ROWS = 4096
+};
 
 /* The fewest rows on which the best start is likely to be the best on all of them. */
 static size_t fewest_rows(const struct gp_model *model) {
@@ -15,24 +27,33 @@ static size_t fewest_rows(const struct gp_model *model) {
     return rows + 4 * gp_mean_terms(model->spec.mean, model->data.d);
 }
 
-static bool is_thinned(struct learn_rung rung) {
-    return gp_solver_kinds[rung.solver]->thin != NULL;
+static struct learn_rung rung_below(struct learn_rung rung, size_t fewest) {
+    if (!gp_solver_kinds[rung.solver]->thin)
+        return (struct learn_rung){.rows = rung.rows / DENSE_GROWTH, .solver = GP_SUBSET_SOLVER};
+    size_t rows = rung.rows / (rung.thinned ? THINNED_GROWTH : SPARSE_GROWTH);
+    if (rows >= max_size(rung.thinned ? THINNED_ROWS : SPARSE_ROWS, fewest))
+        return (struct learn_rung){.rows = rows, .solver = rung.solver, .thinned = rung.thinned};
+    return (struct learn_rung){.rows = min_size(rung.rows, max_size(SUBSET_ROWS, fewest)),
+                               .solver = GP_SUBSET_SOLVER};
 }
 
-bool learn_ladder_plan(struct learn_ladder *ladder, const struct gp_model *model, struct error *err) {
+bool learn_ladder_plan(struct learn_ladder *ladder, const struct dev_device *device,
+                       const struct gp_model *model, struct error *err) {
     *ladder = (struct learn_ladder){.model = model};
-    struct learn_rung rung = {model->data.n, model->solver};
-    size_t fewest = fewest_rows(model), subset_rows = max_size(SUBSET_ROWS, fewest);
+    struct gp_workload work = gp_workload_of(&model->spec, model->data.n);
+    struct learn_rung rung = {.rows = model->data.n, .solver = model->solver};
+    enum gp_solver_type quicker = gp_learning_solver(device, &work, model->solver);
+    if ((ladder->has_stand_in = quicker != model->solver)) {
+        ladder->rungs[ladder->count++] = rung;
+        rung.solver = quicker;
+    }
+    rung.thinned = gp_solver_kinds[rung.solver]->thin && model->data.d <= THINNED_INPUTS;
+    size_t fewest = fewest_rows(model);
     do {
         ladder->rungs[ladder->count++] = rung;
-        if (!is_thinned(rung))
-            rung = (struct learn_rung){rung.rows / SUBSET_GROWTH, GP_SUBSET_SOLVER};
-        else if (rung.rows / THINNED_GROWTH >= THINNED_ROWS)
-            rung.rows /= THINNED_GROWTH;
-        else
-            rung = (struct learn_rung){min_size(rung.rows, subset_rows), GP_SUBSET_SOLVER};
+        rung = rung_below(rung, fewest);
     } while (!gp_solver_kinds[model->solver]->learns_whole && ladder->count < LEARN_MAX_STAGES &&
-             (rung.rows >= fewest || is_thinned(ladder->rungs[ladder->count - 1])));
+             (rung.rows >= fewest || gp_solver_kinds[ladder->rungs[ladder->count - 1].solver]->thin));
     if (ladder->rungs[ladder->count - 1].rows == model->data.n)
         return true;
     return learn_keys_draw(&ladder->keys, &model->data, model->spec.optimize.seed, err);
@@ -56,7 +77,8 @@ static bool open_rows(struct learn_stage *stage, const struct learn_ladder *ladd
     }
     stage->rows = data->n;
     stage->weight = 1;
-    stage->posterior = gp_posterior_open(run, &ladder->model->spec, data, rung.solver, 0, 0);
+    stage->posterior = gp_posterior_open(run, &ladder->model->spec, data, rung.solver,
+                                         ladder->model->neighbors, ladder->model->prediction_neighbors);
     if (data == &stage->subset &&
         run->error.kind == ERROR_UNCOMPUTABLE) /* More rows may determine the mean. */
         run->error = (struct error){0};
@@ -67,10 +89,10 @@ bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladd
                       struct dev_run *run) {
     const struct gp_model *model = ladder->model;
     struct learn_rung to = ladder->rungs[rung];
-    if (!stage->thinned)
+    if (!stage->thinned || !to.thinned)
         learn_stage_close(stage);
     /* Sites are revised from every row's conditional, so they need a subset in place of thinning. */
-    stage->thinned = is_thinned(to) && (rung == 0 || gp_likelihood_kinds[model->spec.likelihood]->conjugate);
+    stage->thinned = to.thinned && (rung == 0 || gp_likelihood_kinds[model->spec.likelihood]->conjugate);
     if (!stage->thinned)
         return open_rows(stage, ladder, ladder->keys.mixed, to, run);
     if (!stage->posterior)
@@ -80,7 +102,7 @@ bool learn_stage_move(struct learn_stage *stage, const struct learn_ladder *ladd
         return false;
     stage->rows = model->data.n;
     stage->weight = (double)model->data.n / to.rows;
-    gp_posterior_thin(stage->posterior, rung > 0 ? to.rows : 0);
+    gp_posterior_thin(stage->posterior, to.rows);
     return true;
 }
 
@@ -89,7 +111,15 @@ bool learn_stage_close_up(struct learn_stage *stage, const struct learn_ladder *
         min_size(max_size(CLOSE_UP_ROWS, ladder->rungs[ladder->count - 1].rows), ladder->model->data.n / 2);
     learn_stage_close(stage);
     return ladder->keys.patches &&
-           open_rows(stage, ladder, ladder->keys.patches, (struct learn_rung){rows, GP_SUBSET_SOLVER}, run);
+           open_rows(stage, ladder, ladder->keys.patches,
+                     (struct learn_rung){.rows = rows, .solver = GP_SUBSET_SOLVER}, run);
+}
+
+bool learn_stage_trial(struct learn_stage *stage, const struct learn_ladder *ladder, size_t rung,
+                       struct dev_run *run) {
+    learn_stage_close(stage);
+    return open_rows(stage, ladder, ladder->keys.mixed,
+                     (struct learn_rung){.rows = TRIAL_ROWS, .solver = ladder->rungs[rung].solver}, run);
 }
 
 void learn_stage_close(struct learn_stage *stage) {

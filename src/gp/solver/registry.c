@@ -13,6 +13,9 @@ const struct gp_solver_kind *const gp_solver_kinds[GP_SOLVERS] = {
     [GP_SOLVER_STATE_SPACE] = &gp_state_space_solver,
 };
 
+/* Past this many rows, a dense gradient takes several times as long as a Vecchia one, and seconds. */
+enum { CPU_DENSE_LEARNING_ROWS = 6000, GPU_DENSE_LEARNING_ROWS = 32768 };
+
 struct gp_workload gp_workload_of(const struct gp_spec *spec, size_t n) {
     return (struct gp_workload){
         .spec = spec, .n = n, .d = spec->d, .width = gp_mean_terms(spec->mean, spec->d) + spec->p};
@@ -94,4 +97,14 @@ bool gp_choose_solver(const struct dev_device *device, const struct gp_workload 
     }
     explain(device, work, choice);
     return true;
+}
+
+/* A request that names the method, or that looks at the likelihood itself, gets the exact minimum. */
+enum gp_solver_type gp_learning_solver(const struct dev_device *device, const struct gp_workload *work,
+                                       enum gp_solver_type solver) {
+    const struct gp_spec *spec = work->spec;
+    size_t most = dev_describe(device)->is_gpu ? GPU_DENSE_LEARNING_ROWS : CPU_DENSE_LEARNING_ROWS;
+    bool particular = spec->method != GP_METHOD_AUTO || spec->solver != GP_SOLVER_AUTO || spec->gradient ||
+                      spec->optimize.objective != GP_OBJECTIVE_MAP;
+    return solver == GP_SOLVER_DENSE && work->n > most && !particular ? GP_SOLVER_VECCHIA : solver;
 }

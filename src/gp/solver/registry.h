@@ -22,6 +22,10 @@ struct gp_choice {
 bool gp_choose_solver(const struct dev_device *device, const struct gp_workload *work,
                       struct gp_choice *choice, struct error *err);
 
+/* A quicker solver that may stand in for `solver` while the parameters are learned; or else `solver`. */
+enum gp_solver_type gp_learning_solver(const struct dev_device *device, const struct gp_workload *work,
+                                       enum gp_solver_type solver);
+
 /* The first solver with this method, which is not GP_METHOD_AUTO. */
 enum gp_solver_type gp_solver_of_method(enum gp_method method);
 

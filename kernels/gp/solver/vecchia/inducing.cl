@@ -80,8 +80,11 @@ INLINE void add_inducing_gradient(system_t system, set_t set, inducing_t u, cons
     for (int k = HAND; k < set.size; k += CREW)
         CELL(change, k) = 0;
     subtract_times(change, set.size, set.basis, u.g, u.rank, false);
-    substitute(set, change, false, true);
-    substitute(set, change, true, true);
+    if (HAND == 0) { // With more loops of barriers in one kernel, PoCL takes minutes to compile it.
+        substitute(set, change, false, false);
+        substitute(set, change, true, false);
+    }
+    SYNC();
     for (int k = HAND; k < set.size; k += CREW)
         CELL(weights, k) += CELL(change, k);
     for (int j = HAND; variance && j < u.rank; j += CREW)

@@ -7,14 +7,15 @@
 #include <string.h>
 
 /* The numbers of sites that a block tries to share, each this many times the last. */
-enum { FEWEST_SITES = 16, SITE_GROWTH = 4 };
+enum { FEWEST_SITES = 16, SITE_GROWTH = 4, MOST_SITES = 256 };
 
 bool vecchia_chain_plan(struct vecchia_chain *chain, const struct vecchia *vecchia, struct dev_run *run,
                         const double *table, size_t m) {
-    size_t dimensions = vecchia->space.dimensions;
-    *chain = (struct vecchia_chain){.vecchia = vecchia,
-                                    .most_sites = vecchia_sites_in_set(vecchia),
-                                    .places = dev_host_room(run, m * dimensions)};
+    size_t dimensions = vecchia->space.dimensions, sites = vecchia_sites_in_set(vecchia);
+    if (sites < vecchia->sites->tree->count)
+        sites = min_size(sites, max_size(MOST_SITES, vecchia->system->neighbors));
+    *chain = (struct vecchia_chain){
+        .vecchia = vecchia, .most_sites = sites, .places = dev_host_room(run, m * dimensions)};
     struct vecchia_tree tree = {0};
     if (chain->places && vecchia_tree_build(&tree, run, &vecchia->space, table, vecchia->stride, m) &&
         vecchia_plan_make(&chain->plan, run, &tree, max_size(vecchia->system->neighbors, GP_NEIGHBORS), 0)) {
