@@ -13,7 +13,7 @@ bool bands_predict(const struct figure *figure, const double *x, size_t m, struc
     struct model_query query = {.m = m, .x = x, .variance = true, .interval = 0.95};
     if (!request->predict(request->context, request->model, &query, &out->function))
         return false;
-    if (figure->data->noise || request->model->columns.classes.count)
+    if (figure->data->noise || figure->data->exposure || figure_has_classes(figure))
         return true;
     query.include_noise = true;
     if (!request->predict(request->context, request->model, &query, &out->observation))
@@ -53,9 +53,10 @@ static void print_line(struct svg *svg, const struct panel *panel, const struct 
     for (size_t step = 0; step < band->count; step++) {
         size_t i = backwards ? band->count - 1 - step : step;
         double y = panel_y(panel, values[i * band->stride]);
-        if (isfinite(y))
-            svg_print(svg, "%.1f,%.1f ",
-                      panel->box.left + panel->box.width * (double)i / (double)(band->count - 1), y);
+        double x = band->x ? panel_x(panel, band->x[i])
+                           : panel->box.left + panel->box.width * (double)i / (double)(band->count - 1);
+        if (isfinite(x + y))
+            svg_print(svg, "%.1f,%.1f ", x, y);
     }
 }
 

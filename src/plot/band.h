@@ -7,10 +7,10 @@
 #define FUNCTION_COLOUR "#9dc1ee"
 #define OBSERVATION_COLOUR "#dbe9fa"
 
-/* Values at evenly spaced points from one side of a panel to the other, or at the levels of a category. An
- * array of limits may be NULL. */
+/* Values along a panel, or at the levels of a category. An array of limits may be NULL. */
 struct band {
     size_t count, stride;
+    const double *x; /* ascending; NULL is evenly spaced from one side of the panel to the other */
     const double *mean;
     const double *lower, *upper;             /* of the function */
     const double *outer_lower, *outer_upper; /* of a new observation */

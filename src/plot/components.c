@@ -38,7 +38,7 @@ static bool decompose(struct gp_call *call, void *argument) {
               series_components(call, request->model, request->output, parts->time, range.low, range.high,
                                 &parts->components);
     for (size_t i = 0; ok && i < figure->row_count; i++)
-        parts->rest[i] = figure_output(figure, figure->data->y, figure->rows[i]) - parts->rest[i];
+        parts->rest[i] = figure_observed(figure, figure->rows[i]) - parts->rest[i];
     free(x);
     return ok;
 }
@@ -88,8 +88,8 @@ static void draw_rest(struct figure *figure, const struct decomposition *parts, 
     panel_grid(&figure->svg, &panel);
     svg_print(&figure->svg, "<g fill-opacity=\".55\">\n");
     for (size_t i = 0; i < figure->row_count; i++)
-        panel_dot(&figure->svg, &panel, figure->data->x[figure->rows[i] * figure->data->d + parts->time],
-                  parts->rest[i], dot_radius(&panel, figure->row_count), NULL);
+        panel_dot(&figure->svg, &panel, figure_input(figure, figure->rows[i], parts->time), parts->rest[i],
+                  dot_radius(&panel, figure->row_count), NULL);
     svg_print(&figure->svg, "</g>\n");
     panel_frame(&figure->svg, &panel, true);
 }

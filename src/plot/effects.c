@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { MAX_EFFECTS = 12, BAR_PITCH = 20, BAR_HEIGHT = 13, NAME_ROOM = 190, SHARE_ROOM = 250 };
+enum { MAX_EFFECTS = 12, BAR_PITCH = 20, BAR_HEIGHT = 13, NAME_ROOM = 250, SHARE_ROOM = 250 };
 
 struct effects {
     const struct figure *figure;
@@ -66,8 +66,9 @@ bool draw_effects(struct figure *figure) {
         bands[i] = band_of(&e.effects[i]);
         band_extent(&bands[i], &extent);
     }
-    struct panels panels = panels_lay_out(figure, e.count, FIGURE_HEAD + BAR_PITCH * (double)(e.count + 1),
-                                          figure_titled_axis(figure, extent, "change in"));
+    struct panels panels = panels_lay_out(e.count, FIGURE_HEAD + BAR_PITCH * (double)(e.count + 1),
+                                          axis_after("change in", figure_output_axis(figure, extent)),
+                                          panels_levels_foot(figure));
     figure_thin(figure, MAX_DOTS, false);
     figure_begin(figure, panels_bottom(&panels),
                  "Each input's share of the variation, and its effect averaged over the others.");

@@ -36,9 +36,8 @@ void figure_begin(struct figure *figure, double height, const char *note) {
     char shown[48] = "", line[320];
     if (figure->row_count < n)
         snprintf(shown, sizeof shown, ", %zu shown", figure->row_count);
-    snprintf(line, sizeof line, "%s Gaussian process on %zu row%s%s. %s",
-             figure->outline.method == GP_METHOD_EXACT ? "Exact" : "Vecchia", n, n == 1 ? "" : "s", shown,
-             note);
+    snprintf(line, sizeof line, "%zu row%s%s%s. %s", n, n == 1 ? "" : "s", shown,
+             figure->outline.method == GP_METHOD_EXACT ? "" : ", by the Vecchia approximation", note);
     const char *group = figure->request->group;
     struct phrase title = phrase("%s%s%.100s", model->name, group ? ": " : "", group ? group : "");
     struct svg *svg = &figure->svg;
@@ -69,36 +68,45 @@ struct axis figure_input_axis(const struct figure *figure, size_t input) {
     return axis;
 }
 
-struct axis figure_output_axis(const struct figure *figure, struct range range) {
+struct axis figure_target_axis(const struct figure *figure, struct range range) {
     struct axis axis = {.range = range_padded(range, 0.04)};
-    const struct columns *columns = &figure->request->model->columns;
-    set_title(&axis, columns->targets, figure->request->output, figure->data->p, "y");
-    if (columns->classes.count == 2)
-        snprintf(axis.title, sizeof axis.title, "%s",
-                 phrase("P(%.60s is %.60s)", axis.title, columns->classes.labels[1]).text);
+    set_title(&axis, figure->request->model->columns.targets, figure->request->output, figure->data->p, "y");
     return axis;
+}
+
+struct axis figure_output_axis(const struct figure *figure, struct range range) {
+    const struct columns *columns = &figure->request->model->columns;
+    struct axis target = figure_target_axis(figure, range), axis = target;
+    if (figure_has_classes(figure))
+        snprintf(axis.title, sizeof axis.title, "P(%.120s is %.120s)", target.title,
+                 columns->classes.labels[1]);
+    else if (figure->data->exposure)
+        snprintf(axis.title, sizeof axis.title, "%.120s / %.120s", target.title,
+                 columns->exposure ? columns->exposure : "exposure");
+    return axis;
+}
+
+struct axis axis_after(const char *words, struct axis axis) {
+    struct axis titled = axis;
+    snprintf(titled.title, sizeof titled.title, "%.14s %.256s", words, axis.title);
+    return titled;
+}
+
+bool figure_has_classes(const struct figure *figure) {
+    return figure->request->model->columns.classes.count == 2;
 }
 
 double figure_output(const struct figure *figure, const double *values, size_t row) {
     return values[row * figure->data->p + figure->request->output];
 }
 
-struct axis figure_titled_axis(const struct figure *figure, struct range range, const char *words) {
-    struct axis plain = figure_output_axis(figure, range), axis = plain;
-    snprintf(axis.title, sizeof axis.title, "%.14s %.256s", words, plain.title);
-    return axis;
+double figure_input(const struct figure *figure, size_t row, size_t input) {
+    return figure->data->x[row * figure->data->d + input];
 }
 
-struct panel figure_agreement(struct figure *figure, struct range extent, double top) {
-    struct panel panel = {.x = figure_titled_axis(figure, extent, "predicted"),
-                          .y = figure_titled_axis(figure, extent, "observed")};
-    panel.box = (struct box){FIGURE_EDGE + axis_margin(&panel.y, AGREEMENT_SIDE), top, AGREEMENT_SIDE,
-                             AGREEMENT_SIDE};
-    panel_grid(&figure->svg, &panel);
-    svg_print(&figure->svg, "<path stroke=\"" FAINT_INK "\" d=\"M%.1f %.1fl%d -%d\"/>\n", panel.box.left,
-              top + AGREEMENT_SIDE, AGREEMENT_SIDE, AGREEMENT_SIDE);
-    panel_frame(&figure->svg, &panel, true);
-    return panel;
+double figure_observed(const struct figure *figure, size_t row) {
+    const struct gp_data *data = figure->data;
+    return figure_output(figure, data->y, row) / (data->exposure ? data->exposure[row] : 1);
 }
 
 bool figure_analyse(const struct figure *figure, device_work *work, void *argument) {

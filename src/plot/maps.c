@@ -101,9 +101,11 @@ struct observed {
 };
 
 static void measure_observed(const struct figure *figure, struct observed *out) {
-    const struct gp_data *data = figure->data;
-    out->margin = margin_measure(&(struct gp_data){.n = data->n, .d = data->p, .x = data->y},
-                                 figure->request->output, out->room);
+    double values[MARGIN_VALUES];
+    size_t stride = divide_up(figure->data->n, MARGIN_VALUES), n = divide_up(figure->data->n, stride);
+    for (size_t i = 0; i < n; i++)
+        values[i] = figure_observed(figure, i * stride);
+    out->margin = margin_measure(&(struct gp_data){.n = n, .d = 1, .x = values}, 0, out->room);
     double count = (double)out->margin.count, mean = 0;
     for (size_t i = 0; i < out->margin.count; i++)
         mean += out->room[i] / count;
@@ -188,19 +190,33 @@ static void draw_colour_bar(struct svg *svg, const struct map *map, struct box b
     panel_scale(svg, &scale);
 }
 
-static void draw_dots(struct figure *figure, const struct layout *layout, const struct panel *panel,
-                      const struct map *colours) {
-    const struct gp_data *data = figure->data;
-    double radius = dot_radius(panel, figure->row_count / 2) + (colours ? 1 : -0.3);
-    svg_print(&figure->svg,
-              colours ? "<g stroke=\"#d0d7de\" stroke-width=\".8\">\n" : "<g fill-opacity=\".7\">\n");
-    for (size_t i = 0; i < figure->row_count; i++) {
-        const double *x = data->x + 2 * figure->rows[i];
-        double y = figure_output(figure, data->y, figure->rows[i]);
-        panel_dot(&figure->svg, panel, x[layout->across], x[layout->up], radius,
-                  colours ? level_colour(colours, floor((y - colours->scale.low) / colours->step)).text
-                          : NULL);
+static double level_of(const struct map *map, double value) {
+    return floor((value - map->scale.low) / map->step);
+}
+
+/* Light dots get a dark ring and dark ones a light ring, since each lies on about its own colour. */
+static void draw_coloured_dots(struct figure *figure, const struct layout *layout, const struct panel *panel,
+                               const struct map *map) {
+    double radius = dot_radius(panel, figure->row_count / 2) + 1;
+    for (int light = 0; light < 2; light++) {
+        svg_print(&figure->svg, "<g stroke=\"%s\" stroke-width=\".8\">\n", light ? FAINT_INK : "#d0d7de");
+        for (size_t i = 0; i < figure->row_count; i++) {
+            size_t row = figure->rows[i];
+            double level = level_of(map, figure_observed(figure, row));
+            if (isfinite(level) && (2 * level >= (double)map->levels) == light)
+                panel_dot(&figure->svg, panel, figure_input(figure, row, layout->across),
+                          figure_input(figure, row, layout->up), radius, level_colour(map, level).text);
+        }
+        svg_print(&figure->svg, "</g>\n");
     }
+}
+
+static void draw_plain_dots(struct figure *figure, const struct layout *layout, const struct panel *panel) {
+    double radius = dot_radius(panel, figure->row_count / 2) - 0.3;
+    svg_print(&figure->svg, "<g fill-opacity=\".7\">\n");
+    for (size_t i = 0; i < figure->row_count; i++)
+        panel_dot(&figure->svg, panel, figure_input(figure, figure->rows[i], layout->across),
+                  figure_input(figure, figure->rows[i], layout->up), radius, NULL);
     svg_print(&figure->svg, "</g>\n");
 }
 
@@ -217,8 +233,10 @@ static void draw_map(struct figure *figure, const struct layout *layout, const s
     for (size_t veil = 0; !second && veil < COUNT_OF(VEILS); veil++)
         contour_fill(svg, map->ignorance, *box, VEILS[veil], "#fff");
     svg_print(svg, "</g>\n");
-    if (second || figure->row_count <= COLOURED_DOTS)
-        draw_dots(figure, layout, &panel, second ? NULL : map);
+    if (second)
+        draw_plain_dots(figure, layout, &panel);
+    else if (figure->row_count <= COLOURED_DOTS)
+        draw_coloured_dots(figure, layout, &panel, map);
     panel_frame(svg, &panel, !second);
     char title[320];
     snprintf(title, sizeof title, "%s of %s", map->title, figure_output_axis(figure, map->scale).title);

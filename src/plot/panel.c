@@ -1,11 +1,10 @@
 #include "plot/panel.h"
 
 #include <math.h>
-#include <string.h>
 
 #define GRID_COLOUR "#e8ebee"
 
-enum { TICK = 4, TITLE_ROOM = 22 };
+enum { TICK = 4, TITLE_ROOM = 22, SLANTED_WIDTH = 108 };
 
 static struct ticks x_ticks(const struct panel *panel) {
     struct ticks ticks = {0};
@@ -55,24 +54,34 @@ void panel_grid(struct svg *svg, const struct panel *panel) {
     rule_y(svg, panel, panel->box.width, GRID_COLOUR);
 }
 
-/* Names lie flat if they all fit so, and otherwise slant. Returns the room that this takes beyond the usual.
- */
+static double widest_of(const char *const *labels, size_t count) {
+    double widest = 0;
+    for (size_t level = 0; level < count; level++)
+        widest = fmax(widest, svg_text_width(labels[level]));
+    return widest;
+}
+
+double levels_foot(const char *const *labels, size_t count) {
+    static const double RISE = 0.8; /* of slanted text, for each pixel of its width */
+    return fmax(RISE * fmin(widest_of(labels, count), SLANTED_WIDTH) - 8, 0);
+}
+
+/* Names slant if that shows more of them. Returns the room that this takes beyond the usual. */
 static double label_levels(struct svg *svg, const struct panel *panel) {
-    enum { LEAST_PITCH = 12, SLANTED_WIDTH = 66 };
+    enum { LEAST_PITCH = 12 };
     double pitch = panel_x(panel, 1) - panel_x(panel, 0), bottom = panel->box.top + panel->box.height;
     size_t count = (size_t)ceil(panel->x.range.high);
-    bool flat = true;
-    for (size_t level = 0; level < count; level++)
-        flat &= (double)(strlen(panel->x.labels[level]) + 1) * CHARACTER_WIDTH <= pitch;
+    double room = pitch * (CHARACTER_WIDTH - 1) / CHARACTER_WIDTH - TICK;
+    bool flat = room >= fmin(widest_of(panel->x.labels, count), SLANTED_WIDTH);
     for (size_t level = 0; level < count; level += (size_t)ceil(LEAST_PITCH / pitch)) {
         if (flat)
             svg_text(svg, panel_x(panel, (double)level), bottom + 18, TEXT_MIDDLE, panel->x.labels[level],
-                     INFINITY);
+                     room);
         else
             svg_text(svg, panel_x(panel, (double)level) + 4, bottom + 10, TEXT_SLANTED,
                      panel->x.labels[level], SLANTED_WIDTH);
     }
-    return flat ? 0 : LEVELS_FOOT;
+    return flat ? 0 : levels_foot(panel->x.labels, count);
 }
 
 /* A label at the very end of the axis moves inwards, clear of the next panel or the page's edge, and is left

@@ -16,8 +16,11 @@ struct panel {
     struct axis x, y;
 };
 
-/* The room under the frame for labels and a title, and how much more a category may need. */
-enum { PANEL_FOOT = 46, LEVELS_FOOT = 44 };
+/* The room under the frame for labels and a title. */
+enum { PANEL_FOOT = 46 };
+
+/* How much more these levels of a category need when their names slant. */
+double levels_foot(const char *const *labels, size_t count);
 
 /* The room to the left of a frame of this height. */
 double axis_margin(const struct axis *y, double height);

@@ -15,7 +15,9 @@ struct panels {
     struct axis y;
 };
 
-struct panels panels_lay_out(const struct figure *figure, size_t count, double top, struct axis y);
+/* `foot` is more room under each row, such as the names of the figure's levels need. */
+struct panels panels_lay_out(size_t count, double top, struct axis y, double foot);
+double panels_levels_foot(const struct figure *figure);
 double panels_bottom(const struct panels *panels);
 /* The panel in this place, for `values` of this input. */
 struct panel panels_at(const struct figure *figure, const struct panels *panels, size_t place, size_t input,

@@ -1,7 +1,11 @@
 #include "plot/views.h"
 
+#include "model/explain/inputs.h"
+
 #include <math.h>
 #include <stdlib.h>
+
+enum { MOST_LEVEL_PANELS = 12 };
 
 const char *const plot_view_names[VIEWS] = {"fit", "effects", "components", "checks"};
 
@@ -40,10 +44,20 @@ static bool choose_range(struct figure *figure, size_t input) {
 }
 
 static bool draw_fit(struct figure *figure) {
-    const struct columns *columns = &figure->request->model->columns;
-    if (columns->d > 2 || columns_is_category(columns, 0) || columns_is_category(columns, columns->d - 1))
+    const struct model *model = figure->request->model;
+    const struct columns *columns = &model->columns;
+    bool first_is_category = columns_is_category(columns, 0);
+    size_t time = 0, category = first_is_category ? 0 : 1;
+    if (columns->d == 1)
+        return first_is_category ? draw_slices(figure) : draw_curve(figure);
+    if (inputs_find_time(model, &time))
+        return draw_timeline(figure, time);
+    if (columns->d > 2 || (first_is_category && columns_is_category(columns, 1)))
         return draw_slices(figure);
-    return columns->d == 1 ? draw_curve(figure) : draw_maps(figure);
+    if (!columns_is_category(columns, category))
+        return draw_maps(figure);
+    return columns->categories[category].count <= MOST_LEVEL_PANELS ? draw_levels(figure, category)
+                                                                    : draw_slices(figure);
 }
 
 static bool draw(struct figure *figure) {

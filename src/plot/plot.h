@@ -4,7 +4,7 @@
 #include "model/predict.h"
 
 enum plot_view {
-    VIEW_FIT,        /* a curve for one input, maps for two, slices and leave-one-out for more */
+    VIEW_FIT,        /* the data and the model: curves, maps, or slices and leave-one-out */
     VIEW_EFFECTS,    /* each input's share and main effect */
     VIEW_COMPONENTS, /* a series' trend, seasons and the rest */
     VIEW_CHECKS,     /* held-out predictions against observations */

@@ -3,8 +3,10 @@
 
 #include "base/util.h"
 #include "model/explain/inputs.h"
+#include "plot/agreement.h"
 #include "plot/band.h"
 #include "plot/panels.h"
+#include "table/text/words.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,33 +39,26 @@ static bool predict_slices(const struct figure *figure, struct slices *slices) {
     return ok;
 }
 
-static void draw_scores(struct figure *figure, const struct gp_loo *loo, double left, double top) {
-    char lines[3][64];
-    snprintf(lines[0], sizeof lines[0], "Root mean squared error: %.4g", figure_output(figure, loo->rmse, 0));
-    snprintf(lines[1], sizeof lines[1], "Negative log predictive density: %.4g",
-             figure_output(figure, loo->nlpd, 0));
-    snprintf(lines[2], sizeof lines[2], "Within the 95%% interval: %.1f%%",
-             100 * figure_output(figure, loo->coverage95, 0));
-    svg_text(&figure->svg, left, top + 14, TEXT_TITLE, "Leave-one-out", INFINITY);
-    svg_text(&figure->svg, left, top + 34, TEXT_NOTE, "Each row predicted from all the others.", INFINITY);
-    for (size_t i = 0; i < COUNT_OF(lines); i++)
-        svg_text(&figure->svg, left, top + 62 + 20 * (double)i, TEXT_START, lines[i], INFINITY);
-}
-
 static void draw_loo(struct figure *figure, const struct gp_loo *loo, double top) {
-    struct range extent = EMPTY_RANGE;
-    for (size_t i = 0; i < figure->row_count; i++) {
-        range_include(&extent, figure_output(figure, figure->data->y, figure->rows[i]));
-        range_include(&extent, figure_output(figure, loo->mean, figure->rows[i]));
-    }
-    struct panel panel = figure_agreement(figure, extent, top);
-    svg_print(&figure->svg, "<g fill-opacity=\".55\">\n");
-    for (size_t i = 0; i < figure->row_count; i++)
-        panel_dot(&figure->svg, &panel, figure_output(figure, loo->mean, figure->rows[i]),
-                  figure_output(figure, figure->data->y, figure->rows[i]),
-                  dot_radius(&panel, figure->row_count / 3), NULL);
-    svg_print(&figure->svg, "</g>\n");
-    draw_scores(figure, loo, panel.box.left + AGREEMENT_SIDE + 32, top);
+    enum { LINE = 20 };
+    struct svg *svg = &figure->svg;
+    struct agreement agreement = {
+        .count = figure->data->n, .stride = figure->data->p, .mean = loo->mean + figure->request->output};
+    double left = agreement_draw(figure, &agreement, top) + 32, scores = top + 62;
+    svg_text(svg, left, top + 14, TEXT_TITLE, "Leave-one-out", INFINITY);
+    svg_text(svg, left, top + 34, TEXT_NOTE, "Each row predicted from all the others.", INFINITY);
+    svg_text(svg, left, scores, TEXT_START,
+             phrase("Root mean squared error: %.4g", figure_output(figure, loo->rmse, 0)).text, INFINITY);
+    svg_text(svg, left, scores + LINE, TEXT_START,
+             phrase("Negative log predictive density: %.4g", figure_output(figure, loo->nlpd, 0)).text,
+             INFINITY);
+    if (figure_has_classes(figure))
+        agreement_describe_classes(figure, &agreement, left, scores + 2 * LINE);
+    else
+        svg_text(
+            svg, left, scores + 2 * LINE, TEXT_START,
+            phrase("Within the 95%% interval: %.1f%%", 100 * figure_output(figure, loo->coverage95, 0)).text,
+            INFINITY);
 }
 
 /* For a model without leave-one-out, the request's error says why. */
@@ -71,8 +66,8 @@ static void draw_all(struct figure *figure, const struct slices *slices, bool ha
     struct band all = bands_part(figure, &slices->bands, 0, slices->starts[slices->count]);
     struct range extent = EMPTY_RANGE;
     band_extent(&all, &extent);
-    struct panels panels =
-        panels_lay_out(figure, slices->count, FIGURE_HEAD, figure_output_axis(figure, extent));
+    struct panels panels = panels_lay_out(slices->count, FIGURE_HEAD, figure_output_axis(figure, extent),
+                                          panels_levels_foot(figure));
     char note[128] = "";
     double top = panels_bottom(&panels) + 12;
     if (figure->data->d > 1)
@@ -80,7 +75,7 @@ static void draw_all(struct figure *figure, const struct slices *slices, bool ha
                  slices->count < figure->data->d ? "the first" : "the", slices->count);
     figure_thin(figure, DOTS, false);
     figure_begin(figure, top + (has_loo ? AGREEMENT_SIDE + PANEL_FOOT : 16), note);
-    band_legend(&figure->svg, &all, true);
+    band_legend(&figure->svg, &all, false);
     for (size_t j = 0; j < slices->count; j++) {
         struct band band =
             bands_part(figure, &slices->bands, slices->starts[j], slices->starts[j + 1] - slices->starts[j]);

@@ -46,20 +46,42 @@ static void put_character(struct svg *svg, const char *at, int length) {
         svg_print(svg, "%.*s", length, at);
 }
 
+static int character_length(const char *at) {
+    int length = 1;
+    while ((at[length] & 0xc0) == 0x80)
+        length++;
+    return length;
+}
+
+/* Most characters of three bytes or more are East Asian, and twice as wide. */
+static double character_width(const char *at) {
+    return (character_length(at) < 3 ? 1 : 2) * (CHARACTER_WIDTH - 1);
+}
+
+double svg_text_width(const char *text) {
+    double width = 0;
+    for (const char *at = text; *at; at += character_length(at))
+        width += character_width(at);
+    return width;
+}
+
+/* The cut is made inside, since labels that start alike tend to differ at the end. */
 void svg_escape(struct svg *svg, const char *text, double width) {
+    static const double HEAD_SHARE = 0.6;
     json_t *valid = json_text(text);
     svg->failed |= !valid;
-    for (const char *at = valid ? json_string_value(valid) : ""; *at;) {
-        int length = 1;
-        while ((at[length] & 0xc0) == 0x80)
-            length++;
-        width -= length < 3 ? CHARACTER_WIDTH - 1 : 2 * CHARACTER_WIDTH - 2;
-        if (width < 0 && at[length]) {
+    const char *at = valid ? json_string_value(valid) : "";
+    double whole = svg_text_width(at), room = width - 2 * CHARACTER_WIDTH, start = 0;
+    for (bool is_cut = false; *at; at += character_length(at)) {
+        double end = start + character_width(at);
+        if (whole <= width || end <= HEAD_SHARE * room + CHARACTER_WIDTH ||
+            whole - start <= (1 - HEAD_SHARE) * room) {
+            put_character(svg, at, character_length(at));
+        } else if (!is_cut) {
             svg_print(svg, "…");
-            break;
+            is_cut = true;
         }
-        put_character(svg, at, length);
-        at += length;
+        start = end;
     }
     json_decref(valid);
 }

@@ -27,6 +27,8 @@ char *svg_close(struct svg *svg, size_t *size);
 /* Markup. Users' text goes through svg_escape() or svg_text() instead. */
 void svg_print(struct svg *svg, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* About how wide it is. */
+double svg_text_width(const char *text);
 /* Any bytes as character data, cut with an ellipsis to about `width`. */
 void svg_escape(struct svg *svg, const char *text, double width);
 

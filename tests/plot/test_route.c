@@ -181,7 +181,60 @@ START_TEST(a_series_has_components_and_a_forecast_to_check) {
     ck_assert(count_of(">trend<") && count_of(">every 7 days<") && count_of(">the rest<") &&
               count_of("<circle") == 56);
     draw("?view=checks");
-    ck_assert(count_of("The last 9 forecast") && count_of("<circle") == 18);
+    ck_assert(count_of("The last 9 are forecast") && count_of("<circle") == 18);
+}
+
+START_TEST(a_horizon_extends_the_axis) {
+    fit_table("/fit?model=m&kernel=matern32", "day,y\n2020-01-01,1\n2021-01-01,3\n2022-01-01,2\n");
+    draw("?horizon=5");
+    ck_assert(count_of(">2027<") && !count_of(">2028<"));
+    expect_error(daemon_get(daemon_shared(), "/models/m/plot.svg?horizon=0"), 400, "whole number");
+    expect_error(daemon_get(daemon_shared(), "/models/m/plot.svg?horizon=1&to=2030"), 400, "either");
+}
+
+START_TEST(a_series_with_other_inputs_is_drawn_through_its_rows) {
+    fit_table("/fit?model=m&kernel=matern32",
+              "price,day,y\n5,2020-01-03,1\n7,2020-01-01,3\n4,2020-01-02,2\n");
+    draw("");
+    ck_assert(count_of("<polyline") == 1 && count_of("<circle") == 3 && count_of(">day<"));
+    /* The line starts above the second row, which is the earliest. */
+    assert_close(number_after(strstr(drawn.body, "<polyline"), "points=\"", 0),
+                 number_after(drawn.body, "cx=\"", 1), 0.01);
+}
+
+START_TEST(a_number_and_a_category_give_a_panel_for_each_level) {
+    fit_shops("/fit?model=m&kernel=matern32&x=kind,size");
+    draw("");
+    ck_assert(count_of("<polyline") == 2 && count_of(">stall<") == 1 && count_of("<circle") == 56);
+}
+
+START_TEST(counts_are_drawn_as_rates) {
+    fit_table("/fit?model=m&kernel=matern32&likelihood=poisson&exposure=hours",
+              "t,hours,calls\n0,100,200\n1,400,800\n2,100,300\n");
+    draw("");
+    ck_assert(count_of(">calls / hours<") && count_of("<polygon") == 1 && !count_of(">800<"));
+    assert_close(number_after(drawn.body, "cy=\"", 0), number_after(drawn.body, "cy=\"", 1), 0.01);
+}
+
+START_TEST(a_yes_or_no_is_checked_by_shares) {
+    char table[1024] = "dose,cured\n";
+    for (int i = 0; i < 60; i++)
+        snprintf(table + strlen(table), sizeof table - strlen(table), "%d,%s\n", i * i,
+                 i < 45 ? "no" : "yes");
+    fit_table("/fit?model=m&kernel=matern32", table);
+    draw("?view=checks");
+    ck_assert(count_of("<circle") <= 10 && count_of("commoner class: 75.0%") && !count_of(">covered<"));
+    ck_assert_double_gt(number_after(drawn.body, "class right: ", 0), 90);
+}
+
+START_TEST(a_wild_row_does_not_flatten_the_curve) {
+    char table[1024] = "t,y\n";
+    for (int i = 0; i < 60; i++)
+        snprintf(table + strlen(table), sizeof table - strlen(table), "%d,%d\n", i, i == 9 ? 777 : i % 2);
+    fit_table("/fit?model=m&mean=0&noise_variance=1&kernel=%7B%22variance%22:1e-6,%22length_scale%22:1%7D",
+              table);
+    draw("");
+    ck_assert(count_of("<circle") == 59 && count_of(">777<") && !count_of(">100<"));
 }
 
 /* A veil is a path that starts with a move; an empty one has none. */
@@ -205,6 +258,12 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, categories_are_named_as_text_in_every_view, 0, 2);
     tcase_add_test(tests, a_group_is_named_in_the_title);
     tcase_add_test(tests, a_series_has_components_and_a_forecast_to_check);
+    tcase_add_test(tests, a_horizon_extends_the_axis);
+    tcase_add_test(tests, a_series_with_other_inputs_is_drawn_through_its_rows);
+    tcase_add_test(tests, a_number_and_a_category_give_a_panel_for_each_level);
+    tcase_add_test(tests, counts_are_drawn_as_rates);
+    tcase_add_test(tests, a_yes_or_no_is_checked_by_shares);
+    tcase_add_test(tests, a_wild_row_does_not_flatten_the_curve);
     tcase_add_test(tests, a_map_fades_only_away_from_the_data);
     tcase_add_loop_test(tests, a_single_row_can_be_drawn, 1, 4);
 }

@@ -92,10 +92,10 @@ START_TEST(text_stays_text) {
     struct svg svg;
     svg_open(&svg, 100, 100);
     svg_text(&svg, 0, 0, TEXT_START, "<a>&\"\x01\xef\xbf\xbfé\xff", INFINITY);
-    svg_text(&svg, 0, 0, TEXT_START, "ééééééééé", 20);
+    svg_text(&svg, 0, 0, TEXT_START, "aéééééééééééz", 50);
     char *markup = svg_close(&svg, &(size_t){0});
     ck_assert_ptr_nonnull(strstr(markup, ">&#60;a&#62;&#38;&#34;  é\xef\xbf\xbd</text>"));
-    ck_assert_ptr_nonnull(strstr(markup, ">ééé…</text>"));
+    ck_assert_ptr_nonnull(strstr(markup, ">aééé…éz</text>"));
     free(markup);
 }
 

@@ -29,6 +29,9 @@ static const struct field plot_rows[] = {
      .meaning = "Where each input's axis starts: numbers or dates, separated by commas.",
      TEXT_AT(from)},
     {.name = "to", .meaning = "Where each ends.", TEXT_AT(to)},
+    {.name = "horizon",
+     .meaning = "In place of to: this many steps after the end of a series.",
+     TEXT_AT(horizon)},
 };
 
 const struct field_set plot_fields = {FIELD_ROWS(plot_rows)};

@@ -6,7 +6,7 @@
 
 /* Start it as zeros, and clear it whether or not reading succeeds. A text that was left out is NULL. */
 struct inspection {
-    const char *group, *output, *from, *to;
+    const char *group, *output, *from, *to, *horizon;
     enum plot_view view;
     json_t *texts; /* what the others point into */
 };

@@ -10,6 +10,7 @@
 #include "table/text/words.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The largest figure's text and query points. */
@@ -59,6 +60,26 @@ static bool read_ends(const struct model *model, const char *name, const char *l
                 "%s takes one value for each input, and the model has %zu", name, model->rows.data.d);
 }
 
+static bool read_horizon(const struct model *model, const struct inspection *asked, double *to,
+                         struct error *err) {
+    enum { MOST_STEPS = 100000 };
+    double steps = 0;
+    if (!asked->horizon)
+        return true;
+    if (!read_number(asked->horizon, &steps) || !(steps >= 1 && steps <= MOST_STEPS) || steps != floor(steps))
+        return fail(err, ERROR_INVALID, "out_of_range", "horizon",
+                    "horizon must be a whole number from 1 to %d", MOST_STEPS);
+    if (!isnan(to[0]))
+        return fail(err, ERROR_INVALID, "conflicting_fields", "horizon", "give either horizon or to");
+    struct model_horizon points;
+    bool ok = model_horizon(model, (size_t)steps, &points, err);
+    if (ok)
+        to[0] = points.x[points.m - 1];
+    free(points.x);
+    free(points.groups);
+    return ok;
+}
+
 static bool read_output(const struct model *model, const char *text, size_t *output, struct error *err) {
     struct column_names targets = {(const char *const *)model->columns.targets, model->rows.data.p, "output"};
     json_t *wanted = text ? json_text(text) : NULL;
@@ -92,6 +113,7 @@ static bool plot(struct exchange *exchange, struct model *model, const struct in
     answer->content_type = "image/svg+xml";
     return read_output(model, asked->output, &request.output, err) &&
            read_ends(model, "from", asked->from, from, err) && read_ends(model, "to", asked->to, to, err) &&
+           read_horizon(model, asked, to, err) &&
            exchange_reserve(exchange, PLOT_BYTES + PLOT_BYTES_PER_INPUT * model->columns.d) &&
            (answer->bytes = plot_model(&request, &answer->size)) != NULL;
 }
