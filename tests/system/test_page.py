@@ -1,5 +1,7 @@
 """The web page in Debian's Chromium. SCREENSHOTS=FOLDER in the environment keeps a picture of each test."""
 
+import csv
+import io
 import os
 import tempfile
 import unittest
@@ -14,7 +16,7 @@ TOKEN = "a-token-for-the-page-test"
 SIGNED = {"Authorization": f"Bearer {TOKEN}"}
 MARKUP = "<img src=x onerror=alert(1)>"
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=60_000)
 
 
 class Page(unittest.TestCase):
@@ -53,26 +55,42 @@ class Page(unittest.TestCase):
         if folder := os.environ.get("SCREENSHOTS"):
             self.page.screenshot(path=Path(folder, f"{name}.png"), full_page=True, caret="initial")
 
-    def drop(self, name, text):
-        expect(self.page.locator("#drop")).to_be_visible()
+    def drop(self, name, text, zone="#drop"):
+        expect(self.page.locator(zone)).to_be_visible()
         script = """([name, text]) => {
             const transfer = new DataTransfer();
             transfer.items.add(new File([text], name));
             return transfer;
         }"""
         transfer = self.page.evaluate_handle(script, [name, text])
-        self.page.dispatch_event("#drop", "drop", {"dataTransfer": transfer})
+        self.page.dispatch_event(zone, "drop", {"dataTransfer": transfer})
 
     def expect_plot(self):
+        expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
+        expect(self.page.locator("#plot")).to_be_visible()
         expect(self.page.locator("#plot")).to_have_js_property("naturalWidth", 900)
-        expect(self.page.locator("#plot-note")).to_be_hidden()
+
+    def plotted(self):
+        self.expect_plot()
+        return self.saved("#save-plot").decode()
+
+    def fit(self, name, text, **roles):
+        self.drop(name, text)
+        for column, role in roles.items():
+            self.page.get_by_label(f"Use of {column}").select_option(role)
+        self.page.click("#start")
+        expect(self.page.locator("#summary:visible, .error:visible")).to_have_id("summary")
+
+    def predictions(self):
+        expect(self.page.locator("#answer")).to_be_visible()
+        return list(csv.DictReader(io.StringIO(self.saved("#download").decode("utf-8-sig"))))
 
     def saved(self, button):
         with self.page.expect_download() as download:
             self.page.click(button)
         return download.value.path().read_bytes()
 
-    def test_a_csv_becomes_a_plotted_forecast_with_a_token(self):
+    def test_groups_are_forecast_with_a_token(self):
         page = self.visit(self.locked)
         page.fill("#token", "wrong")
         page.keyboard.press("Enter")
@@ -82,78 +100,86 @@ class Page(unittest.TestCase):
         expect(page.locator("#device")).to_contain_text(self.locked.ask(request("/health"))["device"]["name"])
         expect(page.locator("#memory-text")).to_contain_text("MiB")
 
-        self.drop(
-            "co2 weekly.csv", "".join(Path("examples/co2-weekly.csv").read_text().splitlines(True)[:600])
-        )
-        page.fill("#period", "365.25")
-        page.select_option("#mean", "linear")
-        page.click("#start")
-        expect(page.locator("#model-name")).to_have_text("co2-weekly")
-        expect(page.locator("#parameters")).to_contain_text("365.25")
-        expect(page.locator("#warnings")).to_contain_text("missing")
-        self.expect_plot()
-        page.fill("#to", "1975-06-01")
-        page.keyboard.press("Enter")
-        self.expect_plot()
-        self.assertIn(b">1974<", self.saved("#save-plot"))
+        self.fit("my shops.csv", Path("examples/shops.csv").read_text(), shop="group")
+        expect(page.locator("#model-name")).to_have_text("my-shops")
+        page.select_option("#group", "Old Town")
+        self.assertIn(">my-shops: Old Town<", self.plotted())
+        expect(page.locator("#summary")).to_contain_text("season")
+        page.fill("#horizon", "24")
+        page.click("#ask")
+        rows = self.predictions()
+        self.assertEqual((len(rows), rows[0]["month"], rows[-1]["shop"]), (72, "2025-01-01", "Millside"))
+        self.assertIn(">2026<", self.plotted())
+        self.photograph("page")
+        page.get_by_label("Components").check()
+        self.assertIn(">trend<", self.plotted())
         self.assertEqual(
-            self.saved("#export"), self.locked.call(request("/models/co2-weekly/file", headers=SIGNED))
+            self.saved("#export"), self.locked.call(request("/models/my-shops/file", headers=SIGNED))
         )
 
-    def test_columns_are_picked_and_their_names_stay_text(self):
+    def test_a_table_predicts_typed_values_and_a_file_and_is_explained(self):
         page = self.visit(self.open)
-        rows = "".join(f"<b>{i}</b>;{i % 5},5;{i * i % 7};{i}\n" for i in range(8))
-        self.drop("<i>.csv", f"site;{MARKUP};depth;other\n{rows}")
-        page.get_by_label(f"Use of {MARKUP}").select_option("target")
-        page.get_by_label("Use of other").select_option("unused")
-        page.fill("#name", "markup")
-        page.select_option("#kernel", "matern32")
-        page.click("#start")
-        expect(page.locator("#facts")).to_contain_text(MARKUP)
+        self.fit("houses.csv", Path("examples/houses.csv").read_text())
+        expect(page.get_by_label("Use of id")).to_have_value("unused")
+        expect(page.locator("#facts")).to_contain_text("left out: id")
+        typed = page.locator("#typed")
+        typed.get_by_label("district").select_option("Millside")
+        typed.get_by_label("area_m2").fill("120")
+        page.click("#ask")
+        point = [["Millside", 120, None, "black"]]
+        expected = self.open.ask(
+            json_request("/predict", model="houses", x=point, interval=0.95, include_noise=True)
+        )
+        self.assertEqual(float(self.predictions()[0]["upper"]), expected["upper"][0])
+
+        page.get_by_label("A file", exact=True).check()
+        self.drop("new.csv", 'door,note,age,area_m2,district\nred,"a, ""b""",5,80,Moon\n', "#points")
+        self.assertEqual(self.predictions()[0]["note"], 'a, "b"')
+        expect(page.locator("#results td").last).to_have_text('a, "b"')
+        expect(page.locator("#answer-warnings")).to_contain_text("Moon")
+
+        page.click("#explain summary")
+        expect(page.locator("#explanation td").first).to_have_text("area_m2")
+        page.click("#details summary")
+        for view, words in {"Checks": "lowest third", "Effects": "with interactions"}.items():
+            page.get_by_label(view).check()
+            self.assertIn(words, self.plotted())
+        self.photograph("table")
+        page.set_viewport_size({"width": 390, "height": 800})
+        self.assertEqual(page.evaluate("document.documentElement.scrollWidth"), 390)
+
+    def test_counts_take_an_exposure_and_numbers_can_be_categories(self):
+        page = self.visit(self.open)
+        rows = "".join(f"{i % 2 + 7},{(i + 1) * 10 * (1 + 2 * (i % 2))},{(i + 1) * 10}\n" for i in range(20))
+        self.fit("calls.csv", f"desk,calls,hours\n{rows}", desk="category", calls="target", hours="exposure")
+        page.locator("#typed").get_by_label("desk").select_option("8")
+        page.locator("#typed").get_by_label("hours").fill("100")
+        page.click("#ask")
+        self.assertAlmostEqual(float(self.predictions()[0]["mean"]), 300, delta=15)
+
+    def test_names_and_labels_stay_text(self):
+        page = self.visit(self.open)
+        rows = "".join(f"<i>{i % 2};{[MARKUP, '<b>'][i // 2 % 2]};{i},5;{i * i % 7}\n" for i in range(24))
+        self.fit("<i>.csv", f"site;<b>kind;{MARKUP};<i>y\n{rows}", site="group")
+        page.click("#ask")
+        page.click("#explain summary")
+        for part in "#columns", "#facts", "#typed", "#results", "#explanation":
+            expect(page.locator(part)).to_contain_text(MARKUP)
         self.expect_plot()
-        model = self.open.ask(request("/models/markup"))
-        self.assertEqual((model["inputs"], model["target"]), (["depth"], MARKUP))
         self.assertEqual(page.locator("img:not(#plot), b, i").count(), 0)
 
-    def test_the_daemon_gives_the_roles_and_labels_stay_text(self):
+    def test_options_change_the_columns_and_refusals_are_shown(self):
         page = self.visit(self.open)
-        rows = "".join(
-            f"{i},{[MARKUP, 'plain'][i % 2]},{i * 7 % 12}.5,{i % 2 + i * 7 % 12}\n" for i in range(12)
-        )
-        self.drop("labels.csv", f"id,kind,size,price\n{rows}")
-        for name, use in {"id": "", "kind": "category", "size": "x", "price": "y"}.items():
-            expect(page.get_by_label(f"Use of {name}")).to_have_value(use)
-        page.click("#start")
-        expect(page.locator("#facts")).to_contain_text(MARKUP)
-        expect(page.locator("#facts")).to_contain_text("left out: id")
-        expect(page.locator("#summary")).to_be_visible()
-        self.expect_plot()
-        self.assertEqual(page.locator("img:not(#plot)").count(), 0)
-
-    def test_a_column_divides_the_rows_into_groups(self):
-        page = self.visit(self.open)
-        self.drop("shops.csv", "shop,t,y\n" + "".join(f"{i % 2},{i // 2},{i * i % 7}\n" for i in range(12)))
-        page.get_by_label("Use of shop").select_option("group")
-        page.click("#start")
-        expect(page.locator("#summary")).to_contain_text("2 groups")
-        page.fill("#group", "1")
-        page.keyboard.press("Enter")
-        self.expect_plot()
-
-    def test_a_refusal_is_shown(self):
-        page = self.visit(self.open)
-        self.drop("broken.csv", "t,level\n1,2\n2,3\n3,5\n")
-        page.fill("#more", "kernal=rbf")
-        page.click("#start")
-        expect(page.locator("#fit-error")).to_contain_text("kernal")
-
-    def test_reading_options_change_the_columns(self):
-        page = self.visit(self.open)
+        self.drop("book.xlsx", "PK")
+        expect(page.locator("#fit-error")).to_contain_text("as CSV")
         self.drop("numbered.csv", "1990,2000\n1,2\n2,3\n3,5\n")
         expect(page.get_by_label("Use of column 1")).to_be_visible()
-        page.fill("#more", "header=true")
+        page.click("#options summary")
+        page.fill("#more", "header=true&kernal=rbf")
         page.keyboard.press("Tab")
-        expect(page.get_by_label("Use of 2000")).to_have_value("y")
+        expect(page.get_by_label("Use of 2000")).to_have_value("target")
+        page.click("#start")
+        expect(page.locator("#fit-error")).to_contain_text("kernal")
 
     def test_a_job_shows_progress_and_can_be_cancelled(self):
         x = np.random.default_rng(0).random((8000, 8))
@@ -175,11 +201,7 @@ class Page(unittest.TestCase):
         page = self.visit(self.open, "#pair")
         self.expect_plot()
         page.select_option("#output", "1")
-        self.expect_plot()
-        self.assertIn(b"Mean of y[1]", self.saved("#save-plot"))
-        page.set_viewport_size({"width": 400, "height": 800})
-        self.assertEqual(page.evaluate("document.documentElement.scrollWidth"), 400)
-        self.photograph("narrow")
+        self.assertIn("Mean of y[1]", self.plotted())
         page.click("#delete")
         expect(page.locator("#models a", has_text="pair")).to_have_count(0)
         self.assertNotIn("pair", [entry["model"] for entry in self.open.ask(request("/models"))["models"]])

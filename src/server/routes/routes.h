@@ -24,8 +24,7 @@ bool route_describe(struct exchange *exchange);
 bool route_explain(struct exchange *exchange);
 bool route_plot(struct exchange *exchange);
 bool route_page(struct exchange *exchange);
-bool route_page_script(struct exchange *exchange);
-bool route_page_style(struct exchange *exchange);
+bool route_page_file(struct exchange *exchange);
 
 bool route_list_jobs(struct exchange *exchange);
 bool route_describe_job(struct exchange *exchange);
