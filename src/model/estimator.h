@@ -8,6 +8,7 @@
 struct estimator {
     const struct estimator_kind *kind;
     struct model_rows rows;
+    _Atomic(double *) output_statistics; /* made by outputs.c when first needed, and freed with the model */
 };
 
 struct estimator_kind {

@@ -81,7 +81,7 @@ bool form_reads(const struct member_form *form, const double *x, size_t d) {
 
 size_t first_forbidden(enum transform_type transform, const struct gp_data *data) {
     for (size_t i = 0; transform != TRANSFORM_NONE && i < data->n * data->p; i++) {
-        if (!transform_allows((struct transform){.type = transform}, data->y[i]))
+        if (!isnan(data->y[i]) && !transform_allows((struct transform){.type = transform}, data->y[i]))
             return i;
     }
     return data->n * data->p;

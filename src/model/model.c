@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "model/ensemble/kind.h"
+#include "model/outputs.h"
 #include "model/single.h"
 
 #include <stdlib.h>
@@ -55,8 +56,10 @@ struct model *model_retain(struct model *model) {
 void model_release(struct model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) > 1)
         return;
-    if (model->estimator)
+    if (model->estimator) {
+        free(model->estimator->output_statistics);
         model->estimator->kind->free(model->estimator);
+    }
     columns_clear(&model->columns);
     free(model);
 }
@@ -129,10 +132,11 @@ struct model *model_group(struct gp_call *call, struct model *model, size_t grou
 }
 
 bool model_check_query(const struct model *model, const struct model_query *query, struct error *err) {
-    const char *joint = query->covariance ? "covariance"
-                        : query->samples  ? "samples"
-                        : query->gradient ? "gradient"
-                                          : NULL;
+    const char *joint = query->covariance          ? "covariance"
+                        : query->samples           ? "samples"
+                        : query->output_covariance ? "output_covariance"
+                        : query->gradient          ? "gradient"
+                                                   : NULL;
     if (query->average && joint)
         return fail(err, ERROR_INVALID, "conflicting_fields", "average",
                     "average gives one result for all the points, so it does not go with %s", joint);
@@ -146,6 +150,8 @@ double model_predict_seconds(struct gp_engine *engine, struct model *model, cons
 bool model_predict(struct gp_call *call, struct model *model, const struct model_query *query,
                    struct model_prediction *out) {
     *out = (struct model_prediction){0};
+    if (query->output_covariance || (query->samples && model->rows.data.p > 1))
+        return predict_correlated(call, model, query, out);
     return model->estimator->kind->predict(call, model, query, out);
 }
 

@@ -23,9 +23,12 @@ struct model_query {
     double exceed; /* a threshold */
     bool average;  /* one result, for the average over the points */
     bool covariance;
+    bool output_covariance;
     size_t samples;
     uint64_t seed;
     bool gradient;
+    /* model_predict()'s own, for an estimator's samples: each group's factor of its outputs' correlation. */
+    const double *output_factors;
 };
 
 /* The rows as points to predict at. */
@@ -44,6 +47,7 @@ struct model_prediction {
     double *quantiles;                         /* m x quantile_count x p */
     double *probability;                       /* m x p: of lying above `exceed` */
     double *covariance;                        /* m x m x p */
+    double *output_covariance;                 /* m x p x p: between the outputs at each point */
     double *samples;                           /* samples x m x p */
     double *mean_gradient, *variance_gradient; /* m x d x p; the second only with the variance */
 };

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/util.h"
 #include "gp/likelihood/check.h"
+#include "gp/small.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -60,11 +61,16 @@ double tails_seconds(const struct model_query *query) {
     return 2e-7 * (double)(2 * (query->interval > 0) + query->quantile_count + query->has_exceed);
 }
 
+void correlate_outputs(const double *lower, size_t p, double *normals) {
+    for (size_t k = p; k-- > 0;)
+        normals[k] = small_dot(lower + k * p, normals, k + 1);
+}
+
 void model_prediction_clear(struct model_prediction *prediction) {
     double *arrays[] = {prediction->mean,          prediction->variance,          prediction->lower,
                         prediction->upper,         prediction->covariance,        prediction->samples,
                         prediction->mean_gradient, prediction->variance_gradient, prediction->quantiles,
-                        prediction->probability};
+                        prediction->probability,   prediction->output_covariance};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     *prediction = (struct model_prediction){0};

@@ -25,3 +25,6 @@ bool tails_begin(struct tails *tails, struct dev_run *run, const struct model_qu
 void tails_record(const struct tails *tails, size_t point, size_t output, struct distribution distribution);
 /* About the host seconds that one component adds to that. */
 double tails_seconds(const struct model_query *query);
+
+/* Gives p independent standard normals the correlation whose Cholesky factor is `lower`. */
+void correlate_outputs(const double *lower, size_t p, double *normals);

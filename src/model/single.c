@@ -21,7 +21,7 @@ struct estimator *single_new(struct gp_model *gp, struct error *err) {
         gp_model_free(gp);
         return NULL;
     }
-    *single = (struct single){{&single_kind, {.data = gp->data}}, gp};
+    *single = (struct single){{.kind = &single_kind, .rows.data = gp->data}, gp};
     return &single->estimator;
 }
 
@@ -61,7 +61,7 @@ static struct estimator *fit(struct gp_call *call, struct model_spec *spec, stru
         free(single);
         return NULL;
     }
-    *single = (struct single){{&single_kind, {.data = gp->data}}, gp};
+    *single = (struct single){{.kind = &single_kind, .rows.data = gp->data}, gp};
     return &single->estimator;
 }
 
@@ -135,9 +135,25 @@ static bool add_tails(struct dev_run *run, const struct model_query *query, size
            dev_spread(run, model_result_points(query) * p, tails_seconds(query) / 10, record_tails, &tails);
 }
 
+/* The outputs share a kernel, so mixing their draws keeps each one's own covariance. */
+static void correlate_samples(struct dev_run *run, const struct model_query *query, size_t p,
+                              const struct model_prediction *out) {
+    for (size_t i = 0;
+         i < query->samples * query->m && dev_account_seconds(run, 2e-9 * (double)(p * (p + 8))); i++) {
+        double *draw = out->samples + i * p;
+        const double *mean = out->mean + i % query->m * p, *variance = out->variance + i % query->m * p;
+        for (size_t k = 0; k < p; k++)
+            draw[k] = variance[k] > 0 ? (draw[k] - mean[k]) / sqrt(variance[k]) : 0;
+        correlate_outputs(query->output_factors, p, draw);
+        for (size_t k = 0; k < p; k++)
+            draw[k] = mean[k] + sqrt(variance[k]) * draw[k];
+    }
+}
+
 static bool predict(struct gp_call *call, struct model *model, const struct model_query *query,
                     struct model_prediction *out) {
-    bool spread = query->variance || query_wants_tails(query);
+    bool correlated = query->samples && query->output_factors;
+    bool spread = query->variance || query_wants_tails(query) || correlated;
     size_t p = model->rows.data.p;
     struct gp_query asked = {.m = query->m,
                              .x = query->x,
@@ -156,9 +172,11 @@ static bool predict(struct gp_call *call, struct model *model, const struct mode
                                      .samples = normal.samples,
                                      .mean_gradient = normal.mean_gradient,
                                      .variance_gradient = normal.variance_gradient};
+    if (ok && correlated)
+        correlate_samples(&call->run, query, p, out);
     if (ok && query->average)
         take_average(query->m, p, out);
-    return ok && (!query_wants_tails(query) || add_tails(&call->run, query, p, out));
+    return dev_ok(&call->run) && (!query_wants_tails(query) || add_tails(&call->run, query, p, out));
 }
 
 static bool leave_one_out(struct gp_call *call, struct model *model, struct gp_loo *out) {

@@ -26,7 +26,7 @@ struct model_spec {
     bool even_months;
 };
 
-/* Whether rows with some inputs missing are used. It may be asked before the spec is completed. */
+/* Whether rows with some inputs or outputs missing are used. It may be asked before the spec is completed. */
 bool model_spec_takes_gaps(const struct model_spec *spec);
 
 /* Of a completed spec: whether it neither searches nor lists members; and whether it is also Gaussian, with

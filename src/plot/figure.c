@@ -20,7 +20,7 @@ void figure_thin(struct figure *figure, size_t most, bool in_view) {
     struct random random = {0};
     size_t seen = 0;
     for (size_t row = 0; row < figure->data->n; row++) {
-        if (in_view && !is_in_view(figure, row))
+        if (isnan(figure_output(figure, figure->data->y, row)) || (in_view && !is_in_view(figure, row)))
             continue;
         size_t slot = seen < most ? seen : random_below(&random, seen + 1);
         if (slot < most)

@@ -61,8 +61,10 @@ size_t rows_find_unusable(const struct reading *r, const struct rows *rows, bool
     for (size_t i = 0; i < x->rows; i++) {
         size_t gaps = count_gaps(x, i, NULL);
         skipped[i] = gaps > 0 && (!takes_gaps || gaps == x->width || (dates && count_gaps(x, i, dates) > 0));
-        for (enum table_part part = PART_Y; part < PARTS; part++)
-            skipped[i] |= count_gaps(&rows->parts[part], i, NULL) > 0;
+        for (enum table_part part = PART_Y; part < PARTS; part++) {
+            gaps = count_gaps(&rows->parts[part], i, NULL);
+            skipped[i] |= gaps > 0 && (!takes_gaps || part != PART_Y || gaps == rows->parts[part].width);
+        }
         count += skipped[i];
     }
     return count;

@@ -24,8 +24,8 @@ struct rows {
 
 void rows_clear(struct rows *rows);
 
-/* Flags the rows that cannot be used, and returns their count. If `takes_gaps`, a row may lack inputs, though
- * not all of them, nor its date. */
+/* Flags the rows that cannot be used, and returns their count. If `takes_gaps`, a row may lack inputs and
+ * outputs, though not all of them, nor its date. */
 size_t rows_find_unusable(const struct reading *reading, const struct rows *rows, bool takes_gaps,
                           bool *skipped);
 /* Removes those rows. The others keep their numbers in `lines`, if that is there. */

@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "model/ensemble/fit.h"
 #include "model/ensemble/members.h"
+#include "model/ensemble/rows.h"
+#include "model/gaps.h"
 
 #include <stdlib.h>
 
@@ -27,7 +29,8 @@ static bool copy_unit(struct ensemble *ensemble, struct unit *to, const struct u
     if (mixture.count < from->mixture.count)
         mixture_normalise(&mixture);
     ok = ok && unit_fill(to, &mixture, &plain, from->summary, err) &&
-         unit_set_outliers(to, from->outliers, from->outlier_count, err);
+         unit_set_outliers(to, from->outliers, from->outlier_count, err) &&
+         unit_set_partner(to, from->cokriging.partner, from->cokriging.values, err);
     mixture_clear(&mixture);
     return ok;
 }
@@ -64,10 +67,36 @@ static bool carry_group(struct gp_call *call, struct ensemble *ensemble, const s
     return ok;
 }
 
+/* For an append that adds no row with every output. */
+static struct gp_model *copy_described(struct gp_call *call, const struct gp_model *old) {
+    struct error *err = &call->run.error;
+    struct gp_spec spec;
+    struct gp_data data = {0};
+    struct gp_model *gp = NULL;
+    if (gp_spec_copy(&spec, &old->spec, &old->data, err) &&
+        gp_data_select(&data, &old->data, NULL, old->data.n, err)) {
+        gp_spec_fix(&spec, old->values);
+        free(spec.output_variance);
+        if ((spec.output_variance = duplicate(old->output_variance, data.p * sizeof(double))) ||
+            fail_memory(err))
+            gp = gp_fit(call, &spec, &data);
+    }
+    gp_spec_clear(&spec);
+    gp_data_clear(&data);
+    return gp;
+}
+
 static bool carry_described(struct gp_call *call, struct ensemble *ensemble, const struct ensemble *old,
                             const struct columns *columns) {
-    ensemble->described =
-        member_gp_append(call, &old->units->plain, columns, old->described, &ensemble->groups->data);
+    const struct gp_data *all = &ensemble->groups->data;
+    struct gp_data complete = {0};
+    bool lacking = has_gaps(all->y, all->n * all->p);
+    if (!lacking || select_complete_rows(&complete, all, &call->run.error))
+        ensemble->described = lacking && complete.n == old->described->data.n
+                                  ? copy_described(call, old->described)
+                                  : member_gp_append(call, &old->units->plain, columns, old->described,
+                                                     lacking ? &complete : all);
+    gp_data_clear(&complete);
     if (ensemble->described)
         ensemble->warnings = ensemble->described->warnings;
     return ensemble->described != NULL;

@@ -61,8 +61,13 @@ static json_t *describe_summary(const struct model *model) {
             buffer_text(&text, ": ");
         }
         const struct unit *unit = unit_of(ensemble, 0, k);
-        buffer_text(&text, summary_of(ensemble, unit));
-        if (unit->outlier_count)
+        buffer_text(&text, unit->cokriging.values ? "A multiple of " : summary_of(ensemble, unit));
+        if (unit->cokriging.values) {
+            size_t partner = unit->cokriging.partner;
+            buffer_text(&text,
+                        columns->targets ? columns->targets[partner] : phrase("output %zu", partner).text);
+            buffer_text(&text, ", which has rows that it lacks, plus a smooth part of its own");
+        } else if (unit->outlier_count)
             buffer_text(&text, phrase("; %s", outliers_phrase(unit).text).text);
         buffer_text(&text, ".");
     }

@@ -1,6 +1,7 @@
 #include "model/ensemble/ensemble.h"
 
 #include "base/util.h"
+#include "model/ensemble/rows.h"
 #include "model/gaps.h"
 
 #include <stdlib.h>
@@ -13,7 +14,7 @@ struct ensemble *ensemble_new(const struct estimator_kind *kind, struct error *e
     return ensemble;
 }
 
-static void clear_unit(struct unit *unit, bool owns_y) {
+static void clear_unit(struct unit *unit, const struct group *group) {
     for (size_t i = 0; unit->gps && i <= unit->mixture.count; i++)
         gp_model_free(unit->gps[i]);
     free((void *)unit->gps);
@@ -21,8 +22,9 @@ static void clear_unit(struct unit *unit, bool owns_y) {
     free(unit->plain.values);
     free(unit->summary);
     free(unit->outliers);
-    if (owns_y)
-        free(unit->data.y);
+    free(unit->cokriging.values);
+    gp_model_free(unit->cokriging.gp);
+    unit_clear_rows(unit, group);
 }
 
 void ensemble_free(struct estimator *estimator) {
@@ -32,7 +34,7 @@ void ensemble_free(struct estimator *estimator) {
     for (size_t g = 0, u = 0; g < ensemble->group_count; g++) {
         struct group *group = &ensemble->groups[g];
         for (size_t k = 0; k < group->data.p; k++)
-            clear_unit(&ensemble->units[u++], group->data.p > 1);
+            clear_unit(&ensemble->units[u++], group);
         if (group->owns_data)
             gp_data_clear(&group->data);
     }
@@ -88,18 +90,6 @@ static bool gather_group(struct ensemble *ensemble, size_t index, size_t basis_r
     return imputer != NULL;
 }
 
-static bool take_output(struct gp_data *to, const struct gp_data *from, size_t output, struct error *err) {
-    *to = *from;
-    to->p = 1;
-    if (from->p == 1)
-        return true;
-    if (!(to->y = new_doubles(from->n + 1)))
-        return fail_memory(err);
-    for (size_t i = 0; i < from->n; i++)
-        to->y[i] = from->y[i * from->p + output];
-    return true;
-}
-
 bool ensemble_divide(struct ensemble *ensemble, size_t group_count, const size_t *basis_rows,
                      struct error *err) {
     const struct model_rows *rows = &ensemble->estimator.rows;
@@ -112,7 +102,7 @@ bool ensemble_divide(struct ensemble *ensemble, size_t group_count, const size_t
     for (size_t g = 0; ok && g < group_count; g++) {
         ok = gather_group(ensemble, g, basis_rows ? basis_rows[g] : 0, err);
         for (size_t k = 0; ok && k < rows->data.p; k++)
-            ok = take_output(&unit_of(ensemble, g, k)->data, &ensemble->groups[g].data, k, err);
+            ok = unit_take_rows(unit_of(ensemble, g, k), &ensemble->spec, &ensemble->groups[g], k, err);
     }
     return ok;
 }
@@ -129,6 +119,13 @@ bool unit_fill(struct unit *unit, struct mixture *mixture, const struct member *
     bool ok = member_copy(&unit->plain, plain, err);
     unit->plain.weight = 0;
     return ok;
+}
+
+bool unit_set_partner(struct unit *unit, size_t partner, const double *values, struct error *err) {
+    unit->cokriging.partner = partner;
+    unit->cokriging.values =
+        values ? duplicate(values, (unit->data.d + COKRIGING_VALUES) * sizeof *values) : NULL;
+    return !values || unit->cokriging.values || fail_memory(err);
 }
 
 bool unit_set_outliers(struct unit *unit, const size_t *rows, size_t count, struct error *err) {

@@ -5,15 +5,28 @@
 #include "gp/model.h"
 #include "model/estimator.h"
 
+/* See cokriging.h. */
+struct cokriging {
+    double *values;                /* of its GP, d + COKRIGING_VALUES; NULL when the unit has no partner */
+    size_t partner;                /* an output */
+    _Atomic(struct gp_model *) gp; /* made when it is first needed */
+};
+
+enum { COKRIGING_VALUES = 2 };
+
 /* One output of one group. */
 struct unit {
-    struct gp_data data;             /* the group's rows with this output alone; only `y` can be its own */
+    struct gp_data data; /* the group's rows that it uses, with this output alone */
+    size_t *
+        places; /* of those among the group's; NULL when it uses them all, and then only `y` can be its own */
+    struct gp_copies copies;         /* that it does not use, by their places */
     struct mixture mixture;          /* empty when the group could not be fitted */
     struct member plain;             /* with weight 0: it answers only where no member can */
     char *summary;                   /* or NULL */
     size_t outlier_count, *outliers; /* the numbers of the rows that it discounts, rising */
     /* Each member's GP, then the plain one's. One is made when it is first needed, by the device's holder. */
     _Atomic(struct gp_model *) *gps;
+    struct cokriging cokriging;
 };
 
 struct group {
@@ -77,5 +90,7 @@ bool ensemble_group_rows(const struct ensemble *ensemble, size_t group, struct g
 /* Any thread. Gives an empty unit these members, which it takes over, and a copy of the plain model. */
 bool unit_fill(struct unit *unit, struct mixture *mixture, const struct member *plain, const char *summary,
                struct error *err);
+/* Any thread. Copies the values, which may be NULL. */
+bool unit_set_partner(struct unit *unit, size_t partner, const double *values, struct error *err);
 /* Any thread. Copies the numbers. */
 bool unit_set_outliers(struct unit *unit, const size_t *rows, size_t count, struct error *err);

@@ -2,7 +2,9 @@
 
 #include "base/util.h"
 #include "gp/inference/report.h"
-#include "model/ensemble/members.h"
+#include "model/ensemble/cokriging.h"
+#include "model/ensemble/rows.h"
+#include "model/gaps.h"
 #include "model/search/learn_member.h"
 #include "model/search/noise/noise.h"
 #include "table/text/words.h"
@@ -20,19 +22,6 @@ struct fitting {
     struct member *plain; /* likewise */
     struct error refusal; /* why the first set that has no model has none */
 };
-
-/* A column of one value, other than 0, is left to the plain model, which says that it is constant. */
-static enum gp_support support_of_output(const struct gp_data *data, size_t output) {
-    double low = INFINITY, high = -INFINITY;
-    for (size_t i = 0; i < data->n; i++) {
-        double y = data->y[i * data->p + output];
-        if (!isnan(y) && !gp_support_has(GP_COUNTS, y))
-            return GP_REALS;
-        low = fmin(low, y);
-        high = fmax(high, y);
-    }
-    return high == 0 ? GP_COUNTS : !(low < high) ? GP_REALS : high == 1 ? GP_BINARY : GP_COUNTS;
-}
 
 static bool list_sets(struct fitting *f, const bool *wanted, struct error *err) {
     size_t most = unit_count(f->ensemble), p = f->search.columns->p;
@@ -66,15 +55,25 @@ static bool learn_plain(struct fitting *f) {
     struct model_spec spec = model_spec_names_kernel(&ensemble->spec)
                                  ? ensemble->spec
                                  : (struct model_spec){.gp = gaussian_spec(&ensemble->spec.gp)};
-    struct member described;
+    struct member described = {0};
+    gp_model_free(ensemble->described);
+    ensemble->described = NULL;
     if (!ensemble->estimator.rows.groups && (all->p == 1 || !model_spec_names_kernel(&ensemble->spec))) {
-        if (!(ensemble->described = learn_member(&f->search, &spec, all, &described)))
-            return false;
+        struct gp_data complete = {0};
+        bool lacking = has_gaps(all->y, all->n * all->p);
+        if (!lacking || select_complete_rows(&complete, all, &f->search.call->run.error))
+            ensemble->described =
+                lacking && complete.n == 0
+                    ? NULL
+                    : learn_member(&f->search, &spec, lacking ? &complete : all, &described);
+        gp_data_clear(&complete);
+    }
+    if (ensemble->described) {
         ensemble->warnings = ensemble->described->warnings;
         if (all->p == 1)
             return member_copy(f->plain, &described, &f->search.call->run.error);
     }
-    return learn_members(&f->search, &spec, f->plain, &f->refusal);
+    return dev_ok(&f->search.call->run) && learn_members(&f->search, &spec, f->plain, &f->refusal);
 }
 
 /* After an append, a member may no longer take a set's rows. */
@@ -136,7 +135,8 @@ static bool report_unfitted(struct fitting *f) {
     }
     if (unfitted == f->ensemble->group_count) {
         f->search.call->run.error = f->refusal;
-        return false;
+        return f->refusal.kind == ERROR_NONE && fail(&f->search.call->run.error, ERROR_INVALID, "empty", "y",
+                                                     "an output has no value in any row; leave it out");
     }
     if (unfitted)
         warnings_add(&f->ensemble->warnings, "group_not_fitted",
@@ -146,16 +146,23 @@ static bool report_unfitted(struct fitting *f) {
     return true;
 }
 
-/* What the likelihood of each unit's heaviest member has to say, each kind of thing once. */
+static bool has_warning(const struct warnings *warnings, const char *code) {
+    bool found = false;
+    for (size_t w = 0; w < warnings->count; w++)
+        found |= strcmp(warnings->items[w].code, code) == 0;
+    return found;
+}
+
+/* What each unit's rows and the likelihood of its heaviest member have to say, each kind of thing once. */
 static void report_members(struct ensemble *ensemble) {
     for (size_t u = 0; u < unit_count(ensemble); u++) {
+        if (!has_warning(&ensemble->warnings, "repeated_rows"))
+            gp_copies_warn(&ensemble->units[u].copies,
+                           &ensemble->groups[u / ensemble->estimator.rows.data.p].data, &ensemble->warnings);
         const struct gp_model *gp = ensemble->units[u].mixture.count ? ensemble->units[u].gps[0] : NULL;
         for (size_t i = 0; gp && i < gp->warnings.count; i++) {
             const struct warning *warning = &gp->warnings.items[i];
-            bool is_new = gp_is_sites_warning(warning);
-            for (size_t w = 0; w < ensemble->warnings.count; w++)
-                is_new &= strcmp(ensemble->warnings.items[w].code, warning->code) != 0;
-            if (is_new)
+            if (gp_is_sites_warning(warning) && !has_warning(&ensemble->warnings, warning->code))
                 warnings_add(&ensemble->warnings, warning->code, "%s%s",
                              unit_count(ensemble) > 1 ? "for some group or output, " : "", warning->message);
         }
@@ -178,6 +185,8 @@ bool ensemble_fit_groups(struct gp_call *call, struct ensemble *ensemble, const 
         mixture_clear(&f.sets[i].mixture);
         free(f.plain[i].values);
     }
+    for (size_t g = 0; ok && g < ensemble->group_count; g++)
+        ok = (wanted && !wanted[g]) || cokriging_learn(call, ensemble, columns, g);
     ok = ok && report_unfitted(&f);
     if (ok)
         report_members(ensemble);

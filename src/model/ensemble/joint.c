@@ -21,8 +21,8 @@ static bool covariance_open(struct member_covariance *c, struct gp_call *call, c
     c->inquiry.answer = (struct gp_prediction){0};
     if (!c->expansions || !c->moments)
         return fail_memory(&call->run.error);
-    if (!members_predict(call, part->model, &(struct gp_query){.variance = true, .covariance = true},
-                         &c->inquiry, 1))
+    if (!units_ask(call, part->model, &(struct gp_query){.variance = true, .covariance = true}, &c->inquiry,
+                   1))
         return false;
     for (size_t i = 0; i < part->m; i++) {
         struct opinion opinion = part_opinion(part, &c->inquiry, i);
@@ -93,62 +93,6 @@ bool record_covariance(struct gp_call *call, const struct part *part, const stru
             out->covariance[part->points[i] * m * p + at] = part->count ? out->variance[at] : NAN;
     }
     free(weights);
-    return dev_ok(&call->run);
-}
-
-/* Turns a draw of the GP's value, less its mean, into one of what the query asks for. */
-static double finish_draw(const struct part *part, const struct opinion *opinion, double gap,
-                          struct random *random) {
-    const struct component *latent = &opinion->latent, *asked = &opinion->asked;
-    if (!part->query->include_noise) {
-        double stretch = latent->deviation > 0 ? asked->deviation / latent->deviation : 1;
-        return transform_inverse(latent->transform, asked->centre + stretch * gap);
-    }
-    struct gp_outcome outcome = component_outcome(asked);
-    outcome.noise = asked->likelihood == GP_GAUSSIAN ? opinion->noise : asked->noise;
-    double drawn = gp_likelihood_kinds[asked->likelihood]->draw(&outcome, latent->centre + gap, random);
-    return gp_support_of(asked->likelihood) == GP_REALS ? transform_inverse(latent->transform, drawn) : drawn;
-}
-
-/* Draws the samples whose entry in `chosen` is `index`. */
-static void draw_from(struct gp_call *call, const struct part *part, size_t index, const uint32_t *chosen,
-                      struct random *random, double *samples) {
-    const struct model_query *query = part->query;
-    struct gp_query wanted = {.variance = true, .seed = random_bits(random)};
-    for (size_t s = 0; s < query->samples; s++)
-        wanted.samples += chosen[s] == index;
-    struct inquiry inquiry = part->inquiries[index];
-    inquiry.answer = (struct gp_prediction){0};
-    bool ok = wanted.samples > 0 && members_predict(call, part->model, &wanted, &inquiry, 1);
-    for (size_t i = 0; ok && i < part->m; i++) {
-        struct opinion opinion = part_opinion(part, &inquiry, i);
-        const double *drawn = inquiry.answer.samples + i;
-        for (size_t s = 0, own = 0; s < query->samples; s++) {
-            if (chosen[s] == index)
-                samples[(s * query->m + part->points[i]) * part->model->columns.p + part->output] =
-                    finish_draw(part, &opinion, drawn[own++ * part->m] - inquiry.answer.mean[i], random);
-        }
-        ok = dev_account_seconds(&call->run, 5e-8 * (double)wanted.samples);
-    }
-    gp_prediction_clear(&inquiry.answer);
-}
-
-bool record_samples(struct gp_call *call, const struct part *part, struct random *random,
-                    const struct model_prediction *out) {
-    const struct model_query *query = part->query;
-    double *weights = joint_weights(&call->run, part);
-    uint32_t *chosen = calloc(query->samples, sizeof *chosen);
-    bool ok = weights && (chosen || fail_memory(&call->run.error));
-    for (size_t s = 0; ok && s < query->samples; s++) {
-        for (double left = random_uniform(random); chosen[s] + 1 < part->count && left > weights[chosen[s]];)
-            left -= weights[chosen[s]++];
-        for (size_t i = 0; part->count == 0 && i < part->m; i++)
-            out->samples[(s * query->m + part->points[i]) * part->model->columns.p + part->output] = NAN;
-    }
-    for (size_t index = 0; ok && index < part->count && dev_ok(&call->run); index++)
-        draw_from(call, part, index, chosen, random, out->samples);
-    free(weights);
-    free(chosen);
     return dev_ok(&call->run);
 }
 

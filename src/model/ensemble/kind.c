@@ -112,7 +112,8 @@ static struct model_outline outline(const struct model *model) {
 
 static size_t bytes(const struct model *model) {
     const struct ensemble *ensemble = ensemble_of(model);
-    size_t copies = (ensemble->described != NULL) + ensemble->groups->owns_data + (model->columns.p > 1);
+    size_t copies = (ensemble->described != NULL) + ensemble->groups->owns_data + (model->columns.p > 1) +
+                    (ensemble->units->places ? model->columns.p : 0);
     size_t total =
         sizeof *ensemble + copies * model_rows_bytes(&model->rows) + model->rows.data.n * sizeof(size_t);
     for (size_t u = 0; u < unit_count(ensemble); u++) {

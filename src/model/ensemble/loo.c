@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 #include "cl/workers.h"
-#include "model/ensemble/members.h"
+#include "model/ensemble/ask.h"
 #include "model/opinion.h"
 
 #include <math.h>
@@ -24,15 +24,34 @@ struct scoring {
     struct moments *moments;
 };
 
+static size_t inquiry_count(const struct unit *unit) {
+    return unit->cokriging.values ? 1 : unit->mixture.count;
+}
+
+/* A row is left out together with its copies. */
+static void answer_copies(const struct scoring *s, size_t unit_index) {
+    const struct gp_copies *copies = &s->ensemble->units[unit_index].copies;
+    size_t p = s->ensemble->estimator.rows.data.p;
+    const size_t *rows = partition_rows(&s->ensemble->partition, unit_index / p);
+    for (size_t i = 0; i < copies->count; i++) {
+        size_t to = rows[copies->rows[i]] * p + unit_index % p,
+               from = rows[copies->originals[i]] * p + unit_index % p;
+        s->out->mean[to] = s->out->mean[from];
+        s->out->variance[to] = s->out->variance[from];
+        s->out->covered[to] = s->out->covered[from];
+    }
+}
+
 static void score_row(const struct scoring *s, const struct inquiry *inquiries, size_t unit_index, size_t i) {
     const struct unit *unit = &s->ensemble->units[unit_index];
-    size_t p = s->ensemble->estimator.rows.data.p, k = unit_index % p, count = unit->mixture.count;
-    size_t at = partition_rows(&s->ensemble->partition, unit_index / p)[i] * p + k;
+    size_t p = s->ensemble->estimator.rows.data.p, k = unit_index % p, count = inquiry_count(unit);
+    size_t at =
+        partition_rows(&s->ensemble->partition, unit_index / p)[unit->places ? unit->places[i] : i] * p + k;
     for (size_t c = 0; c < count; c++) {
-        const struct member *member = unit_member(unit, c);
+        const struct member *member = inquiries[c].member;
         struct latent latent = latent_held_out(member, &inquiries[c].answer, &unit->data, i);
         s->components[c] = opinion_of(member, latent, true).observed;
-        s->weights[c] = s->components[c].weight = member->weight;
+        s->weights[c] = s->components[c].weight = count == 1 ? 1 : member->weight;
         s->moments[c] = component_moments(&s->components[c]);
     }
     struct moments whole = mix_moments(s->moments, s->weights, count);
@@ -54,22 +73,24 @@ static size_t score_round(struct gp_call *call, const struct model *model, const
     struct unit *units = s->ensemble->units;
     size_t last = first, count = 0;
     for (size_t numbers = 0; last < unit_count(s->ensemble) && numbers < ROUND_NUMBERS; last++) {
-        count += units[last].mixture.count;
+        count += inquiry_count(&units[last]);
         numbers += units[last].mixture.count * units[last].data.n;
     }
     struct inquiry *inquiries = calloc(count + 1, sizeof *inquiries), *next = inquiries;
     bool ok = inquiries || fail_memory(&call->run.error);
     for (size_t u = first; ok && u < last; u++) {
-        for (size_t index = 0; index < units[u].mixture.count; index++)
-            *next++ = unit_inquiry(&units[u], index, units[u].data.n, NULL);
+        for (size_t index = 0; index < inquiry_count(&units[u]); index++)
+            *next++ = units[u].cokriging.values ? partnered_inquiry(&units[u], units[u].data.n, NULL)
+                                                : unit_inquiry(&units[u], index, units[u].data.n, NULL);
     }
-    ok = ok && members_leave_one_out(call, model, inquiries, count);
+    ok = ok && units_ask(call, model, NULL, inquiries, count);
     next = inquiries;
-    for (size_t u = first; ok && u < last; next += units[u++].mixture.count) {
+    for (size_t u = first; ok && u < last; next += inquiry_count(&units[u++])) {
         for (size_t i = 0; ok && i < units[u].data.n; i++) {
             score_row(s, next, u, i);
             ok = dev_account_seconds(&call->run, 3e-7 * (double)units[u].mixture.count);
         }
+        answer_copies(s, u);
     }
     inquiries_free(inquiries, count);
     return last;
@@ -94,6 +115,8 @@ bool ensemble_leave_one_out(struct gp_call *call, struct model *model, struct gp
                         calloc(room, sizeof *s.components),
                         calloc(room, sizeof *s.moments)};
     bool ok = dev_ok(run) && ((s.components && s.moments && out->covered) || fail_memory(&run->error));
+    for (size_t i = 0; ok && i < n * p; i++) /* It stays so where an output is missing. */
+        out->mean[i] = out->variance[i] = NAN;
     for (size_t u = 0; ok && u < unit_count(ensemble); ok = dev_ok(run))
         u = score_round(call, model, &s, u);
     for (size_t k = 0; ok && k < p; k++) {

@@ -30,7 +30,7 @@ static const struct gp_batch_kind *batch_kind(const struct ensemble *ensemble, c
 static struct gp_model *described_twin(const struct ensemble *ensemble, const struct unit *unit,
                                        const struct member *member) {
     struct gp_model *described = ensemble->described;
-    return described && described->data.p == 1 && member->form == unit->plain.form &&
+    return described && !unit->places && described->data.p == 1 && member->form == unit->plain.form &&
                    memcmp(member->values, described->values, member_value_count(member) * sizeof(double)) == 0
                ? described
                : NULL;
@@ -87,48 +87,37 @@ bool members_ready(struct gp_call *call, const struct ensemble *ensemble, const 
 }
 
 /* A group that is small enough for a batch keeps no GP: there may be thousands. */
-static void ask_alone(struct gp_call *call, const struct model *model, const struct gp_query *wanted,
-                      struct inquiry *inquiry) {
-    const struct ensemble *ensemble = ensemble_of(model);
+static void ask_alone(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
+                      const struct gp_query *wanted, struct inquiry *inquiry) {
     struct unit *unit = inquiry->unit;
     bool passing = is_grouped(ensemble) && batch_kind(ensemble, unit, inquiry->member->form);
     struct gp_model *gp = cached_gp(ensemble, unit, inquiry->index), *made = NULL;
     if (!gp) {
-        made = make_gp(call, ensemble, &model->columns, unit, inquiry->index);
+        made = make_gp(call, ensemble, columns, unit, inquiry->index);
         gp = passing ? made : keep_gp(unit, inquiry->index, made);
     }
     if (gp)
-        inquire_of_gp(call, &model->columns, wanted, gp, inquiry);
+        inquire_of_gp(call, columns, wanted, gp, inquiry);
     if (passing)
         gp_model_free(made);
 }
 
-/* A NULL `wanted` is leave-one-out. */
-static bool ask(struct gp_call *call, const struct model *model, const struct gp_query *wanted,
-                struct inquiry *inquiries, size_t count) {
+bool members_ask(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
+                 const struct gp_query *wanted, struct inquiry *inquiries, size_t count) {
     bool marginal = !wanted || (!wanted->covariance && !wanted->samples && !wanted->gradient);
     for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
         bool few = !wanted || inquiry->m <= MAX_BATCHED_POINTS;
-        inquiry->batch =
-            marginal && few ? batch_kind(ensemble_of(model), inquiry->unit, inquiry->member->form) : NULL;
+        inquiry->batch = marginal && few && !inquiry->answer.mean
+                             ? batch_kind(ensemble, inquiry->unit, inquiry->member->form)
+                             : NULL;
     }
     if (dev_ok(&call->run))
-        inquire_in_batches(&call->run, &model->columns, wanted != NULL, inquiries, count);
+        inquire_in_batches(&call->run, columns, wanted != NULL, inquiries, count);
     for (size_t i = 0; i < count && dev_ok(&call->run); i++) {
         if (!inquiries[i].answer.mean)
-            ask_alone(call, model, wanted, &inquiries[i]);
+            ask_alone(call, ensemble, columns, wanted, &inquiries[i]);
     }
     return dev_ok(&call->run);
-}
-
-bool members_predict(struct gp_call *call, const struct model *model, const struct gp_query *wanted,
-                     struct inquiry *inquiries, size_t count) {
-    return ask(call, model, wanted, inquiries, count);
-}
-
-bool members_leave_one_out(struct gp_call *call, const struct model *model, struct inquiry *inquiries,
-                           size_t count) {
-    return ask(call, model, NULL, inquiries, count);
 }
 
 /* The first group stands for all. A member that needs another program compiles it when it is asked. */

@@ -15,14 +15,14 @@ static inline struct inquiry unit_inquiry(struct unit *unit, size_t index, size_
                             .index = index};
 }
 
-/* Each answer gets the results that `wanted` asks for; its points do not count. A point that a member cannot
- * read gets a finite answer with no meaning. Neighbours in the list with the same unit, points and form share
- * work. */
-bool members_predict(struct gp_call *call, const struct model *model, const struct gp_query *wanted,
-                     struct inquiry *inquiries, size_t count);
-/* Each answer gets the mean and variance of each row, predicted from the others. */
-bool members_leave_one_out(struct gp_call *call, const struct model *model, struct inquiry *inquiries,
-                           size_t count);
+/* An inquiry's `index` when it is not of a member; see ask.h. */
+#define PARTNERED SIZE_MAX
+
+/* Each that has no answer yet gets the results that `wanted` asks for; its points do not count. A point that
+ * a member cannot read gets a finite answer with no meaning. With a NULL `wanted`, the results are for each
+ * row, predicted from the others. */
+bool members_ask(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
+                 const struct gp_query *wanted, struct inquiry *inquiries, size_t count);
 
 /* Makes the GPs of the members that are not asked in batches, so that a first prediction is as quick as any.
  * Those that `older` has for the unit's leading rows, if it is not NULL, are extended. */

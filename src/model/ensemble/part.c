@@ -48,6 +48,10 @@ static bool reads_point(const struct part *part, const struct member *member, co
 static void list_version(struct part *part, const double *x) {
     struct unit *unit = unit_of_part(part);
     bool covered = false;
+    if (unit->cokriging.values) {
+        part->inquiries[part->count++] = partnered_inquiry(unit, part->m, x);
+        return;
+    }
     for (size_t index = 0; unit->mixture.count && index < unit->mixture.count + !covered; index++) {
         const struct member *member = unit_member(unit, index);
         size_t read = 0;

@@ -1,7 +1,7 @@
 /* Some points of a query, all of one group, and what one output's members say of them. */
 #pragma once
 
-#include "model/ensemble/members.h"
+#include "model/ensemble/ask.h"
 #include "model/opinion.h"
 #include "model/prediction.h"
 

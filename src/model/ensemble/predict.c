@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "model/ensemble/joint.h"
 #include "model/ensemble/pointwise.h"
+#include "model/ensemble/samples.h"
 #include "model/gaps.h"
 
 #include <math.h>
@@ -62,7 +63,8 @@ struct round {
 /* A transformed member's mean depends on its variance. */
 static struct gp_query marginals_wanted(const struct model *model, const struct model_query *query) {
     const struct form_list *forms = &ensemble_of(model)->forms;
-    struct gp_query wanted = {.variance = !query->average && (query->variance || query_wants_tails(query)),
+    struct gp_query wanted = {.variance = !query->average &&
+                                          (query->variance || query_wants_tails(query) || query->samples),
                               .gradient = query->gradient};
     for (size_t f = 0; f < forms->count; f++)
         wanted.variance |=
@@ -76,8 +78,8 @@ static void record_joint(struct round *round, const struct part *part) {
         record_average(round->call, part, &round->tails);
     if (query->covariance)
         record_covariance(round->call, part, round->tails.out);
-    if (query->samples && dev_ok(&round->call->run))
-        record_samples(round->call, part, &round->random, round->tails.out);
+    if (query->samples && part->output == 0 && dev_ok(&round->call->run))
+        record_samples(round->call, part, &round->random, round->tails.out->samples);
 }
 
 /* A unit that was not fitted has NaN by design. */
@@ -105,7 +107,7 @@ static bool answer_round(struct round *round) {
         count += round->parts[i].count;
     }
     struct gp_query wanted = marginals_wanted(model, query);
-    if (ok && members_predict(round->call, model, &wanted, inquiries, count) && !query->average)
+    if (ok && units_ask(round->call, model, &wanted, inquiries, count) && !query->average)
         record_points(run, &round->tails, round->parts, round->count);
     for (size_t i = 0; i < round->count; i++) {
         if (dev_ok(run))
@@ -123,7 +125,8 @@ static bool add_part(struct round *round, struct part part) {
     round->parts[round->count++] = part;
     round->inquiries += inquiries;
     round->numbers += inquiries * part.m * (part.query->gradient ? 1 + part.model->columns.d : 1);
-    return round->numbers < ROUND_NUMBERS || answer_round(round);
+    bool splits_outputs = part.query->samples && part.output + 1 < part.model->columns.p;
+    return round->numbers < ROUND_NUMBERS || splits_outputs || answer_round(round);
 }
 
 /* Two classes for each group: the points with gaps, which cost several times as much, go apart from the

@@ -3,6 +3,8 @@
 
 #include "base/util.h"
 #include "gp/save.h"
+#include "model/ensemble/rows.h"
+#include "model/gaps.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,9 +55,11 @@ struct stored_unit {
     double *numbers;
     char *summary;
     size_t outlier_count, *outliers;
+    size_t partner;
+    double *cokriging;
 };
 
-static void unit_fields(struct codec *codec, struct stored_unit *unit) {
+static void unit_fields(struct codec *codec, struct stored_unit *unit, size_t d) {
     codec_begin_item(codec);
     codec_size(codec, "count", &unit->count, UINT32_MAX);
     codec_doubles(codec, "members", &unit->numbers, unit->count);
@@ -64,12 +68,17 @@ static void unit_fields(struct codec *codec, struct stored_unit *unit) {
     codec_size(codec, "outlier_count", &unit->outlier_count, UINT32_MAX);
     codec_sizes(codec, "outliers", &unit->outliers, unit->outlier_count, INT64_MAX);
     codec_require(codec, unit->outliers || unit->outlier_count == 0);
+    codec_size(codec, "partner", &unit->partner, MAX_OUTPUTS);
+    codec_doubles(codec, "cokriging", &unit->cokriging, d + COKRIGING_VALUES);
     codec_end(codec);
 }
 
 static void save_unit(struct codec *codec, const struct unit *unit) {
-    struct stored_unit stored = {
-        .summary = unit->summary, .outlier_count = unit->outlier_count, .outliers = unit->outliers};
+    struct stored_unit stored = {.summary = unit->summary,
+                                 .outlier_count = unit->outlier_count,
+                                 .outliers = unit->outliers,
+                                 .partner = unit->cokriging.partner,
+                                 .cokriging = unit->cokriging.values};
     size_t members = unit->mixture.count ? unit->mixture.count + 1 : 0;
     for (size_t i = 0; i < members; i++)
         stored.count += VALUES + member_value_count(unit_member(unit, i));
@@ -85,7 +94,7 @@ static void save_unit(struct codec *codec, const struct unit *unit) {
         next[POWER] = member->power;
         next = mempcpy(next + VALUES, member->values, member_value_count(member) * sizeof *next);
     }
-    unit_fields(codec, &stored);
+    unit_fields(codec, &stored, unit->data.d);
     free(stored.numbers);
 }
 
@@ -159,7 +168,7 @@ static bool load_unit(struct codec *codec, const struct ensemble *ensemble, stru
     struct stored_unit stored = {0};
     struct mixture mixture = {0};
     struct member member = {0};
-    unit_fields(codec, &stored);
+    unit_fields(codec, &stored, unit->data.d);
     bool ok = codec_check(codec, err);
     for (size_t at = 0; ok && at < stored.count;) {
         codec_require(codec,
@@ -174,12 +183,24 @@ static bool load_unit(struct codec *codec, const struct ensemble *ensemble, stru
     }
     mixture_normalise(&mixture);
     ok = ok && unit_fill(unit, &mixture, &member, stored.summary, err) &&
-         unit_set_outliers(unit, stored.outliers, stored.outlier_count, err);
+         unit_set_outliers(unit, stored.outliers, stored.outlier_count, err) &&
+         unit_set_partner(unit, stored.partner, stored.cokriging, err);
     mixture_clear(&mixture);
     free(stored.numbers);
     free(stored.summary);
     free(stored.outliers);
+    free(stored.cokriging);
     return ok;
+}
+
+static bool is_well_partnered(const struct ensemble *ensemble, size_t u) {
+    const struct unit *unit = &ensemble->units[u];
+    size_t p = ensemble->estimator.rows.data.p, partner = unit->cokriging.partner;
+    if (!unit->cokriging.values)
+        return true;
+    const struct member_form *plain = unit->plain.form;
+    return partner < p && unit_of(ensemble, u / p, partner)->mixture.count > 0 && unit->mixture.count > 0 &&
+           plain->gp.likelihood == GP_GAUSSIAN && plain->transform == TRANSFORM_NONE && !plain->log_inputs;
 }
 
 static bool load_units(struct codec *codec, struct ensemble *ensemble, struct error *err) {
@@ -188,6 +209,8 @@ static bool load_units(struct codec *codec, struct ensemble *ensemble, struct er
     bool ok = codec_check(codec, err);
     for (size_t u = 0; ok && u < count; u++)
         ok = load_unit(codec, ensemble, &ensemble->units[u], err);
+    for (size_t u = 0; ok && u < count; u++)
+        codec_require(codec, is_well_partnered(ensemble, u));
     codec_end(codec);
     return ok;
 }
@@ -197,12 +220,15 @@ static bool load_described(struct codec *codec, struct ensemble *ensemble, const
     const struct member *plain = &ensemble->units->plain;
     if (!codec_has(codec, "described", false))
         return true;
-    struct gp_data seen = {0};
+    struct gp_data seen = {0}, complete = {0};
+    const struct gp_data *all = &ensemble->groups->data;
+    bool lacking = has_gaps(all->y, all->n * all->p);
     codec_require(codec, !ensemble->estimator.rows.groups && plain->values);
-    if (codec_check(codec, err) &&
-        form_data(plain->form, plain->power, columns, &ensemble->groups->data, &seen, NULL, err))
+    if (codec_check(codec, err) && (!lacking || select_complete_rows(&complete, all, err)) &&
+        form_data(plain->form, plain->power, columns, lacking ? &complete : all, &seen, NULL, err))
         ensemble->described = gp_model_load(codec, "described", &seen, err);
     gp_data_clear(&seen);
+    gp_data_clear(&complete);
     if (ensemble->described)
         codec_require(codec,
                       gp_spec_parameter_count(&ensemble->described->spec) == member_value_count(plain));
@@ -215,8 +241,8 @@ static bool load_groups(struct codec *codec, struct ensemble *ensemble, const st
     codec_sizes(codec, "basis_rows", &basis, count, ensemble->estimator.rows.data.n);
     bool ok = codec_check(codec, err) && ensemble_divide(ensemble, count, basis, err);
     free(basis);
-    for (size_t g = 0; ok && g < count; g++)
-        ok = gp_data_check(&ensemble->groups[g].data, err);
+    for (size_t u = 0; ok && u < unit_count(ensemble); u++)
+        ok = gp_data_check(&ensemble->units[u].data, err);
     return ok;
 }
 

@@ -27,7 +27,7 @@ static double *spread(const double *values, struct layout layout, size_t p) {
 }
 
 /* The axis that a result has besides the points and the outputs. Only that of samples comes first. */
-enum axis { AXIS_NONE, AXIS_POINTS, AXIS_SAMPLES, AXIS_INPUTS, AXIS_QUANTILES };
+enum axis { AXIS_NONE, AXIS_POINTS, AXIS_SAMPLES, AXIS_INPUTS, AXIS_QUANTILES, AXIS_OUTPUTS };
 
 struct result_kind {
     const char *name;
@@ -51,6 +51,10 @@ static bool with_interval(const struct model_query *query) {
 
 static bool with_covariance(const struct model_query *query) {
     return query->covariance;
+}
+
+static bool with_output_covariance(const struct model_query *query) {
+    return query->output_covariance;
 }
 
 static bool with_samples(const struct model_query *query) {
@@ -87,23 +91,23 @@ static const struct result_kind kinds[] = {
     {RESULT(variance_gradient), .is_wanted = with_variance_gradient, .axis = AXIS_INPUTS},
     {RESULT(quantiles), .is_wanted = with_quantiles, .axis = AXIS_QUANTILES},
     {RESULT(probability), .is_wanted = with_exceed},
+    {RESULT(output_covariance), .is_wanted = with_output_covariance, .axis = AXIS_OUTPUTS},
 };
 
 _Static_assert(COUNT_OF(kinds) < MAX_RESULTS, "raise MAX_RESULTS");
 
-static size_t axis_length(enum axis axis, const struct model_query *query, size_t points, size_t d) {
-    const size_t lengths[] = {[AXIS_NONE] = 1,
-                              [AXIS_POINTS] = points,
-                              [AXIS_SAMPLES] = query->samples,
-                              [AXIS_INPUTS] = d,
-                              [AXIS_QUANTILES] = query->quantile_count};
+static size_t axis_length(enum axis axis, const struct model_query *query, size_t points,
+                          const struct gp_data *data) {
+    const size_t lengths[] = {
+        [AXIS_NONE] = 1,         [AXIS_POINTS] = points,   [AXIS_SAMPLES] = query->samples,
+        [AXIS_INPUTS] = data->d, [AXIS_OUTPUTS] = data->p, [AXIS_QUANTILES] = query->quantile_count};
     return lengths[axis];
 }
 
 double answer_numbers(const struct model_query *query, size_t points, const struct gp_data *data) {
     double columns = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        columns += kinds[i].is_wanted(query) ? (double)axis_length(kinds[i].axis, query, points, data->d) : 0;
+        columns += kinds[i].is_wanted(query) ? (double)axis_length(kinds[i].axis, query, points, data) : 0;
     return columns * (double)points * (double)data->p;
 }
 
@@ -125,7 +129,7 @@ static bool collect(struct result *result, const struct result_kind *kind,
                     const struct predict_request *request, size_t points, const double *values) {
     const bool *gaps = request->missing;
     size_t p = request->model->rows.data.p, rank = kind->axis == AXIS_NONE ? 1 : 2;
-    size_t columns = axis_length(kind->axis, &request->query, points, request->model->rows.data.d);
+    size_t columns = axis_length(kind->axis, &request->query, points, &request->model->rows.data);
     bool points_last = kind->axis == AXIS_SAMPLES;
     struct layout layout =
         points_last ? (struct layout){columns, points, NULL, gaps}

@@ -14,8 +14,9 @@ struct batch {
 
 /* Each point's results must be independent of the others', and its query must have no list but x. */
 static bool is_pointwise(const struct model_query *query) {
-    return !query->covariance && !query->samples && !query->gradient && !query->noise && !query->exposure &&
-           !query->average && !query->groups && !query->quantile_count && !query->has_exceed;
+    return !query->covariance && !query->output_covariance && !query->samples && !query->gradient &&
+           !query->noise && !query->exposure && !query->average && !query->groups && !query->quantile_count &&
+           !query->has_exceed;
 }
 
 static bool join_batch(void *context, const struct task *task) {
