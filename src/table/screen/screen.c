@@ -87,7 +87,7 @@ static bool screen_column(const struct numbers *c) {
     const struct matrix *m = &c->rows->parts[c->part];
     bool dates = is_marked(m->dates, c->index), times = is_marked(m->times, c->index);
     if (c->range.low > c->range.high)
-        return r->purpose == FOR_PREDICTION || (r->known && c->part == PART_X) ||
+        return r->purpose == FOR_PREDICTION || (r->known && (c->part == PART_X || m->width > 1)) ||
                fail(r->err, ERROR_INVALID, "empty", part_kinds[c->part].field,
                     "%s has no values, so no row is complete; fill it in or leave it out",
                     rows_column(c->rows, c->part, c->index).text);
