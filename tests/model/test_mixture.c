@@ -9,6 +9,7 @@
 
 enum { N = 40, M = 3, D = 2, MEMBERS = 4 };
 
+#define AUTO "'kernel':'auto'"
 #define PLAIN "'kernel':{'variance':3,'length_scale':[0.7,0.9]},'noise_variance':0.2"
 #define SMALL "'kernel':{'variance':0.2,'length_scale':[0.8,0.5]},'noise_variance':0.03"
 #define MIXTURE                                                                                              \
@@ -199,16 +200,16 @@ static void expect_same_answers(const struct reply *before, double tolerance) {
 }
 
 START_TEST(the_members_that_a_search_found_can_be_sent_back) {
-    struct reply first = sample_fit(&rows, NULL), before = sample_predict(&points, "'interval':0.9");
+    struct reply first = sample_fit(&rows, AUTO), before = sample_predict(&points, "'interval':0.9");
     char *members = json_dumps(reply_at(&first, "members"), 0);
-    struct reply second = sample_fit(&rows, "'members':%s", members),
+    struct reply second = sample_fit(&rows, AUTO ",'members':%s", members),
                  plain = sample_fit(&rows, "'kernel':'matern32'");
     ck_assert(json_equal(reply_at(&first, "members"), reply_at(&second, "members")));
     ck_assert(json_equal(reply_at(&first, "kernel"), reply_at(&plain, "kernel")));
     ck_assert_double_eq(reply_number(&first, "log_marginal_likelihood"),
                         reply_number(&plain, "log_marginal_likelihood"));
     ck_assert_ptr_null(reply_at(&plain, "members"));
-    expect_status(sample_fit(&rows, "'members':%s", members), 200);
+    expect_status(sample_fit(&rows, AUTO ",'members':%s", members), 200);
     expect_same_answers(&before, 0);
     free(members);
     reply_clear(&first);
@@ -218,7 +219,7 @@ START_TEST(the_members_that_a_search_found_can_be_sent_back) {
 }
 
 START_TEST(an_exported_mixture_answers_the_same) {
-    expect_status(_i ? sample_fit(&rows, "%s", MODELS[_i - 1]) : sample_fit(&rows, NULL), 200);
+    expect_status(_i ? sample_fit(&rows, "%s", MODELS[_i - 1]) : sample_fit(&rows, AUTO), 200);
     struct reply before = sample_predict(&points, "'interval':0.9"),
                  file = daemon_get(daemon_shared(), "/models/m/file");
     struct reply described = daemon_get(daemon_shared(), "/models/m");
@@ -267,7 +268,7 @@ START_TEST(the_automatic_model_takes_any_row_and_any_point) {
         rows.y[i] = pow(rows.y[i], 6);
         rows.x[i * D] = exp(10 * rows.x[i * D]);
     }
-    expect_status(sample_fit(&rows, NULL), 200);
+    expect_status(sample_fit(&rows, AUTO), 200);
     expect_status(daemon_post(daemon_shared(), "/predict", "{'model':'m','x':[[-1,-1]],'samples':2}"), 200);
     struct reply appended = daemon_post(daemon_shared(), "/models/m/append", "{'x':[[-1,0.5]],'y':[-1]}");
     ck_assert_double_eq(reply_number(&appended, "n"), N + 1);
@@ -286,7 +287,8 @@ START_TEST(a_named_transform_is_learned_and_enforced) {
                  "y is -2 in row 1");
     curve.y[7] = 0;
     expect_error(sample_try_fit(&curve, "'transform':'log'"), 400, "y is 0 in row 7");
-    expect_error(sample_try_fit(&curve, "'members':[{'transform':'log'}]"), 400, "members[0].transform");
+    expect_error(sample_try_fit(&curve, AUTO ",'members':[{'transform':'log'}]"), 400,
+                 "members[0].transform");
     expect_error(sample_try_fit(&rows, "'transform':'logit'"), 400, "below 1");
     expect_error(sample_try_fit(&rows, "'kernel':'rbf'," MIXTURE), 400, "conflicting_fields");
     expect_status(sample_fit(&rows, PLAIN ",'log_inputs':[0]"), 200);
@@ -295,7 +297,7 @@ START_TEST(a_named_transform_is_learned_and_enforced) {
 }
 
 START_TEST(a_number_in_the_datas_units_holds_for_every_member) {
-    struct reply fit = sample_fit(&rows, "'noise_variance':0.25");
+    struct reply fit = sample_fit(&rows, AUTO ",'noise_variance':0.25");
     for (size_t k = 0; k < json_array_size(reply_at(&fit, "members")); k++) {
         const json_t *member = json_array_get(reply_at(&fit, "members"), k);
         ck_assert_double_eq(json_number_value(json_object_get(member, "noise_variance")), 0.25);
