@@ -13,7 +13,7 @@ foreach(source IN LISTS programs)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE gprd_test_support)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  if(source MATCHES "^linalg/|^gp/test_(append|posterior|vecchia|batch|state_space)\\.c")
+  if(source MATCHES "^linalg/|^gp/test_(append|posterior|vecchia|batch|state_space)\\.c|test_suggest_parts")
     add_test(NAME ${name}_portable COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     # PoCL 5 and 6 miscompile nested loops with barriers unless they use this method, which PoCL 3 ignores.
     set_tests_properties(${name}_portable PROPERTIES
