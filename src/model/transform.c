@@ -37,6 +37,8 @@ double transform_forward(struct transform transform, double y) {
     case TRANSFORM_LOGIT:
         return log(y) - log1p(-y);
     case TRANSFORM_BOX_COX:
+        if (transform.power == 0.5 || transform.power == 1) /* The usual ones, quickly. */
+            return ((transform.power == 1 ? y : sqrt(y)) - 1) / transform.power;
         return expm1(transform.power * log(y)) / transform.power;
     case TRANSFORM_ARCSINE:
         return asin(sqrt(y));
@@ -64,6 +66,13 @@ double transform_noise(struct transform transform, double y, double variance) {
     return variance * exp(2 * transform_log_slope(transform, y));
 }
 
+static double box_cox_inverse(double power, double z) {
+    double base = 1 + power * z;
+    if (!(base > 0))
+        return 0;
+    return power == 1 ? base : power == 0.5 ? base * base : exp(log1p(power * z) / power);
+}
+
 double transform_inverse(struct transform transform, double z) {
     switch (transform.type) {
     case TRANSFORM_LOG:
@@ -71,7 +80,7 @@ double transform_inverse(struct transform transform, double z) {
     case TRANSFORM_LOGIT:
         return 1 / (1 + exp(-z));
     case TRANSFORM_BOX_COX:
-        return transform.power * z > -1 ? exp(log1p(transform.power * z) / transform.power) : 0;
+        return box_cox_inverse(transform.power, z);
     case TRANSFORM_ARCSINE:
         return pow(sin(fmin(fmax(z, 0), M_PI_2)), 2);
     default:

@@ -343,6 +343,48 @@ START_TEST(the_batch_agrees_with_the_dense_solver) {
 }
 END_TEST
 
+/* The likelihood of the first i rows gives the i-th term, so the weighted sum can be made from plain ones.
+ * Enough problems go to the device, where these kernels and tolerances take each size of work-group. */
+START_TEST(scores_weigh_the_later_rows_more) {
+    enum { N = 24, PROBLEMS = 200 };
+    static const double recency = 1.5;
+    struct scene scene = {_i ? &EVERYTHING : &MATERNS[2], EVEN, 0.1, GP_MEAN_KNOWN, false};
+    struct gp_model *model = fit(&scene, GP_SOLVER_DENSE, rows_of(&scene, N, 5));
+    size_t size = gp_spec_parameter_count(&model->spec);
+    struct gp_data sets[N];
+    struct gp_score plain[N], weighted[PROBLEMS];
+    uint32_t each[N], last[PROBLEMS];
+    double *values = reference_zeros(PROBLEMS * size), recencies[N], tolerance = _i == 1 ? 1e-3 : 1e-14;
+    for (size_t i = 0; i < PROBLEMS; i++) {
+        memcpy(values + i * size, model->values, size * sizeof *values);
+        last[i] = N - 1;
+    }
+    gp_kernel_hold_origins(&model->spec.kernel);
+    for (size_t i = 0; i < N; i++)
+        sets[i] = model->data, sets[i].n = i + 1, each[i] = (uint32_t)i, recencies[i] = recency;
+    struct gp_call call = test_call();
+    struct gp_batch *batch = gp_state_space_batch.open(&call.run, &model->spec, sets, N);
+    ck_assert_ptr_nonnull(batch);
+    double total = 0, misfit = 0, log_determinant = 0;
+    for (size_t i = 0; i < N; i++) {
+        ck_assert(gp_state_space_scores(batch, &call.run, &(struct gp_problems){1, each + i, values},
+                                        (struct gp_scoring){.tolerance = tolerance}, plain + i));
+        double weight = exp(recency * (double)i / N);
+        total += weight / N;
+        misfit += weight * (plain[i].misfits[0] - (i ? plain[i - 1].misfits[0] : 0));
+        log_determinant += weight * (plain[i].log_determinant - (i ? plain[i - 1].log_determinant : 0));
+    }
+    ck_assert(gp_state_space_scores(batch, &call.run, &(struct gp_problems){PROBLEMS, last, values},
+                                    (struct gp_scoring){tolerance, recencies}, weighted));
+    expect_close("misfit", weighted[PROBLEMS - 1].misfits, &(double){misfit / total}, 1, 0);
+    expect_close("determinant", &weighted[PROBLEMS - 1].log_determinant, &(double){log_determinant / total},
+                 1, 0);
+    batch->kind->close(batch);
+    gp_model_free(model);
+    free(values);
+}
+END_TEST
+
 START_TEST(a_kernel_without_the_form_is_refused_by_name) {
     struct gp_spec spec = {.kernel = {.type = GP_RBF}, .solver = GP_SOLVER_STATE_SPACE};
     struct gp_data data = rows_of(SCENES, 10, 1);
@@ -359,5 +401,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, samples_have_the_covariance, 0, 2);
     tcase_add_loop_test(tests, the_scan_agrees_with_filtering_in_turn, 0, 4);
     tcase_add_loop_test(tests, the_batch_agrees_with_the_dense_solver, 0, 3);
+    tcase_add_loop_test(tests, scores_weigh_the_later_rows_more, 0, 3);
     tcase_add_test(tests, a_kernel_without_the_form_is_refused_by_name);
 }

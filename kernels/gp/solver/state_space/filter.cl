@@ -134,8 +134,8 @@ INLINE real ss_project(struct ss_filter *filter) {
 }
 
 // Takes in the row whose data are in `innovation`, and leaves its innovations there. A precision of 0 changes
-// no state.
-INLINE void ss_observe(struct ss_filter *filter, real precision) {
+// no state. The Gram matrix counts the row `weight` times.
+INLINE void ss_observe(struct ss_filter *filter, real precision, real weight) {
     int states = filter->states;
     WORK cell *mean = filter->mean, *gram = filter->gram;
     filter->precision = precision;
@@ -143,6 +143,7 @@ INLINE void ss_observe(struct ss_filter *filter, real precision) {
     SMALL_LOOP for (int c = 0; c < filter->width; c++, mean += states, gram += c) {
         real weighted = (filter->innovation[c].v -= ss_dot(filter->model.features, mean, states)) * precision;
         SMALL_LOOP for (int i = 0; i < states; i++) mean[i].v += weighted * filter->gain[i].v;
+        weighted *= weight;
         SMALL_LOOP for (int k = 0; k <= c; k++) gram[k].v += weighted * filter->innovation[k].v;
     }
 }

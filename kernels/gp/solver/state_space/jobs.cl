@@ -17,7 +17,7 @@ struct ss_arrays {
 // A struct ss_job in each lane.
 struct ss_lanes {
     whole index, first, count, values, origins, mix, results, skip;
-    real time, slack;
+    real time, slack, growth;
     int longest, least_skip;
 };
 
@@ -32,7 +32,7 @@ INLINE struct ss_lanes ss_lanes_of(GLOBAL const struct ss_job *jobs, long first)
         LANE(lanes.first, lane) = job->first, LANE(lanes.count, lane) = job->count;
         LANE(lanes.values, lane) = job->values, LANE(lanes.origins, lane) = job->origins;
         LANE(lanes.mix, lane) = job->mix, LANE(lanes.results, lane) = job->results;
-        LANE(lanes.skip, lane) = job->skip;
+        LANE(lanes.skip, lane) = job->skip, LANE(lanes.growth, lane) = job->growth;
         LANE(lanes.time, lane) = job->time, LANE(lanes.slack, lane) = job->slack;
         lanes.longest = (int)job->count > lanes.longest ? (int)job->count : lanes.longest;
         lanes.least_skip = (int)job->skip < lanes.least_skip ? (int)job->skip : lanes.least_skip;
@@ -125,7 +125,7 @@ INLINE real ss_forward(struct ss_filter *filter, const struct ss_arrays *arrays,
          size = SS_HISTORY_CELLS(states, filter->width, arrays->options & SS_GRADIENT);
     long state_from = SS_HISTORY_CELLS(states, filter->width, false);
     real nugget = ss_value(arrays->numbers, lanes->values, filter->model.shape->values);
-    real time = lanes->time, gap, fault = 0;
+    real time = lanes->time, gap, sum = 0, weight = 1;
     struct ss_product determinant = {1, 0};
     ROLLED
     for (int step = 0; step < lanes->longest; step++) {
@@ -135,17 +135,22 @@ INLINE real ss_forward(struct ss_filter *filter, const struct ss_arrays *arrays,
         real variance = ss_reach(filter, arrays, lanes, step, &time, &gap);
         if (kept)
             ss_keep(record + state_from, filter->state, size - state_from);
-        ss_observe(filter, 1 / (variance + noise));
+        ss_observe(filter, 1 / (variance + noise), weight);
         if (kept) {
             record[0].v = variance, record[1].v = gap;
             ss_keep(record + 2, filter->gain, states);
             ss_keep(record + 2 + states, filter->innovation, filter->width);
         }
         variance = noise < INFINITY ? variance + noise : (real)1;
-        fault = variance > 1e-300 ? fault : (real)NAN;
-        ss_multiply_by(&determinant, fabs(variance));
+        sum = variance > 1e-300 ? sum : (real)NAN;
+        if (arrays->options & SS_WEIGHTED) {
+            sum += weight * log(variance);
+            weight *= step + 1 < lanes->count ? lanes->growth : (real)1;
+        } else {
+            ss_multiply_by(&determinant, fabs(variance));
+        }
     }
-    return fault + log(determinant.mantissa) + M_LN2 * WHOLE_REAL(determinant.exponent);
+    return sum + log(determinant.mantissa) + M_LN2 * WHOLE_REAL(determinant.exponent);
 }
 
 // A job's record is the log determinant, the Gram matrix, and with SS_KEEP_STATE the last state.

@@ -29,6 +29,10 @@ typedef long8 whole;
 #define WORK __private
 #define SHAPE __constant
 #define SMALL_LOOP UNROLL
+#elif defined MOST_STATES // see together.cl
+#define WORK __local
+#define SHAPE __global
+#define SMALL_LOOP ROLLED
 #else
 #define WORK __global
 #define SHAPE __global
@@ -42,7 +46,7 @@ typedef struct {
 #endif
 } kept_cell;
 
-#ifdef FIXED_SHAPE
+#if defined FIXED_SHAPE || defined MOST_STATES
 typedef struct {
     real v;
 } cell;

@@ -30,8 +30,9 @@ struct ss_shape {
 // One run of the filter over consecutive rows, in order of time. A row with infinite noise is a point to
 // predict. Members that are not counts are offsets into the launch's `numbers`.
 struct ss_job {
-    double time;  // of the state that it starts from
-    double slack; // gaps that differ by no more than this share a transition
+    double time;   // of the state that it starts from
+    double slack;  // gaps that differ by no more than this share a transition
+    double growth; // under SS_WEIGHTED, of each row's weight over that of the row before
     unsigned int first, count;
     unsigned int shape;   // an index; the jobs of a work-group have the same
     unsigned int values;  // the flat parameters, then the noise
@@ -47,6 +48,7 @@ enum ss_option {
     SS_TRANSFER = 2,   // a column more for each state, which starts as that unit vector and has data of 0
     SS_KEEP_STATE = 4, // results end with the last state
     SS_GRADIENT = 8,   // the columns are mixed, and derivatives are summed
+    SS_WEIGHTED = 16,  // the log determinant and the Gram matrix are weighted sums over the rows
 };
 
 // A symmetric matrix is its lower triangle, row after row.

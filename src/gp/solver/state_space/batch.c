@@ -40,7 +40,9 @@ static bool applies(const struct gp_spec *shape, size_t n, size_t d) {
 static bool prepare(struct dev_device *device, const struct gp_spec *shape, size_t n, size_t d,
                     struct error *err) {
     (void)shape, (void)n, (void)d;
-    return ss_prepare(device, &(struct ss_launch){.place = SS_ON_DEVICE}, err);
+    struct ss_launch launch = {.rows = &(struct ss_rows){.width = 2}};
+    launch.place = ss_runs_together(device, &launch) ? SS_ON_DEVICE_TOGETHER : SS_ON_DEVICE;
+    return ss_prepare(device, &launch, err);
 }
 
 static void close_batch(struct gp_batch *base) {
@@ -72,6 +74,7 @@ struct call {
     struct gp_problems problems;
     const struct gp_points *points;
     size_t *firsts; /* of each problem's marginals */
+    struct gp_scoring scoring;
     struct gp_score *scores;
     double *log_likelihood, *gradient;
     struct gp_marginals out;
@@ -128,6 +131,17 @@ static void set_mix(const struct estimate *mean, size_t width, double *mix) {
     }
 }
 
+/* The filter's weights start at 1, which is then about the weight of the rows that go to estimate the mean.
+ */
+static struct gp_score normalised(struct gp_score score, const struct gp_data *data, double recency) {
+    double n = (double)data->n, total = recency > 0 ? expm1(recency) / expm1(recency / n) : n;
+    double scale = score.freedom / (total - (n - score.freedom));
+    score.log_determinant *= scale;
+    for (size_t k = 0; k < data->p; k++)
+        score.misfits[k] *= scale;
+    return score;
+}
+
 static bool collect_scores(void *context, size_t first, size_t last) {
     const struct call *call = context;
     size_t width = call->sets->width;
@@ -136,7 +150,10 @@ static bool collect_scores(void *context, size_t first, size_t last) {
         bool sound = estimate_mean(call, i, &mean);
         struct gp_score score = mean.score;
         if (call->scores)
-            call->scores[i] = score;
+            call->scores[i] =
+                call->scoring.recency
+                    ? normalised(score, mean.set->data, call->scoring.recency[call->problems.sets[i]])
+                    : score;
         else
             call->log_likelihood[i] =
                 -(score.log_determinant + score.misfits[0] + (double)mean.set->data->n * log(2 * M_PI)) / 2;
@@ -189,17 +206,20 @@ static struct gp_problems part_of(const struct ss_sets *sets, const struct gp_pr
 }
 
 /* Fills those of the results that `all` has. */
-static bool score(struct ss_batch *batch, struct dev_run *run, const struct call *all, double tolerance) {
+static bool score(struct ss_batch *batch, struct dev_run *run, const struct call *all) {
     size_t size = (size_t)batch->sets.form.shape.values + 1, count = all->problems.count;
     for (size_t first = 0; first < count && open_table(batch, run); first += MOST_PROBLEMS) {
         struct call call = {
             .sets = &batch->sets,
             .problems = part_of(&batch->sets, &all->problems, first, min_size(MOST_PROBLEMS, count - first)),
+            .scoring = all->scoring,
             .scores = all->scores ? all->scores + first : NULL,
             .log_likelihood = all->scores ? NULL : all->log_likelihood + first,
             .gradient = all->gradient ? all->gradient + first * size : NULL};
-        struct ss_wanted wanted = {
-            .problems = &call.problems, .gradient = call.gradient, .tolerance = tolerance};
+        struct ss_wanted wanted = {.problems = &call.problems,
+                                   .gradient = call.gradient,
+                                   .tolerance = all->scoring.tolerance,
+                                   .recency = all->scoring.recency};
         if (ss_plan_make(&call.plan, run, call.sets, &batch->table, &wanted) &&
             ss_plan_run(&call.plan, run) &&
             dev_spread(run, call.problems.count, SECONDS_PER_RESULT, collect_scores, &call) && call.gradient)
@@ -210,17 +230,17 @@ static bool score(struct ss_batch *batch, struct dev_run *run, const struct call
 }
 
 bool gp_state_space_scores(struct gp_batch *batch, struct dev_run *run, const struct gp_problems *problems,
-                           double tolerance, struct gp_score *scores) {
-    return score((struct ss_batch *)batch, run, &(struct call){.problems = *problems, .scores = scores},
-                 tolerance);
+                           struct gp_scoring scoring, struct gp_score *scores) {
+    return score((struct ss_batch *)batch, run,
+                 &(struct call){.problems = *problems, .scoring = scoring, .scores = scores});
 }
 
 static bool likelihood(struct gp_batch *batch, struct dev_run *run, const struct gp_problems *problems,
                        double *log_likelihood, double *gradient) {
-    struct call call = {.problems = *problems};
+    struct call call = {.problems = *problems, .scoring = {.tolerance = SS_FULL_ACCURACY}};
     call.log_likelihood = log_likelihood;
     call.gradient = gradient;
-    return score((struct ss_batch *)batch, run, &call, SS_FULL_ACCURACY);
+    return score((struct ss_batch *)batch, run, &call);
 }
 
 /* `record` is that of a point; see ss_smooth_job(). */

@@ -14,8 +14,15 @@ struct gp_score {
     double misfits[GP_SCORE_OUTPUTS];
 };
 
-/* For a batch of this kind, whose sets may here have up to GP_SCORE_OUTPUTS outputs, all as many. It may
- * leave out harmonics that have less than `tolerance` of a periodic kernel's variance, which then goes to
- * those that it keeps. */
+struct gp_scoring {
+    /* Harmonics with less than this share of a periodic kernel's variance may be left out, and their variance
+     * given to those that are kept. */
+    double tolerance;
+    /* NULL, or a number r for each set: the terms of its likelihood, one for each row given the earlier ones,
+     * then have weights that rise steadily by exp(r) in all, and average 1. */
+    const double *recency;
+};
+
+/* For a batch of this kind, whose sets may here have up to GP_SCORE_OUTPUTS outputs, all as many. */
 bool gp_state_space_scores(struct gp_batch *batch, struct dev_run *run, const struct gp_problems *problems,
-                           double tolerance, struct gp_score *scores);
+                           struct gp_scoring scoring, struct gp_score *scores);

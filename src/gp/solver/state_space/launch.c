@@ -3,22 +3,15 @@
 #include "base/util.h"
 #include "cl/workers.h"
 #include "gp/solver/state_space/host.h"
+#include "gp/solver/state_space/program.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-extern const char embedded_kernels_gp_solver_state_space_records_cl[],
-    embedded_kernels_gp_solver_state_space_lanes_cl[], embedded_kernels_gp_solver_state_space_model_cl[],
-    embedded_kernels_gp_solver_state_space_filter_cl[], embedded_kernels_gp_solver_state_space_smoother_cl[],
-    embedded_kernels_gp_solver_state_space_jobs_cl[], embedded_kernels_gp_solver_state_space_kernels_cl[];
-
 enum {
-    CPU_LANES = 8,
-    GPU_GROUP = 32,
     GROUPS_PER_UNIT = 16,
+    GPU_ROUND = 128,     /* jobs that keep one of its units busy */
     SMOOTHER_PASSES = 3, /* its cost, in passes of the filter */
     GRADIENT_PASSES = 6,
-    FIXED_SOURCE_SIZE = 8192,
 };
 
 /* Of the device's nominal rate. */
@@ -64,14 +57,6 @@ bool ss_order_by_time(const double *x, size_t n, size_t d, size_t time, uint32_t
     }
     free(times);
     return *order != NULL;
-}
-
-size_t ss_lane_count(const struct dev_device *device, enum ss_place place) {
-    return place != SS_ON_HOST && dev_describe(device)->path == DEV_PATH_CPU ? CPU_LANES : 1;
-}
-
-static size_t group_size(const struct dev_device *device) {
-    return dev_describe(device)->path == DEV_PATH_CPU ? 1 : GPU_GROUP;
 }
 
 /* The columns that the filter carries. */
@@ -183,50 +168,6 @@ static bool run_on_host(void *context, size_t first, size_t last) {
     return true;
 }
 
-static void write_fixed_source(const struct ss_launch *launch, char text[FIXED_SOURCE_SIZE]) {
-    const struct ss_shape *shape = launch->shapes;
-    int length = snprintf(text, FIXED_SOURCE_SIZE,
-                          "#define TERMS %d\n#define STATES %d\n#define VALUES %d\n#define WIDTH %zu\n"
-                          "#define RANK %zu\n#define OPTIONS %d\n#define FIXED_SHAPE {%d, %d, %d, %d, %d, {",
-                          shape->terms, shape->states, shape->values, launch->rows->width, launch->rank,
-                          launch->options, shape->terms, shape->states, shape->values, shape->d, shape->time);
-    for (const struct ss_term *term = shape->term; term < shape->term + shape->terms; term++) {
-        length += snprintf(text + length, (size_t)(FIXED_SOURCE_SIZE - length),
-                           "{%d, %d, %d, %d, {%d, %d, %d}, %d, %d, %d, %d, %d, %d, %d},", term->envelope,
-                           term->order, term->first, term->copies, term->variances[0], term->variances[1],
-                           term->variances[2], term->length_scale, term->cycle_input, term->cycle_scale,
-                           term->period, term->line_input, term->line_scale, term->levels);
-    }
-    snprintf(text + length, (size_t)(FIXED_SOURCE_SIZE - length), "}}\n");
-}
-
-static struct dev_program *program_for(struct dev_device *device, const struct ss_launch *launch,
-                                       struct error *err) {
-    char fixed[FIXED_SOURCE_SIZE] = "", options[64];
-    if (launch->place == SS_ON_DEVICE_FIXED)
-        write_fixed_source(launch, fixed);
-    snprintf(options, sizeof options, "-DLANES=%zu -DGROUP=%zu -DSMOOTH=%d",
-             ss_lane_count(device, launch->place), group_size(device), launch->smooth);
-    const char *sources[] = {fixed,
-                             embedded_kernels_gp_solver_state_space_records_cl,
-                             embedded_kernels_gp_solver_state_space_lanes_cl,
-                             embedded_kernels_gp_solver_state_space_model_cl,
-                             embedded_kernels_gp_solver_state_space_filter_cl,
-                             embedded_kernels_gp_solver_state_space_smoother_cl,
-                             embedded_kernels_gp_solver_state_space_jobs_cl,
-                             embedded_kernels_gp_solver_state_space_kernels_cl,
-                             NULL};
-    return dev_program_get(device, sources, options, err);
-}
-
-bool ss_prepare(struct dev_device *device, const struct ss_launch *launch, struct error *err) {
-    if (launch->place == SS_ON_HOST)
-        return true;
-    struct dev_program *program = program_for(device, launch, err);
-    dev_program_release(program);
-    return program != NULL;
-}
-
 static struct dev_buffer *upload_doubles(struct dev_run *run, const double *from, size_t count) {
     return from ? dev_upload(run, from, count * sizeof *from) : NULL;
 }
@@ -242,27 +183,59 @@ static void upload_rows(struct dev_run *run, struct ss_rows *rows) {
 
 enum { SHAPES, JOBS, NUMBERS, STARTS, ADJOINTS, BY_JOB, BY_ROW, BUFFERS };
 
-/* Queues jobs [first, last). */
-static void queue_jobs(struct dev_run *run, const struct ss_launch *launch, struct dev_program *program,
-                       struct dev_buffer *const *buffers, size_t first, size_t last) {
-    const struct dev_info *info = dev_describe(run->device);
-    size_t lanes = ss_lane_count(run->device, launch->place), together = lanes * group_size(run->device);
+static size_t workspace_budget(const struct dev_info *info) {
+    return min_size(info->is_gpu ? MOST_WORKSPACE : MOST_WORKSPACE / 16, info->max_buffer / 4);
+}
+
+static size_t matrix_doubles(struct ss_group group) {
+    return group.in_local ? 0 : group.most_states * (group.items + 1);
+}
+
+/* Of one launch. PoCL compiles a kernel again for a larger grid. */
+static size_t most_jobs(const struct dev_device *device, const struct ss_launch *launch) {
+    const struct dev_info *info = dev_describe(device);
+    struct ss_group group = ss_group_of(device, launch);
+    if (launch->place != SS_ON_DEVICE_TOGETHER)
+        return SIZE_MAX;
+    size_t most = max_size(workspace_budget(info) / (matrix_doubles(group) * sizeof(double) + 1), 1);
+    return info->is_gpu ? most : min_size(most, UINT16_MAX / group.items);
+}
+
+/* How many work-groups do jobs [first, last), with how much workspace. */
+struct grid {
+    size_t groups, group_bytes;
+    struct room room;
+};
+
+static struct grid grid_for(const struct dev_device *device, const struct ss_launch *launch, size_t first,
+                            size_t last) {
+    const struct dev_info *info = dev_describe(device);
+    struct ss_group group = ss_group_of(device, launch);
+    if (launch->place == SS_ON_DEVICE_TOGETHER)
+        return (struct grid){
+            last - first, matrix_doubles(group) * sizeof(double), {0, matrix_doubles(group)}};
+    size_t lanes = ss_lane_count(device, launch->place), jobs = lanes * group.items;
     struct room room = room_for(launch, first, last, lanes);
     if (launch->place == SS_ON_DEVICE_FIXED)
         room = (struct room){0, room.all - room.history_from + 1};
-    size_t group_bytes = room.all * together * sizeof(double);
-    size_t groups = min_size(divide_up(last - first, together), GROUPS_PER_UNIT * info->units);
-    size_t budget = min_size(info->is_gpu ? MOST_WORKSPACE : MOST_WORKSPACE / 16, info->max_buffer / 4);
-    groups = min_size(groups, max_size(budget / group_bytes, info->is_gpu ? 1 : 2));
-    struct dev_buffer *workspace = dev_alloc(run, groups * group_bytes);
+    size_t bytes = room.all * jobs * sizeof(double);
+    size_t groups = min_size(divide_up(last - first, jobs), GROUPS_PER_UNIT * info->units);
+    return (struct grid){min_size(groups, max_size(workspace_budget(info) / bytes, info->is_gpu ? 1 : 2)),
+                         bytes, room};
+}
+
+static void queue_jobs(struct dev_run *run, const struct ss_launch *launch, struct dev_program *program,
+                       struct dev_buffer *const *buffers, size_t first, size_t last) {
+    struct grid grid = grid_for(run->device, launch, first, last);
+    struct dev_buffer *workspace = grid.group_bytes ? dev_alloc(run, grid.groups * grid.group_bytes) : NULL;
     const struct ss_rows *rows = launch->rows;
-    dev_launch(run, program, "run_jobs", groups, DEV_BUFFER(buffers[SHAPES]), DEV_BUFFER(buffers[JOBS]),
+    dev_launch(run, program, "run_jobs", grid.groups, DEV_BUFFER(buffers[SHAPES]), DEV_BUFFER(buffers[JOBS]),
                DEV_LONG(first), DEV_LONG(last - first), DEV_BUFFER(rows->device_x),
                DEV_BUFFER(rows->device_noise), DEV_BUFFER(rows->device_columns), DEV_BUFFER(buffers[NUMBERS]),
                DEV_BUFFER(buffers[STARTS]), DEV_BUFFER(buffers[ADJOINTS]), DEV_BUFFER(buffers[BY_JOB]),
                DEV_BUFFER(buffers[BY_ROW]), DEV_INT(rows->width), DEV_INT(launch->options),
-               DEV_INT(launch->rank), DEV_DOUBLE(launch->weight), DEV_BUFFER(workspace), DEV_LONG(room.all),
-               DEV_LONG(room.history_from));
+               DEV_INT(launch->rank), DEV_DOUBLE(launch->weight), DEV_BUFFER(workspace),
+               DEV_LONG(grid.room.all), DEV_LONG(grid.room.history_from));
     dev_free(workspace);
 }
 
@@ -270,12 +243,13 @@ static void queue_jobs(struct dev_run *run, const struct ss_launch *launch, stru
 static void queue_steps(struct dev_run *run, const struct ss_launch *launch, struct dev_program *program,
                         struct dev_buffer *const *buffers) {
     const struct dev_info *info = dev_describe(run->device);
-    size_t round =
-        info->units * ss_lane_count(run->device, launch->place) * (info->is_gpu ? 4 * GPU_GROUP : 1);
+    size_t round = info->units * ss_lane_count(run->device, launch->place) * (info->is_gpu ? GPU_ROUND : 1);
+    size_t most = most_jobs(run->device, launch);
     double efficiency = info->is_gpu ? GPU_EFFICIENCY : CPU_EFFICIENCY, step = dev_step_flops(run->device);
     for (size_t first = 0, last = 0; first < launch->count && dev_ok(run); first = last) {
         double flops = 0;
-        for (; last < launch->count && (flops < step || (last - first) % round); last++)
+        for (; last < launch->count && (flops < step || (last - first) % round) && last - first < most;
+             last++)
             flops += job_flops(launch, launch->jobs + last) / efficiency;
         queue_jobs(run, launch, program, buffers, first, last);
         dev_account(run, flops);
@@ -283,7 +257,7 @@ static void queue_steps(struct dev_run *run, const struct ss_launch *launch, str
 }
 
 static bool run_on_device(struct dev_run *run, const struct ss_launch *launch) {
-    struct dev_program *program = program_for(run->device, launch, &run->error);
+    struct dev_program *program = ss_program(run->device, launch, &run->error);
     if (!program)
         return false;
     size_t width = launch->options & SS_GRADIENT ? launch->rank : launch->rows->width;

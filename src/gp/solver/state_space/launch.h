@@ -20,6 +20,7 @@ bool ss_order_by_time(const double *x, size_t n, size_t d, size_t time, uint32_t
 enum ss_place {
     SS_ON_HOST,
     SS_ON_DEVICE,
+    SS_ON_DEVICE_TOGETHER, /* a work-group for each job; see ss_runs_together() */
     SS_ON_DEVICE_FIXED, /* with a program of its own for the one shape, which is quicker but must be compiled
                          */
 };
@@ -43,6 +44,8 @@ struct ss_launch {
     size_t row_records;
 };
 
+/* Whether the device should give each job a work-group, which it can to filter from the prior alone. */
+bool ss_runs_together(const struct dev_device *device, const struct ss_launch *launch);
 size_t ss_lane_count(const struct dev_device *device, enum ss_place place);
 /* Doubles in each record of `by_job`. */
 size_t ss_job_record_size(const struct ss_launch *launch);

@@ -10,15 +10,14 @@
 enum {
     BLOCK = 32,        /* consecutive problems of one set that share a shape */
     ALWAYS_FOLDS = 13, /* so few phases are taken without asking whether fewer harmonics would do */
-    MOST_FIXED_WIDTH = 5,
-    MOST_FIXED_STATES = 3,
-    MOST_FIXED_GPU_STATES = 20,
+    MOST_FIXED_WIDTH = 2,
+    FEW_JOBS = 2,
+    FEW_GPU_JOBS = 2048, /* one of its work-items is fifty times slower than a core of the host */
 };
 
 /* Less work than this takes the host no longer than a launch; for the smoother, than compiling it would now
- * and then. More than the last repays a program for the one shape. */
-static const double HOST_FILTER_FLOPS = 4e5, HOST_SMOOTHER_FLOPS = 2e7, FIXED_ROWS = 2e4,
-                    FIXED_GPU_FLOPS = 5e9;
+ * and then. More rows than the last repay a program for the one shape. */
+static const double HOST_FILTER_FLOPS = 4e5, HOST_SMOOTHER_FLOPS = 2e7, FIXED_ROWS = 2e4;
 
 struct block {
     size_t first, count;
@@ -114,26 +113,23 @@ static struct block *cut_into_blocks(struct ss_plan *plan, const struct ss_sets 
 }
 
 static enum ss_place place_for(const struct ss_plan *plan, const struct dev_device *device,
-                               const struct ss_table *table, const struct block *blocks, size_t count) {
+                               const struct ss_wanted *wanted, const struct block *blocks, size_t count) {
+    const struct ss_launch *launch = &plan->launch;
     double flops = 0, rows = 0, jobs = 0;
     for (const struct block *block = blocks; block < blocks + count; block++) {
         jobs += (double)block->count;
         rows += (double)(block->count * block->length);
         flops += (double)(block->count * block->length) *
-                 ss_row_flops(plan->shapes + block->shape, table->rows.width);
+                 ss_row_flops(plan->shapes + block->shape, launch->rows->width);
     }
-    const struct dev_info *info = dev_describe(device);
-    /* One of a GPU's work-items is some ten times slower than a core of the host. */
-    if (jobs <= (info->is_gpu ? 64 : 2) ||
-        flops < (plan->launch.smooth ? HOST_SMOOTHER_FLOPS : HOST_FILTER_FLOPS))
+    if (jobs <= FEW_JOBS || flops < (launch->smooth ? HOST_SMOOTHER_FLOPS : HOST_FILTER_FLOPS))
         return SS_ON_HOST;
-    bool fixed = plan->shapes->states <= MOST_FIXED_STATES
-                     ? ss_is_lone_matern(plan->shapes) && rows > FIXED_ROWS
-                     : info->is_gpu && plan->shapes->states <= MOST_FIXED_GPU_STATES &&
-                           flops > FIXED_GPU_FLOPS && !plan->launch.smooth;
-    return fixed && plan->launch.shape_count == 1 && table->rows.width <= MOST_FIXED_WIDTH
-               ? SS_ON_DEVICE_FIXED
-               : SS_ON_DEVICE;
+    if (ss_is_lone_matern(plan->shapes) && !wanted->recency && launch->rows->width <= MOST_FIXED_WIDTH &&
+        rows > FIXED_ROWS)
+        return SS_ON_DEVICE_FIXED;
+    if (!wanted->gradient && ss_runs_together(device, launch))
+        return SS_ON_DEVICE_TOGETHER;
+    return dev_describe(device)->is_gpu && jobs <= FEW_GPU_JOBS ? SS_ON_HOST : SS_ON_DEVICE;
 }
 
 static void make_jobs(struct ss_plan *plan, const struct ss_sets *sets, const struct ss_table *table,
@@ -144,11 +140,13 @@ static void make_jobs(struct ss_plan *plan, const struct ss_sets *sets, const st
     for (const struct block *block = blocks; block < blocks + count; block++) {
         size_t set = wanted->problems->sets[block->first];
         const struct ss_span *span = &table->spans[set];
+        double growth = wanted->recency ? exp(wanted->recency[set] / (double)span->count) : 1;
         for (size_t problem = block->first; problem < block->first + block->count; problem++) {
             plan->job_of[problem] = launch->count;
             plan->jobs[launch->count++] =
                 (struct ss_job){.time = span->start,
                                 .slack = span->slack,
+                                .growth = growth,
                                 .first = (unsigned)span->first,
                                 .count = (unsigned)span->count,
                                 .shape = (unsigned)block->shape,
@@ -171,7 +169,7 @@ bool ss_plan_make(struct ss_plan *plan, struct dev_run *run, const struct ss_set
     size_t origins = 2 * sets->count * (size_t)sets->form.shape.terms, count = 0;
     size_t values = problems->count * ((size_t)sets->form.shape.values + 1);
     plan->launch = (struct ss_launch){.smooth = wanted->smooth,
-                                      .options = SS_FROM_PRIOR,
+                                      .options = SS_FROM_PRIOR | (wanted->recency ? SS_WEIGHTED : 0),
                                       .rows = &table->rows,
                                       .number_count = origins + values};
     plan->numbers = dev_host_room(
@@ -181,8 +179,9 @@ bool ss_plan_make(struct ss_plan *plan, struct dev_run *run, const struct ss_set
     struct block *blocks = plan->numbers && plan->job_of && plan->shapes
                                ? cut_into_blocks(plan, sets, table, wanted, &count)
                                : NULL;
+    plan->launch.shapes = plan->shapes;
     if (blocks) {
-        plan->launch.place = place_for(plan, run->device, table, blocks, count);
+        plan->launch.place = place_for(plan, run->device, wanted, blocks, count);
         size_t lanes = ss_lane_count(run->device, plan->launch.place);
         if ((plan->jobs =
                  malloc((problems->count + lanes * plan->launch.shape_count + 1) * sizeof *plan->jobs)))
@@ -191,7 +190,7 @@ bool ss_plan_make(struct ss_plan *plan, struct dev_run *run, const struct ss_set
         memcpy(plan->numbers + origins, problems->values, values * sizeof(double));
     }
     free(blocks);
-    plan->launch.shapes = plan->shapes;
+
     plan->launch.jobs = plan->jobs;
     plan->launch.numbers = plan->numbers;
     return dev_ok(run) && (plan->jobs || fail_memory(&run->error));

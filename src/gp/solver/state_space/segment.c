@@ -141,7 +141,7 @@ static void meet(struct pass *pass, const double *x, size_t index, size_t place,
     } else if (pass->probes) {
         keep_probes(*pass, place);
     }
-    ss_observe(filter, event.precision);
+    ss_observe(filter, event.precision, 1);
     if (place != SIZE_MAX && filter->width > pass->width)
         take_transfer(pass, pass->points->chain->transfers + place * states * states);
     cell *kept = pass->history + pass->event_count * event_size(pass);

@@ -76,7 +76,7 @@ static void measure(struct ss_span *span, const double *times, size_t stride, bo
         least = gap > 0 ? fmin(least, gap) : least;
     }
     /* With an estimated constant any origin will do, and an earlier one gives the first row some variance. */
-    span->start = first - (drifts && length > 0 ? least : 0);
+    span->start = first - (drifts ? (length > 0 ? least : 1) : 0);
     span->step = length > 0 ? length / round(length / least) : 0;
     double rounding = 4 * DBL_EPSILON * (fabs(first) + length);
     for (size_t i = 1; i < span->count && span->step > 0; i++) {

@@ -63,7 +63,8 @@ struct ss_plan {
 struct ss_wanted {
     const struct gp_problems *problems;
     bool smooth, gradient;
-    double tolerance; /* see ss_copies_for() */
+    double tolerance;      /* see ss_copies_for() */
+    const double *recency; /* see struct gp_scoring */
 };
 
 bool ss_plan_make(struct ss_plan *plan, struct dev_run *run, const struct ss_sets *sets,

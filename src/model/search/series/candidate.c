@@ -18,6 +18,11 @@ static const double LEAST_NOISE = 1e-13;
 static const double CURVE_PERIOD = 3;
 
 static const double CALM_MEMORY = 0.5;
+/* A trend that fades faster would fit quick swings, and then forecast a random walk where they die away. */
+static const double LEAST_SLOPE_TIME = 0.05;
+
+enum { RIPPLE_ROWS = 400 };
+static const struct belief RIPPLE = {-3, 3, 2.5}, RIPPLE_STEPS = {1.7, 0.7, 1.3};
 
 static const struct belief CURVE_VARIANCE = {0, 1, 1.5}, CURVE_LENGTH = {-1.4, 1, 1},
                            CURVE_NOISE = {-3.5, 3, 2.5};
@@ -45,46 +50,55 @@ static struct axis *sample_variance(struct candidate *candidate, struct belief b
 
 /* The more steps a unit of time has, the less is known of what happens within it. */
 static struct belief widened(struct belief belief, double steps) {
-    double doubt = 0.4 * log(fmax(steps / PRIORS.unit_steps, 1));
+    double doubt = 0.4 * log(fmax(steps / SERIES_PRIORS.unit_steps, 1));
     return (struct belief){belief.centre, hypot(belief.below, doubt), hypot(belief.above, doubt)};
 }
 
 static double unit_steps(const struct time_axis *axis) {
-    return fmax(PRIORS.unit_steps * pow(axis->span / axis->spacing.step / 100, PRIORS.unit_power), 1);
+    return fmax(
+        SERIES_PRIORS.unit_steps * pow(axis->span / axis->spacing.step / 100, SERIES_PRIORS.unit_power), 1);
 }
 
 static void add_drift(struct candidate *candidate) {
     const struct time_axis *axis = candidate_axis(candidate);
     double steps = unit_steps(axis), unit = steps * axis->spacing.step;
     candidate->axes[candidate->k++] =
-        (struct axis){SIZE_MAX, PRIORS.calm, -VARIANCE_REACH, VARIANCE_REACH, 0, 0};
-    sample_variance(candidate, widened(PRIORS.walk, steps), 1 / unit)->calm = 1;
-    sample_variance(candidate, widened(PRIORS.line, steps), 1 / (unit * unit))->under_log = PRIORS.log_line;
-    sample_variance(candidate, widened(PRIORS.slope, steps), 1 / (unit * unit))->calm = 1;
-    sample(candidate, widened(PRIORS.slope_time, steps), unit, TIME_REACH, false)->under_log =
-        PRIORS.log_slope_time;
-    sample_variance(candidate, widened(PRIORS.swing, steps), 1)->calm = 1;
-    double shorter = sqrt(fmin(PRIORS.unit_steps / steps, 1));
-    sample(candidate, widened(PRIORS.swing_time, steps), unit * shorter, TIME_REACH, false);
+        (struct axis){SIZE_MAX, SERIES_PRIORS.calm, -VARIANCE_REACH, VARIANCE_REACH, 0, 0};
+    sample_variance(candidate, widened(SERIES_PRIORS.walk, steps), 1 / unit)->calm = 1;
+    sample_variance(candidate, widened(SERIES_PRIORS.line, steps), 1 / (unit * unit))->under_log =
+        SERIES_PRIORS.log_line;
+    sample_variance(candidate, widened(SERIES_PRIORS.slope, steps), 1 / (unit * unit))->calm = 1;
+    struct axis *time = sample(candidate, SERIES_PRIORS.slope_time, unit, TIME_REACH, false);
+    time->under_log = SERIES_PRIORS.log_slope_time;
+    time->low = log(unit * LEAST_SLOPE_TIME);
+    sample_variance(candidate, widened(SERIES_PRIORS.swing, steps), 1)->calm = 1;
+    double shorter = sqrt(fmin(SERIES_PRIORS.unit_steps / steps, 1));
+    sample(candidate, widened(SERIES_PRIORS.swing_time, steps), unit * shorter, TIME_REACH, false);
 }
 
 static void add_season(struct candidate *candidate, size_t index) {
     const struct profile *profile = candidate->profile;
     const struct season *season = &candidate->hypothesis->seasons[index];
-    struct belief scale = {0, PRIORS.season_scale.below, PRIORS.season_scale.above};
-    sample_variance(candidate, widened(PRIORS.season, unit_steps(&profile->axis)), 1);
+    struct belief scale = {0, SERIES_PRIORS.season_scale.below, SERIES_PRIORS.season_scale.above};
+    sample_variance(candidate, widened(SERIES_PRIORS.season, unit_steps(&profile->axis)), 1);
     struct axis *axis =
-        sample(candidate, scale, season_usual_scale(profile, candidate->hypothesis, index), 3, false);
-    axis->low = log(season_least_scale(profile, candidate->hypothesis, index));
+        sample(candidate, scale, series_season_usual_scale(profile, candidate->hypothesis, index), 3, false);
+    axis->low = log(series_season_least_scale(profile, candidate->hypothesis, index));
     double doubt = period_doubt(season->period, profile->axis.span);
     if (season->refined)
         sample(candidate, (struct belief){0, doubt, doubt}, season->period, 10 * doubt, false);
     else
         hold(candidate, season->period, false);
     hold(candidate, 1, false);
-    axis = sample(candidate, season->refined ? PRIORS.cycle_memory : PRIORS.season_memory, season->period,
-                  VARIANCE_REACH, false);
+    axis = sample(candidate, season->refined ? SERIES_PRIORS.cycle_memory : SERIES_PRIORS.season_memory,
+                  season->period, VARIANCE_REACH, false);
     axis->calm = candidate->recipe.base == BASE_DRIFT ? -CALM_MEMORY : 0;
+}
+
+static void add_ripples(struct candidate *candidate) {
+    candidate->recipe.ripples = 1;
+    sample_variance(candidate, RIPPLE, 1)->calm = 1;
+    sample(candidate, RIPPLE_STEPS, candidate_axis(candidate)->spacing.step, TIME_REACH, false);
 }
 
 static size_t levels_of(const struct search *search, size_t input) {
@@ -137,14 +151,16 @@ static void add_noise(struct candidate *candidate, const struct gp_parameter *gi
     }
     bool drifts = candidate->recipe.base == BASE_DRIFT;
     struct axis *axis = sample_variance(
-        candidate, drifts ? widened(PRIORS.noise, unit_steps(candidate_axis(candidate))) : CURVE_NOISE, 1);
+        candidate, drifts ? widened(SERIES_PRIORS.noise, unit_steps(candidate_axis(candidate))) : CURVE_NOISE,
+        1);
     axis->low = given->min > 0 ? log(given->min) : axis->low;
     axis->high = given->max > 0 ? log(given->max) : fmax(axis->high, axis->low);
     axis->low = fmin(axis->low, axis->high);
 }
 
-void candidate_make(struct candidate *candidate, const struct search *search, const struct profile *profile,
-                    enum base base, const struct hypothesis *hypothesis, bool log_time) {
+void series_candidate_make(struct candidate *candidate, const struct search *search,
+                           const struct profile *profile, enum base base, const struct hypothesis *hypothesis,
+                           bool log_time) {
     *candidate = (struct candidate){
         .profile = profile,
         .recipe = {.base = (int)base, .seasons = (int)hypothesis->count, .time = (int)profile->time},
@@ -160,12 +176,15 @@ void candidate_make(struct candidate *candidate, const struct search *search, co
     }
     for (size_t i = 0; i < hypothesis->count; i++)
         add_season(candidate, i);
+    if (base == BASE_DRIFT && profile->rows.n >= RIPPLE_ROWS)
+        add_ripples(candidate);
     if (profile->rows.d > 1)
         add_covariates(candidate, search);
     add_noise(candidate, &search->spec->gp.noise);
 }
 
-void candidate_values(const struct candidate *candidate, const double *u, double scale, double *values) {
+void series_candidate_values(const struct candidate *candidate, const double *u, double scale,
+                             double *values) {
     size_t noise = candidate->value_count - 1;
     memcpy(values, candidate->values, candidate->value_count * sizeof *values);
     for (size_t a = 0; a < candidate->k; a++) {
@@ -195,7 +214,7 @@ static double likeness_to_log(struct transform transform) {
                                                  : 0;
 }
 
-void candidate_log_priors(const struct candidate *candidate, const double *u, double *log_priors) {
+void series_candidate_log_priors(const struct candidate *candidate, const double *u, double *log_priors) {
     const struct profile *profile = candidate->profile;
     double common = 0, mass = 1;
     memcpy(log_priors, profile->log_priors, profile->rows.p * sizeof *log_priors);
@@ -226,7 +245,7 @@ static struct gp_kernel leaf_on(struct tree *tree, enum gp_kernel_type type, siz
                               .inputs = d > 1 ? tree->inputs + input : NULL};
 }
 
-/* In the order in which candidate_make() lists the values. */
+/* In the order in which series_candidate_make() lists the values. */
 static void build_tree(struct tree *tree, struct recipe recipe, size_t d) {
     static const enum gp_kernel_type DRIFT[] = {GP_RANDOM_WALK, GP_LINEAR, GP_TREND, GP_MATERN12};
     static const enum gp_kernel_type CURVES[] = {
@@ -242,6 +261,8 @@ static void build_tree(struct tree *tree, struct recipe recipe, size_t d) {
         tree->terms[count++] =
             (struct gp_kernel){.type = GP_PRODUCT, .term_count = 2, .terms = tree->factors[i]};
     }
+    if (recipe.ripples)
+        tree->terms[count++] = leaf_on(tree, GP_MATERN32, time, d);
     for (size_t j = 0; j < d; j++) {
         if (j != time)
             tree->others[others++] = j;
@@ -260,8 +281,8 @@ static void build_tree(struct tree *tree, struct recipe recipe, size_t d) {
                           : tree->terms[0];
 }
 
-bool candidate_spec(const struct candidate *candidate, const struct search *search, struct gp_spec *spec,
-                    struct error *err) {
+bool series_candidate_spec(const struct candidate *candidate, const struct search *search,
+                           struct gp_spec *spec, struct error *err) {
     const struct gp_data *data = &candidate->profile->set->data;
     struct tree tree;
     build_tree(&tree, candidate->recipe, data->d);

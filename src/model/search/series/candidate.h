@@ -5,7 +5,7 @@
 #include "model/search/series/priors.h"
 #include "model/search/series/profile.h"
 
-enum { MOST_VALUES = 64, MOST_AXES = 48, MOST_SMOOTH = 5 };
+enum { MOST_VALUES = 64, MOST_AXES = 48, MOST_SMOOTH = 4 };
 
 /* What lies under the seasons and covariates. */
 enum base { BASE_DRIFT, BASE_MATERN32, BASE_MATERN52, BASE_RBF };
@@ -13,7 +13,8 @@ enum base { BASE_DRIFT, BASE_MATERN32, BASE_MATERN52, BASE_RBF };
 /* What sets a kernel's structure. It has no padding, and is compared by its bytes. */
 struct recipe {
     int base, seasons, time;
-    int smooth; /* a bit for each input that has a curved effect */
+    int ripples; /* a drift also has smooth, quick swings, which only many rows can tell from the others */
+    int smooth;  /* a bit for each input that has a curved effect */
 };
 
 /* The places among the flat values of BASE_DRIFT's parameters, and of each season's from its first. */
@@ -53,25 +54,27 @@ struct candidate {
     double *memory;
     double *mean, *root; /* of the normal proposal; the second is the Cholesky factor of its covariance */
     bool done;
-    size_t rounds;
+    size_t idle_rounds; /* the latest rounds, in which the best gained little */
     double log_evidence, freedom;
     double pooled_draws, effective_draws; /* the sum of the rounds' effective draws; those of their mixture */
-    double best_density, best_likelihood, gain; /* the last is the rise of the first in the latest round */
+    double best_density, gain;            /* the second is the rise of the first in the latest round */
     struct particle best, *particles;
 };
 
 /* Sets all but the sampler's part. */
-void candidate_make(struct candidate *candidate, const struct search *search, const struct profile *profile,
-                    enum base base, const struct hypothesis *hypothesis, bool log_time);
+void series_candidate_make(struct candidate *candidate, const struct search *search,
+                           const struct profile *profile, enum base base, const struct hypothesis *hypothesis,
+                           bool log_time);
 
 /* The flat values at `u`, with every variance multiplied by `scale`. */
-void candidate_values(const struct candidate *candidate, const double *u, double scale, double *values);
+void series_candidate_values(const struct candidate *candidate, const double *u, double scale,
+                             double *values);
 /* The log density of `u` under each of the profile's transforms. */
-void candidate_log_priors(const struct candidate *candidate, const double *u, double *log_priors);
+void series_candidate_log_priors(const struct candidate *candidate, const double *u, double *log_priors);
 
 /* The candidate's GP, completed. Clear it whether or not this succeeds. */
-bool candidate_spec(const struct candidate *candidate, const struct search *search, struct gp_spec *spec,
-                    struct error *err);
+bool series_candidate_spec(const struct candidate *candidate, const struct search *search,
+                           struct gp_spec *spec, struct error *err);
 
 static inline double log_posterior(const struct candidate *candidate) {
     return candidate->log_prior + candidate->log_evidence;

@@ -19,6 +19,7 @@ struct team {
     size_t count;
     struct candidate **candidates;
     struct gp_data *sets;
+    double *recency;
     struct gp_spec spec;
     struct gp_batch *batch;
 };
@@ -30,7 +31,7 @@ struct contest {
     struct team *teams;
 };
 
-const struct candidate *entry_leader(const struct entry *entry) {
+const struct candidate *series_leader(const struct entry *entry) {
     const struct candidate *best = NULL;
     for (size_t i = 0; i < entry->count; i++) {
         const struct candidate *candidate = &entry->candidates[i];
@@ -75,6 +76,13 @@ static bool join_team(struct contest *contest, struct candidate *candidate) {
     return true;
 }
 
+static bool note_recency(struct team *team, struct dev_run *run) {
+    team->recency = dev_host_doubles(run, team->count);
+    for (size_t i = 0; team->recency && i < team->count; i++)
+        team->recency[i] = team->candidates[i]->profile->recency;
+    return dev_ok(run);
+}
+
 static bool form_teams(struct contest *contest) {
     struct dev_run *run = &contest->search->call->run;
     size_t candidates = 1;
@@ -90,7 +98,8 @@ static bool form_teams(struct contest *contest) {
     for (struct team *team = contest->teams; ok && team < contest->teams + contest->team_count; team++) {
         const struct gp_batch_kind *kind =
             is_dense(team->candidates[0]) ? &gp_dense_batch : &gp_state_space_batch;
-        ok = candidate_spec(team->candidates[0], contest->search, &team->spec, &run->error) &&
+        ok = note_recency(team, run) &&
+             series_candidate_spec(team->candidates[0], contest->search, &team->spec, &run->error) &&
              (team->batch = kind->open(run, &team->spec, team->sets, team->count));
     }
     return ok;
@@ -110,7 +119,7 @@ static bool ask(void *context, size_t first, size_t last) {
     const struct turn *turn = context;
     for (size_t i = first; i < last; i++) {
         const struct candidate *candidate = turn->team->candidates[turn->sets[i * turn->draws]];
-        sampler_ask(candidate, turn->round, turn->values + i * turn->draws * candidate->value_count);
+        series_sampler_ask(candidate, turn->round, turn->values + i * turn->draws * candidate->value_count);
     }
     return true;
 }
@@ -119,8 +128,8 @@ static bool tell(void *context, size_t first, size_t last) {
     const struct turn *turn = context;
     bool ok = true;
     for (size_t i = first; ok && i < last; i++)
-        ok = sampler_tell(turn->team->candidates[turn->sets[i * turn->draws]], turn->round,
-                          turn->scores + i * turn->draws);
+        ok = series_sampler_tell(turn->team->candidates[turn->sets[i * turn->draws]], turn->round,
+                                 turn->scores + i * turn->draws);
     return ok;
 }
 
@@ -152,7 +161,7 @@ static bool score_dense(const struct turn *turn, struct dev_run *run, const stru
 /* Returns how many candidates took part. */
 static size_t play(const struct team *team, const struct round *round, struct gp_call *call) {
     struct dev_run *run = &call->run;
-    struct turn turn = {.team = team, .round = round, .draws = sampler_draws(team->candidates[0])};
+    struct turn turn = {.team = team, .round = round, .draws = series_sampler_draws(team->candidates[0])};
     for (size_t i = 0; i < team->count; i++)
         turn.count += !team->candidates[i]->done;
     if (turn.count == 0)
@@ -170,7 +179,9 @@ static size_t play(const struct team *team, const struct round *round, struct gp
         if (dev_spread(run, turn.count, seconds / 2, ask, &turn) &&
             (is_dense(team->candidates[0])
                  ? score_dense(&turn, run, &problems)
-                 : gp_state_space_scores(team->batch, run, &problems, HARMONIC_TOLERANCE, turn.scores)))
+                 : gp_state_space_scores(team->batch, run, &problems,
+                                         (struct gp_scoring){HARMONIC_TOLERANCE, team->recency},
+                                         turn.scores)))
             dev_spread(run, turn.count, seconds, tell, &turn);
         call->progress.evaluations += problems.count;
     }
@@ -181,7 +192,7 @@ static size_t play(const struct team *team, const struct round *round, struct gp
 }
 
 static void drop_hopeless(const struct entry *entry, size_t round) {
-    const struct candidate *leader = entry_leader(entry);
+    const struct candidate *leader = series_leader(entry);
     for (struct candidate *candidate = entry->candidates;
          leader && candidate < entry->candidates + entry->count; candidate++) {
         /* After one round, what it may gain is judged by the rows alone. */
@@ -203,7 +214,7 @@ static bool play_rounds(struct contest *contest) {
     }
     for (; dev_ok(&search->call->run) && playing && (round.number == 0 || clock_seconds() < search->deadline);
          round.number++) {
-        round_draw(&round, search->spec->gp.optimize.seed, axes);
+        series_round_draw(&round, search->spec->gp.optimize.seed, axes);
         playing = 0;
         for (size_t t = 0; t < contest->team_count; t++)
             playing += play(&contest->teams[t], &round, search->call);
@@ -214,7 +225,7 @@ static bool play_rounds(struct contest *contest) {
     return dev_ok(&search->call->run);
 }
 
-bool hold_contest(const struct search *search, struct entry *entries, size_t count) {
+bool series_hold_contest(const struct search *search, struct entry *entries, size_t count) {
     struct contest contest = {.search = search, .entries = entries, .count = count};
     bool ok = form_teams(&contest) && play_rounds(&contest);
     for (size_t t = 0; t < contest.team_count; t++) {
@@ -224,6 +235,7 @@ bool hold_contest(const struct search *search, struct entry *entries, size_t cou
         gp_spec_clear(&team->spec);
         free((void *)team->candidates);
         free(team->sets);
+        free(team->recency);
     }
     free(contest.teams);
     return ok;

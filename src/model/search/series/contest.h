@@ -12,7 +12,7 @@ struct entry {
 };
 
 /* Of its candidates, the one with the most evidence, or NULL when none has any. */
-const struct candidate *entry_leader(const struct entry *entry);
+const struct candidate *series_leader(const struct entry *entry);
 
 /* Samples the candidates that are not done, until they are. Past the deadline it stops after one round. */
-bool hold_contest(const struct search *search, struct entry *entries, size_t count);
+bool series_hold_contest(const struct search *search, struct entry *entries, size_t count);

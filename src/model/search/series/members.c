@@ -10,6 +10,12 @@
 
 /* Coprime with every number of members, so that it shuffles them. */
 enum { STRIDE = 13 };
+/* Past this many rows, members that would repeat the few good draws are not worth their cost. */
+enum { SMALL_SET = 256 };
+
+/* The rows at which the widening, and the doubt in it, have halved. */
+static const double SHORT_SERIES = 30, LONG_SERIES = 400;
+static const double ROUNDING_VARIANCE = 1.0 / 12;
 
 struct form_key {
     struct recipe recipe;
@@ -29,7 +35,7 @@ static const struct member_form *add_form(const struct search *search, const str
                                .log_inputs = key.log_time ? &logs : search->spec->log_inputs,
                                .even_months = key.even_months};
     const struct member_form *own =
-        candidate_spec(candidate, search, &form.gp, err)
+        series_candidate_spec(candidate, search, &form.gp, err)
             ? form_list_add(search->forms, &form, &candidate->profile->set->data, err)
             : NULL;
     gp_spec_clear(&form.gp);
@@ -56,10 +62,12 @@ static const struct member_form *form_for(const struct search *search, struct fo
 
 /* As the rows grow, the posterior narrows and each member costs more. */
 static size_t member_count(size_t n) {
-    static const struct { size_t rows, members; } COUNTS[] = {{256, 32}, {1024, 16}, {4095, 8}, {16384, 3}};
+    static const struct {
+        size_t rows, members;
+    } COUNTS[] = {{SMALL_SET, PARTICLES}, {1024, 16}, {4095, 8}, {16384, 3}};
     for (size_t i = 0; i < COUNT_OF(COUNTS); i++) {
         if (n <= COUNTS[i].rows)
-            return i ? COUNTS[i].members : (size_t)PRIORS.members;
+            return COUNTS[i].members;
     }
     return 1;
 }
@@ -69,11 +77,12 @@ static size_t member_count(size_t n) {
 static double spread_scale(const struct candidate *candidate, double quantile) {
     if (!candidate->profile->free_scale)
         return 1;
-    bool drifts = candidate->recipe.base == BASE_DRIFT;
-    double inverse = 1 / candidate->freedom, fading = 1 / (1 + candidate->freedom / 400);
-    double deviation =
-        sqrt(2 * inverse * (1 + inverse) + (drifts ? fading * PRIORS.scale_doubt * PRIORS.scale_doubt : 0));
-    return exp(inverse + (drifts ? fading * PRIORS.widening : 0) + deviation * normal_quantile(quantile));
+    bool drifts = candidate->recipe.base == BASE_DRIFT && candidate->profile->timed;
+    double inverse = 1 / candidate->freedom, fading = 1 / (1 + candidate->freedom / LONG_SERIES);
+    double deviation = sqrt(2 * inverse * (1 + inverse) +
+                            (drifts ? fading * SERIES_PRIORS.scale_doubt * SERIES_PRIORS.scale_doubt : 0));
+    return exp(inverse + (drifts ? SERIES_PRIORS.widening / (1 + candidate->freedom / SHORT_SERIES) : 0) +
+               deviation * normal_quantile(quantile));
 }
 
 static bool add_member(const struct search *search, struct form_cache *forms,
@@ -81,7 +90,12 @@ static bool add_member(const struct search *search, struct form_cache *forms,
     double values[MOST_VALUES];
     struct transform transform = candidate->profile->transforms[particle->transform];
     struct member member = {form_for(search, forms, candidate, transform.type), 1, transform.power, values};
-    candidate_values(candidate, particle->u, particle->scale * spread_scale(candidate, quantile), values);
+    series_candidate_values(candidate, particle->u, particle->scale * spread_scale(candidate, quantile),
+                            values);
+    const struct profile *profile = candidate->profile;
+    double *noise = &values[candidate->value_count - 1];
+    if (profile->rounded && profile->free_scale && candidate->scaled[candidate->value_count - 1])
+        *noise = fmax(*noise, ROUNDING_VARIANCE * exp(2 * profile->log_slopes[particle->transform]));
     return member.form && mixture_add(&candidate->profile->set->mixture, &member, &search->call->run.error);
 }
 
@@ -92,12 +106,16 @@ static bool is_plain(const struct candidate *candidate, const struct search *sea
             candidate->profile->transforms[candidate->best.transform].type == TRANSFORM_NONE);
 }
 
-bool choose_members(const struct search *search, struct form_cache *forms, const struct entry *entry) {
-    const struct candidate *leader = entry_leader(entry), *candidates = entry->candidates;
+bool series_choose_members(const struct search *search, struct form_cache *forms, const struct entry *entry) {
+    const struct candidate *leader = series_leader(entry), *candidates = entry->candidates;
     size_t count = entry->count;
     struct search_set *set = leader->profile->set;
     size_t members = member_count(set->data.n), placed = 0;
-    summarise(leader, search->columns, set->summary);
+    if (set->data.n > SMALL_SET)
+        members = min_size(members, leader->effective_draws < 4   ? 3
+                                    : leader->effective_draws < 8 ? 8
+                                                                  : members);
+    series_summarise(leader, search->columns, set->summary);
     if (leader->profile->rows.n < set->data.n && is_plain(leader, search))
         return true; /* It was learned from all the rows. */
     if (members == 1)

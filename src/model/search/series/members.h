@@ -10,7 +10,13 @@ struct form_cache {
 };
 
 /* The entry has a leader. */
-bool choose_members(const struct search *search, struct form_cache *forms, const struct entry *entry);
+bool series_choose_members(const struct search *search, struct form_cache *forms, const struct entry *entry);
+
+/* In yardstick.c. Where the candidates did not include the plain model, or saw only some rows, this takes the
+ * members away if the plain model is likelier; a set with several inputs then goes to the search for tables.
+ */
+bool series_face_plain(const struct search *search, const struct entry *entry);
 
 /* In summary.c. */
-void summarise(const struct candidate *candidate, const struct columns *columns, char summary[SUMMARY_SIZE]);
+void series_summarise(const struct candidate *candidate, const struct columns *columns,
+                      char summary[SUMMARY_SIZE]);

@@ -9,13 +9,15 @@
 
 enum {
     LEAST_ROWS = 4,
-    LONG_GRID = 200, /* more points than a curve would be sampled at */
+
     LEAST_ROWS_WITH_COVARIATES = 16,
     MOST_LEVELS = 64,
     /* Of the rows that are scored. */
-    LEAST_SCORED = 768,
+    LEAST_SCORED = 1024,
     MOST_SCORED = 3072,
     STRETCHES = 6,
+    FEW_PHASES = 48,
+    SHORTEST_STRETCH = 16,
     SNAP_TENTHS = 2, /* of a step: how far a time may be moved onto the grid */
 };
 
@@ -118,10 +120,11 @@ static void add_named_transforms(struct profile *profile, const struct search *s
 static void choose_transforms(struct profile *profile, const struct search *search) {
     const struct gp_data *data = &profile->set->data;
     double range[2];
-    size_t zeros = 0, ones = 0;
+    size_t zeros = 0, ones = 0, whole = 0;
     gp_column_range(data->y, data->n, 1, range);
     for (size_t i = 0; i < data->n; i++)
-        zeros += data->y[i] == 0, ones += data->y[i] == 1;
+        zeros += data->y[i] == 0, ones += data->y[i] == 1, whole += data->y[i] == rint(data->y[i]);
+    profile->rounded = whole == data->n;
     if (search->spec->transform_given) {
         add_named_transforms(profile, search);
         return;
@@ -130,14 +133,14 @@ static void choose_transforms(struct profile *profile, const struct search *sear
         add_transform(profile, search, (struct transform){TRANSFORM_ARCSINE, 0}, 0);
     if (profile->rows.p == 0 && zeros > 1) {
         add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 1}, 0);
-        add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 0.5}, PRIORS.root);
+        add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 0.5}, SERIES_PRIORS.root);
     }
     if (profile->rows.p > 0)
         return;
     add_transform(profile, search, (struct transform){TRANSFORM_NONE, 0}, 0);
     if (range[0] > 0 && range[1] > LEAST_Y_RATIO * range[0]) {
-        add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 0.5}, PRIORS.root);
-        add_transform(profile, search, (struct transform){TRANSFORM_LOG, 0}, PRIORS.logarithm);
+        add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 0.5}, SERIES_PRIORS.root);
+        add_transform(profile, search, (struct transform){TRANSFORM_LOG, 0}, SERIES_PRIORS.logarithm);
     }
     if (range[1] > 0.5 && 1 - range[0] > LEAST_Y_RATIO * (1 - range[1]))
         add_transform(profile, search, (struct transform){TRANSFORM_LOGIT, 0}, 0);
@@ -181,7 +184,7 @@ static bool read_times(struct profile *profile, const struct search *search, dou
     double step = profile->axis.spacing.step;
     bool counted = step == round(step) && times[0] == round(times[0]),
          years = times[0] > 1000 && times[0] < 2200;
-    profile->timed = profile->dates || (profile->axis.spacing.even && (counted || years || n >= LONG_GRID));
+    profile->timed = profile->dates || (profile->axis.spacing.even && (counted || years));
     return true;
 }
 
@@ -195,39 +198,44 @@ static bool holds_days(const struct hypothesis *hypothesis, size_t season) {
     return holds;
 }
 
-double season_least_scale(const struct profile *profile, const struct hypothesis *hypothesis, size_t season) {
+double series_season_least_scale(const struct profile *profile, const struct hypothesis *hypothesis,
+                                 size_t season) {
     double steps = hypothesis->seasons[season].period / profile->axis.spacing.step;
     if (hypothesis->seasons[season].smooth)
         return 1.2;
     return fmax(profile->axis.spacing.even ? fmin(2 / steps, 0.5) : 0,
-                holds_days(hypothesis, season) ? 0.1 : 0.15);
+                holds_days(hypothesis, season) || steps <= FEW_PHASES ? 0.1 : 0.15);
 }
 
-double season_usual_scale(const struct profile *profile, const struct hypothesis *hypothesis, size_t season) {
+double series_season_usual_scale(const struct profile *profile, const struct hypothesis *hypothesis,
+                                 size_t season) {
     double usual = hypothesis->seasons[season].smooth ? 2
-                   : holds_days(hypothesis, season)   ? 0.2
-                                                      : exp(PRIORS.season_scale.centre);
-    return fmax(usual, 1.2 * season_least_scale(profile, hypothesis, season));
+                   : holds_days(hypothesis, season)   ? 0.13
+                                                      : exp(SERIES_PRIORS.season_scale.centre);
+    return fmax(usual, 1.2 * series_season_least_scale(profile, hypothesis, season));
 }
 
 /* How many rows are scored, in how many stretches, each of which should hold every short season twice. */
 static size_t plan_stretches(const struct profile *profile, size_t *stretches) {
-    double states = 0, longest = 16;
+    double states = 0, longest = SHORTEST_STRETCH;
+    bool slow = false;
     for (const struct hypothesis *h = profile->hypotheses;
          h < profile->hypotheses + profile->hypothesis_count; h++) {
         double own = 4 + 3 * (double)profile->set->data.d;
         for (size_t i = 0; i < h->count; i++) {
             double steps = h->seasons[i].period / profile->axis.spacing.step;
-            own += fmin(steps, 15 / season_usual_scale(profile, h, i));
-            longest = steps < LEAST_SCORED / 2.0 && h->seasons[i].period != DAYS_IN_YEAR
-                          ? fmax(longest, steps)
-                          : longest;
+            own += fmin(steps, 15 / series_season_usual_scale(profile, h, i));
+            bool quick = steps < LEAST_SCORED / 2.0 && h->seasons[i].period != DAYS_IN_YEAR;
+            longest = quick ? fmax(longest, steps) : longest;
+            slow |= !quick;
         }
         states = fmax(states, own);
     }
     double rows =
         fmin(fmax(SCORING_WORK / (states * states + 1), fmax(LEAST_SCORED, 4 * longest)), MOST_SCORED);
-    *stretches = (size_t)fmin(fmax(rows / (2 * longest), 1), STRETCHES);
+    *stretches = profile->timed && longest > SHORTEST_STRETCH && !slow
+                     ? 1
+                     : (size_t)fmin(fmax(rows / (2 * longest), 2), STRETCHES);
     return (double)profile->set->data.n < 1.25 * rows ? profile->set->data.n : (size_t)rows;
 }
 
@@ -238,10 +246,13 @@ static double mean_log_slope(const struct profile *profile, struct transform tra
     double least = INFINITY, sum = 0;
     for (size_t i = 0; i < profile->rows.n; i++)
         least = y[profile->sources[i]] > 0 ? fmin(least, y[profile->sources[i]]) : least;
-    for (size_t i = 0; profile->rows.p > 1 && i < profile->rows.n; i++)
-        sum +=
-            transform_log_slope(transform, y[profile->sources[i]] == 0 ? least / 2 : y[profile->sources[i]]);
-    return sum / (double)profile->rows.n;
+    double weight = 1, total = 0, growth = exp(profile->recency / (double)profile->rows.n);
+    for (size_t i = 1; i < profile->rows.n; i++) {
+        total += weight *= growth;
+        sum += weight * transform_log_slope(transform,
+                                            y[profile->sources[i]] == 0 ? least / 2 : y[profile->sources[i]]);
+    }
+    return total > 0 ? sum / total : 0;
 }
 
 static void copy_row(const struct profile *profile, const struct search *search, size_t to, size_t row,
@@ -273,6 +284,7 @@ static bool take_rows(struct profile *profile, const struct search *search, cons
     if (!rows->x || !rows->y || (data->noise && !rows->noise) || !profile->sources || !profile->first_y)
         return false;
     double mean = 0;
+    profile->recency = profile->timed ? SERIES_PRIORS.recency : 0;
     for (size_t i = 0; i < n; i++) {
         size_t stretch = i * stretches / n,
                skipped = stretches > 1 ? (data->n - n) * stretch / (stretches - 1) : data->n - n;
@@ -310,11 +322,12 @@ static bool find_seasons(struct profile *profile, const struct timed *order, con
     for (size_t i = 0; i < data->n; i++)
         y[i] =
             transform_forward(profile->transforms[min_size(profile->rows.p, 2) - 1], data->y[order[i].row]);
-    struct timeline line = {data->n, times, y, profile->axis.spacing, profile->dates};
-    return propose_seasons(&line, profile->hypotheses, &profile->hypothesis_count);
+    struct timeline line = {
+        data->n, times, y, profile->axis.spacing, profile->dates, profile->timed && !profile->dates};
+    return series_propose_seasons(&line, profile->hypotheses, &profile->hypothesis_count);
 }
 
-bool profile_open(struct profile *profile, const struct search *search, struct search_set *set) {
+bool series_profile_open(struct profile *profile, const struct search *search, struct search_set *set) {
     const struct gp_data *data = &set->data;
     const struct gp_parameter *noise = &search->spec->gp.noise;
     *profile = (struct profile){.set = set,
@@ -338,7 +351,7 @@ bool profile_open(struct profile *profile, const struct search *search, struct s
     return ok;
 }
 
-void profile_clear(struct profile *profile) {
+void series_profile_clear(struct profile *profile) {
     gp_data_clear(&profile->rows);
     free(profile->sources);
     free(profile->first_y);

@@ -32,6 +32,8 @@ struct profile {
     struct transform transforms[MOST_TRANSFORMS];
     double log_priors[MOST_TRANSFORMS], log_slopes[MOST_TRANSFORMS]; /* the second is the mean log(dz/dy) */
     double variance;                                                 /* of the first output */
+    double recency;                                                  /* see struct gp_scoring */
+    bool rounded;                                                    /* every y is a whole number */
     bool free_scale; /* nothing that the request gives depends on the overall variance */
 
     size_t hypothesis_count;
@@ -43,9 +45,11 @@ size_t series_time_input(const struct columns *columns, const struct gp_data *da
 
 /* Leaves `rows.n` 0 for a set that has too little to search. False means out of memory. Clear it in any case.
  */
-bool profile_open(struct profile *profile, const struct search *search, struct search_set *set);
-void profile_clear(struct profile *profile);
+bool series_profile_open(struct profile *profile, const struct search *search, struct search_set *set);
+void series_profile_clear(struct profile *profile);
 
 /* The least length scale that a season may have, which bounds its harmonics, and its likeliest. */
-double season_least_scale(const struct profile *profile, const struct hypothesis *hypothesis, size_t season);
-double season_usual_scale(const struct profile *profile, const struct hypothesis *hypothesis, size_t season);
+double series_season_least_scale(const struct profile *profile, const struct hypothesis *hypothesis,
+                                 size_t season);
+double series_season_usual_scale(const struct profile *profile, const struct hypothesis *hypothesis,
+                                 size_t season);

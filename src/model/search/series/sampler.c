@@ -9,15 +9,19 @@
 #include <string.h>
 
 enum { FEW_AXES = 4, LEAST_ROUNDS = 2, MOST_ROUNDS = 24 };
+/* With many rows the posterior is narrow, and it is enough to have found it. */
+enum { MANY_ROWS = 300, MOST_IDLE_ROUNDS = 4 };
 
 /* The weights that move the proposal are tempered until this share of the draws counts. */
 static const double ADAPTING_SHARE = 0.2;
+/* Effective draws; more do not improve the forecasts. */
+static const double ENOUGH_DRAWS = 36;
 /* A proposal should be a little wider than its target. */
 static const double SPREAD = 1.15;
 /* A round whose best draw gains less than this, in nats, has found the mode. */
-static const double SETTLED = 0.7;
+static const double SETTLED = 0.7, SETTLED_PER_ROW = 1e-3;
 
-void round_draw(struct round *round, uint64_t seed, size_t axes) {
+void series_round_draw(struct round *round, uint64_t seed, size_t axes) {
     memset(round->normals, 0, (size_t)2 * MOST_AXES * sizeof(double));
     for (size_t a = 0; a < axes; a++) {
         struct random random = {seed + round->number * MOST_AXES + a};
@@ -28,7 +32,7 @@ void round_draw(struct round *round, uint64_t seed, size_t axes) {
     }
 }
 
-bool sampler_open(struct candidate *candidate) {
+bool series_sampler_open(struct candidate *candidate) {
     size_t k = candidate->k;
     candidate->memory = new_doubles(k * (k + PARTICLES + 2));
     candidate->particles = calloc(PARTICLES, sizeof *candidate->particles);
@@ -50,13 +54,13 @@ bool sampler_open(struct candidate *candidate) {
     return true;
 }
 
-void sampler_clear(struct candidate *candidate) {
+void series_sampler_clear(struct candidate *candidate) {
     free(candidate->memory);
     free(candidate->particles);
 }
 
-size_t sampler_draws(const struct candidate *candidate) {
-    return candidate->k <= FEW_AXES ? (size_t)PRIORS.draws / 2 : (size_t)PRIORS.draws;
+size_t series_sampler_draws(const struct candidate *candidate) {
+    return candidate->k <= FEW_AXES ? MOST_DRAWS / 2 : MOST_DRAWS;
 }
 
 static void place(const struct candidate *candidate, const double *normals, double *u) {
@@ -64,11 +68,11 @@ static void place(const struct candidate *candidate, const double *normals, doub
         u[a] = candidate->mean[a] + small_dot(candidate->root + a * candidate->k, normals, a + 1);
 }
 
-void sampler_ask(const struct candidate *candidate, const struct round *round, double *values) {
+void series_sampler_ask(const struct candidate *candidate, const struct round *round, double *values) {
     double u[MOST_AXES];
-    for (size_t i = 0; i < sampler_draws(candidate); i++) {
+    for (size_t i = 0; i < series_sampler_draws(candidate); i++) {
         place(candidate, round->normals + i * MOST_AXES, u);
-        candidate_values(candidate, u, 1, values + i * candidate->value_count);
+        series_candidate_values(candidate, u, 1, values + i * candidate->value_count);
     }
 }
 
@@ -104,14 +108,14 @@ static void weigh(struct candidate *candidate, const struct round *round, const 
         const double *normals = round->normals + i * MOST_AXES;
         double *u = draws->u + i * k, *densities = draws->shares[i], highest = -INFINITY, sum = 0;
         place(candidate, normals, u);
-        candidate_log_priors(candidate, u, densities);
+        series_candidate_log_priors(candidate, u, densities);
         for (size_t t = 0; t < p; t++) {
             double likelihood = log_likelihood(candidate, scores + i, t);
-            densities[t] += PRIORS.sharpness * likelihood;
+            densities[t] += (candidate->profile->timed ? SERIES_PRIORS.sharpness : 1) * likelihood;
             highest = fmax(highest, densities[t]);
             if (densities[t] > candidate->best_density) {
                 candidate->best_density = densities[t];
-                candidate->best_likelihood = likelihood;
+
                 candidate->best.transform = t;
                 candidate->best.scale = scale_of(candidate, scores + i, t);
                 memcpy(candidate->best.u, u, k * sizeof *u);
@@ -211,9 +215,10 @@ static void adapt(struct candidate *candidate, const struct draws *draws, double
         memcpy(candidate->root, covariance, k * k * sizeof *covariance);
 }
 
-bool sampler_tell(struct candidate *candidate, const struct round *round, const struct gp_score *scores) {
+bool series_sampler_tell(struct candidate *candidate, const struct round *round,
+                         const struct gp_score *scores) {
     struct draws *draws = malloc(sizeof *draws);
-    size_t k = candidate->k, count = sampler_draws(candidate);
+    size_t k = candidate->k, count = series_sampler_draws(candidate);
     double *u = new_doubles((count + k) * k), before = candidate->best_density, log_evidence = 0;
     bool ok = draws && u;
     if (ok) {
@@ -221,16 +226,20 @@ bool sampler_tell(struct candidate *candidate, const struct round *round, const 
         draws->u = u;
         weigh(candidate, round, scores, draws);
         candidate->freedom = scores->freedom;
-        candidate->rounds++;
+
         candidate->gain = candidate->best_density - before;
+        candidate->idle_rounds =
+            candidate->gain < SETTLED + SETTLED_PER_ROW * candidate->freedom ? candidate->idle_rounds + 1 : 0;
         double effective = temper(draws, 1, &log_evidence), power = 1;
         if (effective > 0)
             pool(candidate, scores, draws, effective, log_evidence);
         bool settled = round->number + 1 >= LEAST_ROUNDS && candidate->gain < SETTLED + (double)k / 4;
         double enough =
-            PRIORS.enough * (k <= FEW_AXES ? 0.5 : 1) / (1 + (double)candidate->profile->rows.n / 400);
-        candidate->done = effective == 0 || round->number + 1 == MOST_ROUNDS ||
-                          (settled && candidate->effective_draws >= enough);
+            ENOUGH_DRAWS * (k <= FEW_AXES ? 0.5 : 1) / (1 + (double)candidate->profile->rows.n / MANY_ROWS);
+        candidate->done =
+            effective == 0 || round->number + 1 == MOST_ROUNDS ||
+            (settled && candidate->effective_draws >= enough) ||
+            (candidate->idle_rounds >= MOST_IDLE_ROUNDS && candidate->profile->rows.n >= MANY_ROWS);
         while (!candidate->done && effective < ADAPTING_SHARE * (double)count && power > 1e-9)
             effective = temper(draws, power *= effective < 3 ? 0.4 : 0.75, &log_evidence);
         if (!candidate->done)

@@ -10,16 +10,26 @@
 
 enum {
     MOST_PHASES = 400,
+
     SHORT_PERIOD = 24, /* in steps: up to this, one season can take any pattern at little cost */
     SCANNED_ROWS = 8192,
     FOUND_ROWS = 65536,
     PEAKS = 4,
+    COMMON_PERIODS = 3,    /* the first of the usual periods, which are tried on little evidence */
+    ALTERNATING_ROWS = 30, /* in fewer, a period under 3 steps cannot be told from noise that alternates */
     HARMONICS = 12,
 };
 
 /* Log odds from the quick screen: above the first a period is tried, and above the second taken for granted.
  */
 static const double WORTH_TRYING = -3, CONVINCING = 6;
+
+/* By how much a peak must pass the strength that noise reaches. */
+static const double LEAST_STRENGTH = 3;
+/* Two periods that part by less than this many cycles over the data are one. */
+static const double SAME_CYCLES = 0.1;
+/* Of the variance that is left, what a further period must explain. */
+static const double LEAST_SHARE = 0.04;
 
 static const struct {
     struct season season;
@@ -79,7 +89,7 @@ static void remove_season(const struct survey *survey, double period) {
 
 static double prior_odds(const struct timeline *line, size_t phases) {
     bool years = line->spacing.step == 1 && line->t[0] > 1500 && line->t[line->n - 1] < 2200;
-    for (size_t i = 0; !line->dates && !years && i < COUNT_OF(USUAL_PERIODS); i++) {
+    for (size_t i = 0; line->numbered && !years && i < COUNT_OF(USUAL_PERIODS); i++) {
         if (USUAL_PERIODS[i].phases == phases)
             return USUAL_PERIODS[i].odds;
     }
@@ -191,7 +201,7 @@ static struct hypothesis from_calendar(struct survey *survey) {
         /* Few years tell a yearly season from a drift poorly, so the shorter seasons are tried alone too. */
         if (period == DAYS_IN_YEAR && survey->span < 4 * period)
             propose(survey, all);
-        all = with(all, CALENDAR[i].season, all.count ? 0 : PRIORS.calendar_season);
+        all = with(all, CALENDAR[i].season, all.count ? 0 : SERIES_PRIORS.calendar_season);
         remove_season(survey, period);
     }
     propose(survey, all);
@@ -202,17 +212,19 @@ static struct hypothesis from_calendar(struct survey *survey) {
 static struct hypothesis from_steps(struct survey *survey, struct hypothesis base) {
     struct scan scan = {0};
     struct hypothesis all = base, sure = base;
-    size_t phases = scan_periods(survey, &scan);
-    if (!phases)
+    size_t phases = base.count ? 0 : scan_periods(survey, &scan);
+    if (!phases || (phases == 2 && survey->line->n < ALTERNATING_ROWS))
         return base;
     double floor = fmax(WORTH_TRYING, scan.log_odds[phases] - 2 * CONVINCING);
-    for (size_t i = 0; i < 3 && USUAL_PERIODS[i].phases <= MOST_PHASES; i++) {
+    for (size_t i = 0; i < COMMON_PERIODS; i++) {
         size_t usual = USUAL_PERIODS[i].phases;
         if (usual <= scan.most &&
             (scan.log_odds[usual] > floor || (usual % phases == 0 && scan.log_odds[usual] > 0)))
             propose(survey, with_steps(survey, base, usual));
     }
-    for (double least = WORTH_TRYING; phases && scan.log_odds[phases] > least && all.count < MOST_SEASONS;
+    for (double least = WORTH_TRYING;
+         phases && scan.log_odds[phases] > least && scan.explained[phases] > (all.count ? LEAST_SHARE : 0) &&
+         all.count < MOST_SEASONS;
          least = CONVINCING) {
         propose(survey, all);
         all = with_steps(survey, all, phases);
@@ -241,14 +253,16 @@ static bool is_harmonic(const struct survey *survey, const struct hypothesis *of
 static struct hypothesis with_cycle(const struct survey *survey, struct hypothesis hypothesis,
                                     struct season cycle) {
     double share = sqrt(2 * M_PI) * period_doubt(cycle.period, survey->span) / log((double)survey->line->n);
-    return with(hypothesis, cycle, PRIORS.cycle + log(share));
+    return with(hypothesis, cycle, SERIES_PRIORS.cycle + log(share));
 }
 
 /* A drift has most of its power in a few slow cycles, so those must explain nearly all. */
 static bool stands_out(const struct survey *survey, struct gp_period peak) {
     double cycles = survey->span / peak.period;
-    return (cycles > 4.5 &&
-            (peak.strength > log((double)survey->line->n) + PRIORS.least_strength || peak.share > 0.4)) ||
+    if (peak.period < 3 * survey->line->spacing.step && survey->line->n < ALTERNATING_ROWS)
+        return false;
+    return (cycles > 4.5 && peak.share > LEAST_SHARE &&
+            (peak.strength > log((double)survey->line->n) + LEAST_STRENGTH || peak.share > 0.4)) ||
            (cycles > 2 && peak.share > 0.75);
 }
 
@@ -279,10 +293,9 @@ static size_t find_cycles(const struct survey *survey, const struct gp_period *p
 static void from_cycles(struct survey *survey, struct hypothesis calendar, struct hypothesis sure,
                         const struct season *cycles, size_t count) {
     struct hypothesis all = sure;
-    for (size_t i = 0, taken = 0; i < count && taken < 2 && PRIORS.cycle > -50; i++) {
+    for (size_t i = 0, taken = 0; i < count && taken < 2; i++) {
         double period = cycles[i].period;
-        if (is_harmonic(survey, &calendar, period, 1.5) ||
-            is_harmonic(survey, &sure, period, PRIORS.whole_tolerance))
+        if (is_harmonic(survey, &calendar, period, 1.5) || is_harmonic(survey, &sure, period, SAME_CYCLES))
             continue;
         bool rival = is_harmonic(survey, &sure, period, 1.5);
         if (taken++ == 0 || rival)
@@ -292,8 +305,8 @@ static void from_cycles(struct survey *survey, struct hypothesis calendar, struc
     }
 }
 
-bool propose_seasons(const struct timeline *line, struct hypothesis hypotheses[MOST_HYPOTHESES],
-                     size_t *count) {
+bool series_propose_seasons(const struct timeline *line, struct hypothesis hypotheses[MOST_HYPOTHESES],
+                            size_t *count) {
     struct survey survey = {.line = line,
                             .span = line->t[line->n - 1] - line->t[0],
                             .residuals = new_doubles(2 * line->n),

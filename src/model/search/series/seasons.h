@@ -24,11 +24,12 @@ struct timeline {
     const double *t, *y;
     struct spacing spacing;
     bool dates;
+    bool numbered; /* the times count periods of some calendar, or are years with fractions */
 };
 
 /* Each hypothesis has at least one season. False means out of memory. */
-bool propose_seasons(const struct timeline *line, struct hypothesis hypotheses[MOST_HYPOTHESES],
-                     size_t *count);
+bool series_propose_seasons(const struct timeline *line, struct hypothesis hypotheses[MOST_HYPOTHESES],
+                            size_t *count);
 
 /* The standard deviation of the logarithm of a refined period, before the likelihood is known. */
 static inline double period_doubt(double period, double span) {

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CPU_SLAB = 64, GPU_SLAB = 1024, MOST_CURVES = 7, MOST_DENSE_ROWS = 200 };
+enum { CPU_SLAB = 64, GPU_SLAB = 384, MOST_CURVES = 7, MOST_DENSE_ROWS = 200 };
 
 /* With fewer rows than these beyond the mean's terms, the plain model is as good as any. */
 enum { LEAST_SPARE_ROWS = 3, LEAST_SPARE_CURVE_ROWS = 7 };
@@ -43,15 +43,15 @@ static bool enter(struct entry *entry, const struct search *search, enum base ba
                   const struct hypothesis *hypothesis, bool log_time) {
     const struct profile *profile = &entry->profile;
     struct candidate *candidate = &entry->candidates[entry->count++];
-    candidate_make(candidate, search, profile, base, hypothesis, log_time);
+    series_candidate_make(candidate, search, profile, base, hypothesis, log_time);
     if (profile->timed)
         candidate->log_prior +=
-            base == BASE_DRIFT ? 0 : PRIORS.even_curve * fmin(((double)profile->rows.n - 5) / 10, 1);
+            base == BASE_DRIFT ? 0 : SERIES_PRIORS.timed_curve * fmin(((double)profile->rows.n - 5) / 10, 1);
     else
-        candidate->log_prior += base == BASE_DRIFT && !hypothesis->count ? PRIORS.uneven_drift : 0;
+        candidate->log_prior += base == BASE_DRIFT && !hypothesis->count ? SERIES_PRIORS.untimed_drift : 0;
     candidate->log_prior += base == BASE_MATERN52 || base == BASE_RBF ? SMOOTH_LOG_ODDS : 0;
     candidate->log_prior += log_time ? profile->log_scale_odds : 0;
-    return sampler_open(candidate);
+    return series_sampler_open(candidate);
 }
 
 /* A drift has no level of its own, so it needs an estimated mean. */
@@ -75,7 +75,7 @@ static bool open_entries(void *context, size_t first, size_t last) {
     for (size_t e = first; e < last; e++) {
         struct entry *entry = &slab->entries[e];
         const struct gp_data *rows = &entry->profile.rows;
-        if (!profile_open(&entry->profile, slab->search, slab->sets[e]))
+        if (!series_profile_open(&entry->profile, slab->search, slab->sets[e]))
             return false;
         size_t spare = entry->profile.timed ? LEAST_SPARE_ROWS : LEAST_SPARE_CURVE_ROWS;
         if (rows->n >= gp_mean_terms(slab->search->spec->gp.mean, rows->d) + spare &&
@@ -87,13 +87,13 @@ static bool open_entries(void *context, size_t first, size_t last) {
 
 /* The squared exponential has no state-space form, so it is tried only where it is likely to win. */
 static bool try_smoother(const struct search *search, struct entry *entry) {
-    const struct candidate *leader = entry_leader(entry);
+    const struct candidate *leader = series_leader(entry);
     const struct gp_data *rows = &entry->profile.rows;
     double values[MOST_VALUES];
     if (!leader || leader->recipe.base != BASE_MATERN52 || rows->d > 1 || rows->n > MOST_DENSE_ROWS ||
         search->spec->gp.solver == GP_SOLVER_STATE_SPACE || clock_seconds() > search->deadline)
         return true;
-    candidate_values(leader, leader->best.u, leader->best.scale, values);
+    series_candidate_values(leader, leader->best.u, leader->best.scale, values);
     double noise = values[leader->value_count - 1] + (rows->noise ? rows->noise[0] : 0);
     double variance = leader->best.transform == 0 ? entry->profile.variance : values[CURVE];
     return noise > LITTLE_NOISE * variance || enter(entry, search, BASE_RBF, &NO_SEASON, leader->log_time) ||
@@ -102,9 +102,9 @@ static bool try_smoother(const struct search *search, struct entry *entry) {
 
 static void clear_entry(struct entry *entry) {
     for (size_t i = 0; i < entry->count; i++)
-        sampler_clear(&entry->candidates[i]);
+        series_sampler_clear(&entry->candidates[i]);
     free(entry->candidates);
-    profile_clear(&entry->profile);
+    series_profile_clear(&entry->profile);
 }
 
 static bool search_slab(const struct search *search, struct form_cache *forms, size_t first, size_t count) {
@@ -114,12 +114,13 @@ static bool search_slab(const struct search *search, struct form_cache *forms, s
         return fail_memory(&run->error);
     bool ok =
         dev_spread(run, count, SECONDS_PER_ROW * (double)(slab.sets[0]->data.n + 50), open_entries, &slab) &&
-        hold_contest(search, slab.entries, count);
+        series_hold_contest(search, slab.entries, count);
     for (size_t e = 0; ok && e < count; e++)
         ok = try_smoother(search, &slab.entries[e]);
-    ok = ok && hold_contest(search, slab.entries, count);
+    ok = ok && series_hold_contest(search, slab.entries, count);
     for (struct entry *entry = slab.entries; entry < slab.entries + count; entry++) {
-        ok = ok && (!entry_leader(entry) || choose_members(search, forms, entry));
+        ok = ok && (!series_leader(entry) ||
+                    (series_choose_members(search, forms, entry) && series_face_plain(search, entry)));
         clear_entry(entry);
     }
     free(slab.entries);

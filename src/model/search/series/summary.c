@@ -60,11 +60,12 @@ static const char *name_scale(const struct candidate *candidate, bool seasonal) 
     return seasonal ? " that grows with the level" : ", with changes that grow with the level";
 }
 
-void summarise(const struct candidate *candidate, const struct columns *columns, char summary[SUMMARY_SIZE]) {
+void series_summarise(const struct candidate *candidate, const struct columns *columns,
+                      char summary[SUMMARY_SIZE]) {
     const struct gp_data *rows = &candidate->profile->rows;
     double values[MOST_VALUES];
     struct parts parts = {0};
-    candidate_values(candidate, candidate->best.u, 1, values);
+    series_candidate_values(candidate, candidate->best.u, 1, values);
     double noise = values[candidate->value_count - 1] + (rows->noise ? rows->noise[rows->n / 2] : 0);
     double least = NOTABLE * noise / (double)rows->n;
     const char *base = name_base(candidate, values, least);
