@@ -114,6 +114,31 @@ static void limited(json_t *trial) {
     set(trial, "room", 0.01 - pow(get(trial, "a") - 0.63, 2) - pow(get(trial, "b") - 0.71, 2));
 }
 
+static void limited_with_penalty(json_t *trial) {
+    bowl(trial);
+    set(trial, "c", get(trial, "b") < 0.4 ? 1e12 : 0.53 - get(trial, "a"));
+}
+
+START_TEST(a_penalty_does_not_hide_a_constraints_edge) {
+    struct reply reply =
+        finish(SQUARE "'minimize':'y','constraints':{'c':{'max':0}}", 24, 1, limited_with_penalty);
+    ck_assert_double_lt(reply_number(&reply, "best.y"), 0.09 + 0.003);
+    reply_clear(&reply);
+}
+END_TEST
+
+START_TEST(a_search_that_has_converged_has_no_penalties) {
+    struct reply reply = daemon_post(
+        daemon_shared(), "/suggest",
+        "{'space':{'a':{'min':0,'max':1}},'minimize':'y','trials':[{'a':0.5,'y':0.5},{'a':0.1,'y':0.1},"
+        "{'a':0.9,'y':0.9},{'a':0.3,'y':0.3},{'a':0.7,'y':0.7},{'a':0,'y':0},{'a':2e-7,'y':2e-7},{'a':4e-7,'"
+        "y':4e-7}]}");
+    ck_assert_int_eq(reply.status, 200);
+    ck_assert_uint_eq(json_array_size(reply_at(&reply, "warnings")), 0);
+    reply_clear(&reply);
+}
+END_TEST
+
 START_TEST(finds_a_small_feasible_region_and_its_edge) {
     struct reply reply = finish(SQUARE "'minimize':'y','constraints':{'room':{'min':0}}", 24, 1, limited);
     ck_assert_double_ge(reply_number(&reply, "best.room"), 0);
@@ -194,9 +219,11 @@ START_TEST(with_nothing_to_go_by_it_fills_the_space) {
 END_TEST
 
 START_TEST(pending_trials_and_batches_keep_their_distance) {
-    json_t *trials = run(SQUARE "'minimize':'y'", json_array(), 1, 8, branin);
-    run(SQUARE "'minimize':'y'", trials, 3, 2, NULL);
-    ck_assert_double_gt(closest_pair(trials), 0.01);
+    json_t *trials = run(SQUARE "'minimize':'y'", json_array(), 1, 20, _i ? bowl : branin);
+    run(SQUARE "'minimize':'y'", trials, 3, 4, NULL);
+    for (size_t i = 0; i < 20; i++)
+        json_array_remove(trials, 0);
+    ck_assert_double_ge(closest_pair(trials), 0.01);
     json_decref(trials);
 }
 END_TEST
@@ -313,11 +340,13 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, finds_branins_minimum_alone_and_in_batches, 0, 2);
     tcase_add_test(tests, maximises_over_every_kind_of_dimension);
+    tcase_add_test(tests, a_penalty_does_not_hide_a_constraints_edge);
+    tcase_add_test(tests, a_search_that_has_converged_has_no_penalties);
     tcase_add_test(tests, finds_a_small_feasible_region_and_its_edge);
     tcase_add_test(tests, failures_steer_it_away_from_the_models_minimum);
     tcase_add_loop_test(tests, awkward_objectives_are_still_minimised, 0, 5);
     tcase_add_loop_test(tests, with_nothing_to_go_by_it_fills_the_space, 0, 3);
-    tcase_add_test(tests, pending_trials_and_batches_keep_their_distance);
+    tcase_add_loop_test(tests, pending_trials_and_batches_keep_their_distance, 0, 2);
     tcase_add_test(tests, exploring_learns_the_function_everywhere);
     tcase_add_test(tests, the_best_allows_for_noise);
     tcase_add_test(tests, a_finite_space_is_used_up_without_repeats);

@@ -4,6 +4,7 @@
 #include "gp/small.h"
 #include "model/suggest/acquisition.h"
 #include "model/suggest/criteria.h"
+#include "model/suggest/suggest.h"
 #include "support/engine.h"
 #include "support/suite.h"
 
@@ -168,6 +169,30 @@ START_TEST(a_warp_is_standard_and_has_an_inverse_and_a_slope) {
 }
 END_TEST
 
+static bool pause_until(void *context) {
+    return --*(int *)context > 0;
+}
+
+START_TEST(a_long_batch_pauses_and_can_be_cancelled) {
+    enum { N = 400 };
+    static double rows[N * D], results[N];
+    static enum trial_state states[N];
+    struct random random = {7};
+    draw_points(&random, N, rows);
+    random_normals(&random, results, N);
+    struct study study = MIXED;
+    study.count = STUDY_MAX_COUNT, study.n = N, study.x = rows, study.results = results,
+    study.states = states;
+    int pauses = 1 + 2 * _i;
+    struct gp_call call = gp_call_begin(test_engine(), pause_until, &pauses);
+    struct suggestions out;
+    ck_assert(!suggest(&call, &study, &out));
+    ck_assert_int_eq(call.run.error.kind, ERROR_CANCELLED);
+    ck_assert_int_eq(pauses, 0);
+    free(out.x);
+}
+END_TEST
+
 /* With a band for a constraint, failures and pending trials, so that every kind of term is there. */
 START_TEST(the_worth_has_the_gradient_of_its_differences) {
     enum { N = 24 };
@@ -212,6 +237,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, members_match_a_plain_posterior, 0, 4);
+    tcase_add_loop_test(tests, a_long_batch_pauses_and_can_be_cancelled, 0, 3);
     tcase_add_test(tests, a_singular_member_gets_jitter);
     tcase_add_loop_test(tests, criteria_are_accurate_far_into_the_tail, 0, 9);
     tcase_add_loop_test(tests, a_warp_is_standard_and_has_an_inverse_and_a_slope, 0, 4);

@@ -75,9 +75,9 @@ static void observe_conditions(struct acquisition *acquisition, struct dev_run *
         surrogate->low = study->constraints[c].min;
         surrogate->high = study->constraints[c].max;
         for (size_t i = 0; i < count; i++) {
-            if (!isnan(study_result(study, trials[i], 1 + c)))
-                surrogate_observe(surrogate, study_point(study, trials[i]),
-                                  study_result(study, trials[i], 1 + c));
+            double value = evidence_constrained(acquisition->evidence, study, trials[i], c);
+            if (!isnan(value))
+                surrogate_observe(surrogate, study_point(study, trials[i]), value);
         }
         if (surrogate->n == 0)
             surrogate_close(&acquisition->surrogates[--acquisition->surrogate_count]);

@@ -15,9 +15,10 @@ struct acquisition {
     const struct study *study;
     const struct evidence *evidence;
     size_t surrogate_count, member_count;
-    struct surrogate surrogates[ACQUISITION_SURROGATES]; /* the goal's first, whose rows these are: */
-    bool eligible[ACQUISITION_ROWS];                     /* whether a row may be the one to improve on */
-    bool has_incumbent;                                  /* whether any is */
+    struct surrogate surrogates[ACQUISITION_SURROGATES]; /* the goal's first */
+    /* The goal's rows are the results, the failures, then what is pending. These may be improved on. */
+    bool eligible[ACQUISITION_ROWS];
+    bool has_incumbent; /* any is eligible */
 
     /* The members on the trials' results alone, and with what is believed; the second may be NULL. */
     struct gp_member observed_members[ACQUISITION_MEMBERS], believing_members[ACQUISITION_MEMBERS];

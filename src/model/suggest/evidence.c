@@ -7,10 +7,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Losses are penalties if they lie above a gap of this many times the range of the losses below it. It takes
- * less if they are about the same, since a search that converges leaves wide gaps too. */
+/* Values are penalties if they lie above a gap of this many times the range of those below it. It takes less
+ * if they are all about the same. */
 static const double WIDE_GAP = 1e5, GAP_BELOW_TIES = 100, TIED = 0.01;
-enum { LEAST_BELOW = 3 }; /* different losses */
+enum { LEAST_BELOW = 3 /* different values */, EARLY_TRIALS = 5 };
 
 struct ranked {
     double key;
@@ -23,24 +23,51 @@ static int by_key(const void *left, const void *right) {
                             : (a->trial > b->trial) - (a->trial < b->trial);
 }
 
-/* How many of the losses, in ascending order, are not penalties. */
-static size_t count_ordinary(const struct ranked *losses, size_t n) {
+/* Sorts n values that come in the order of their trials, and returns how many are not penalties. A search
+ * that converges leaves a wide gap too, but then has no early trial below it. */
+static size_t count_ordinary(struct ranked *values, size_t n) {
     size_t different = 0, ordinary = n;
+    double early = INFINITY;
+    for (size_t i = 0; i < min_size(n, EARLY_TRIALS); i++)
+        early = fmin(early, values[i].key);
+    qsort(values, n, sizeof *values, by_key);
     for (size_t i = 0; i < n; i++)
-        different += i == 0 || losses[i].key > losses[i - 1].key;
+        different += i == 0 || values[i].key > values[i - 1].key;
     for (size_t i = n; i-- > 1;) {
-        double gap = losses[i].key - losses[i - 1].key, below = losses[i - 1].key - losses[0].key;
-        if ((different -= gap > 0) < LEAST_BELOW)
+        double gap = values[i].key - values[i - 1].key, below = values[i - 1].key - values[0].key;
+        different -= gap > 0;
+        if (different < LEAST_BELOW)
             break;
-        bool tied = losses[ordinary - 1].key - losses[i].key <= TIED * gap;
-        if (gap > (tied && ordinary == n ? GAP_BELOW_TIES : WIDE_GAP) * below && (tied || ordinary == n))
+        bool tied = values[n - 1].key - values[i].key <= TIED * gap;
+        if (tied ? gap > GAP_BELOW_TIES * below : gap > WIDE_GAP * below && early < values[i].key)
             ordinary = i;
     }
     return ordinary;
 }
 
+static double constraint_reach(const struct study *study, size_t constraint, struct ranked *room) {
+    const struct constraint *limits = &study->constraints[constraint];
+    size_t n = 0;
+    for (size_t i = 0; i < study->n; i++) {
+        double value = study_result(study, i, 1 + constraint);
+        if (!isnan(value))
+            room[n++] = (struct ranked){fmin(fabs(value - limits->min), fabs(value - limits->max)), i};
+    }
+    size_t ordinary = count_ordinary(room, n);
+    return ordinary < n ? room[ordinary - 1].key : INFINITY;
+}
+
+double evidence_constrained(const struct evidence *evidence, const struct study *study, size_t trial,
+                            size_t constraint) {
+    const struct constraint *limits = &study->constraints[constraint];
+    double value = study_result(study, trial, 1 + constraint), reach = evidence->reaches[constraint];
+    double low = (isfinite(limits->min) ? limits->min : limits->max) - reach,
+           high = (isfinite(limits->max) ? limits->max : limits->min) + reach;
+    return value < low ? low : value > high ? high : value;
+}
+
 /* Takes in turn the best, the nearest to the best, and two at random. `lists` has room for three lists of the
- * trials with results, and holds the first, by loss. */
+ * trials with results, and holds the first, by loss unless the goal is to explore. */
 static void choose_results(struct evidence *evidence, const struct study *study, struct ranked *lists,
                            bool *chosen) {
     static const size_t turns[] = {0, 2, 1, 2};
@@ -83,12 +110,13 @@ bool evidence_gather(struct evidence *evidence, const struct study *study) {
     struct ranked *lists = calloc(3 * study->n + 1, sizeof *lists);
     bool *chosen = calloc(study->n + 1, sizeof *chosen), ok = lists && chosen;
     size_t n = 0;
+    for (size_t c = 0; ok && c < study->constraint_count; c++)
+        evidence->reaches[c] = constraint_reach(study, c, lists);
     for (size_t i = 0; ok && i < study->n; i++) {
         if (study->states[i] == TRIAL_DONE)
             lists[n++] = (struct ranked){study_loss(study, i), i};
     }
     if (n > 0) {
-        qsort(lists, n, sizeof *lists, by_key);
         evidence->done = study->goal == STUDY_EXPLORE ? n : count_ordinary(lists, n);
         if (evidence->done < n)
             evidence->penalty = lists[evidence->done].key;

@@ -22,6 +22,8 @@ enum {
 
 /* In unit coordinates: how far candidates lie from a leader, and the first step of a climb. */
 static const double NEAREST = 1e-3, FARTHEST = 0.25;
+/* Trials that run side by side and are closer than this would tell the same, if any other is to be had. */
+static const double APART = 0.01;
 static const double TOLERANCE = 0.01; /* of the logarithm of the worth */
 
 struct search {
@@ -36,7 +38,7 @@ struct search {
     size_t start_count;
     double *starts, start_scores[STARTS];
     double *climbers; /* their memory */
-    bool found;
+    bool found, best_is_apart;
     double best[STUDY_MAX_DIMENSIONS], best_score;
 };
 
@@ -73,14 +75,28 @@ static void draw_near(struct search *search, const double *centre, double *x) {
     }
 }
 
+static bool is_apart(const struct search *search, const double *x) {
+    const struct surrogate *goal = search->acquisition->surrogates;
+    for (size_t i = goal->observed + search->acquisition->evidence->failure_count; i < goal->n; i++) {
+        if (study_distance(search->study, x, goal->x + i * search->d) < APART * APART)
+            return false;
+    }
+    return true;
+}
+
 /* Scores the first m of `x`, which are points of the space, and keeps the best that is untried. */
 static bool offer(struct search *search, size_t m) {
     if (!acquisition_score(search->acquisition, search->run, search->x, m, search->scores, NULL))
         return false;
     for (size_t i = 0; i < m; i++) {
         const double *x = search->x + i * search->d;
-        if ((!search->found || search->scores[i] > search->best_score) && untried_has(search->untried, x)) {
+        bool higher = !search->found || search->scores[i] > search->best_score;
+        if (!higher && search->best_is_apart)
+            continue;
+        bool apart = is_apart(search, x);
+        if ((apart == search->best_is_apart ? higher : apart) && untried_has(search->untried, x)) {
             search->found = true;
+            search->best_is_apart = apart;
             search->best_score = search->scores[i];
             memcpy(search->best, x, search->d * sizeof *x);
         }

@@ -12,6 +12,8 @@ enum { LEAST_RESULTS = 2 /* for a model */, SHORTEST_START = 5, LONGEST_START = 
 
 /* Of the variance of the warped results: with less noise than this, they are taken as they stand. */
 static const double NO_NOISE = 1e-5;
+/* Repeats of a trial have the same mean, to within this. */
+static const double ROUNDING = 1e-9;
 
 struct advice {
     struct gp_call *call;
@@ -99,7 +101,7 @@ static size_t find_best(const struct advice *advice) {
     double least = INFINITY;
     for (size_t row = 0, rows = is_noisy(advice) ? advice->evidence.result_count : 0; row < rows; row++) {
         double fitted = acquisition_fitted(&advice->acquisition, row);
-        if (study_is_feasible(study, advice->evidence.results[row]) && fitted < least) {
+        if (study_is_feasible(study, advice->evidence.results[row]) && fitted < least - ROUNDING) {
             least = fitted;
             best = advice->evidence.results[row];
         }
