@@ -259,6 +259,22 @@ static double evaluate_term(const struct term *term, const struct gp_slopes *at,
     return top + log(total);
 }
 
+/* The variance is greatest on the faces of the space, where half of what a trial teaches is about the
+ * outside. Returns the logarithm of a weight against that, and adds to its `gradient`. */
+static double log_interior(const struct study *study, const double *x, double *gradient) {
+    const double power = 0.4, margin = 0.002;
+    double sum = 0;
+    for (size_t j = 0; j < study->d; j++) {
+        if (study->dimensions[j].levels)
+            continue;
+        double room = x[j] * (1 - x[j]) + margin;
+        sum += power * log(room);
+        if (gradient)
+            gradient[j] += power * (1 - 2 * x[j]) / room;
+    }
+    return sum;
+}
+
 bool acquisition_score(struct acquisition *acquisition, struct dev_run *run, const double *x, size_t m,
                        double *scores, double *gradients) {
     size_t d = acquisition->study->d;
@@ -269,9 +285,12 @@ bool acquisition_score(struct acquisition *acquisition, struct dev_run *run, con
     if (gradients)
         memset(gradients, 0, m * d * sizeof *gradients);
     for (size_t i = 0; i < m && dev_ok(run); i++) {
-        scores[i] = 0;
+        double *gradient = gradients ? gradients + i * d : NULL;
+        scores[i] = acquisition->study->goal == STUDY_EXPLORE
+                        ? log_interior(acquisition->study, x + i * d, gradient)
+                        : 0;
         for (size_t t = 0; t < count; t++)
-            scores[i] += evaluate_term(&terms[t], &at, i, m, gradients ? gradients + i * d : NULL);
+            scores[i] += evaluate_term(&terms[t], &at, i, m, gradient);
         scores[i] = isnan(scores[i]) ? -INFINITY : scores[i];
     }
     free(at.mean);
