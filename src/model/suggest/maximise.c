@@ -47,17 +47,19 @@ static void find_leaders(struct search *search) {
     const struct surrogate *goal = acquisition->surrogates;
     for (double last = -INFINITY; goal->role == SURROGATE_LOSS && search->leader_count < LEADERS;) {
         double least = INFINITY;
+        const double *leader = NULL;
         for (size_t i = 0; i < goal->observed; i++) {
             double fitted = acquisition_fitted(acquisition, i);
             if ((acquisition->eligible[i] || !acquisition->has_incumbent) && fitted > last &&
                 fitted < least) {
                 least = fitted;
-                search->leaders[search->leader_count] = goal->x + i * search->d;
+                leader = goal->x + i * search->d;
             }
         }
-        if (isinf(last = least))
+        if (!leader)
             return;
-        search->leader_count++;
+        search->leaders[search->leader_count++] = leader;
+        last = least;
     }
 }
 

@@ -92,7 +92,8 @@ static bool find_column(const struct reader *r, const char *name, size_t *column
     *column = NO_COLUMN;
     for (int exact = 1; exact >= 0 && *column == NO_COLUMN; exact--) {
         for (size_t c = 0; c < sheet->width; c++) {
-            if (exact ? strcmp(sheet->names[c], name) : strcmp(key_of(sheet, sheet->names[c]).text, key.text))
+            if (exact ? strcmp(sheet->names[c], name) != 0
+                      : strcmp(key_of(sheet, sheet->names[c]).text, key.text) != 0)
                 continue;
             if (*column != NO_COLUMN)
                 return fail(r->err, ERROR_INVALID, "duplicate_field", "trials",
