@@ -68,10 +68,16 @@ function factRows(whole, model) {
   ];
 }
 
+// Members that differ only in their parameters share a row.
 function membersTable(members) {
-  const heaviestFirst = [...members].sort((a, b) => b.weight - a.weight);
-  const row = ({ weight, kernel, transform, likelihood }) => [percent(weight), formula(kernel), typeOf(transform), typeOf(likelihood)];
-  return figures([["weight", "kernel", "transform", "likelihood"], ...heaviestFirst.map(row)]);
+  const forms = new Map();
+  for (const { weight, kernel, transform, likelihood } of members) {
+    const cells = [formula(kernel), typeOf(transform), typeOf(likelihood)];
+    const key = cells.join();
+    forms.set(key, { cells, weight: weight + (forms.get(key)?.weight ?? 0) });
+  }
+  const rows = [...forms.values()].sort((a, b) => b.weight - a.weight).map(({ cells, weight }) => [percent(weight), ...cells]);
+  return figures([["weight", "kernel", "transform", "likelihood"], ...rows]);
 }
 
 export function showDetails(whole, model, output) {

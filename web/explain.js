@@ -2,6 +2,8 @@
 import { callJson, modelPath } from "./daemon.js";
 import { $, Task, count, element, figures, percent, rounded } from "./dom.js";
 
+const THIRDS = ["lowest", "middle", "highest"];
+
 const explaining = new Task("explanation", "explain-error");
 let subject = null;
 
@@ -14,15 +16,16 @@ function inputsBlock(inputs) {
                figures([["input", "alone", "with others", ""], ...rows]));
 }
 
-function checksBlock({ plain, ...own }) {
+// An interval says nothing of a yes or a no.
+function checksBlock({ plain, ...own }, hasIntervals) {
   const how = own.method === "forecast"
     ? `The last ${count(own.n, "row")}, forecast by a fit of those before.`
     : "Each row, predicted from all the others.";
-  const row = (name, { rmse, coverage95 }) => [name, rounded(rmse, 3), percent(coverage95)];
-  const thirds = own.thirds.filter(({ n }) => n).map((third) => row(`predictions of ${rounded(third.from, 3)} to ${rounded(third.to, 3)}`, third));
+  const row = (name, { rmse, coverage95 }) => [name, rounded(rmse, 3), hasIntervals ? percent(coverage95) : ""];
+  const thirds = own.thirds.flatMap((third, i) => (third.n ? [row(`the ${THIRDS[i]} third of predictions`, third)] : []));
   const rows = [row("all rows", own), ...thirds, ...(plain ? [row("all rows, by the plain model", plain)] : [])];
-  return block("How well it predicts", `${how} About 95% should lie within their interval.`,
-               figures([["", "RMS error", "within"], ...rows]));
+  return block("How well it predicts", hasIntervals ? `${how} About 95% should lie within their interval.` : how,
+               figures([["", "RMS error", hasIntervals ? "within" : ""], ...rows]));
 }
 
 function explain() {
@@ -31,7 +34,7 @@ function explain() {
     const { inputs, checks, warnings } = await callJson(`${modelPath(subject.model.model)}/explain`, { fields: subject.part, signal });
     $("explanation").replaceChildren(
       ...(inputs.length > 1 ? [inputsBlock(inputs)] : []),
-      ...(checks ? [checksBlock(checks)] : []),
+      ...(checks ? [checksBlock(checks, !subject.model.classes)] : []),
       ...warnings.map(({ message }) => element("p", { className: "warning" }, message)),
     );
   });
