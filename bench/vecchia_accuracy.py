@@ -62,7 +62,9 @@ def measure(daemon: Daemon, n: int, kind: str, d: int, scale: float, noise: floa
 
     (likelihood, exact), (approximate, ours) = (krige(way, slice(n), points) for way in ("exact", "vecchia"))
     nearest = [np.argpartition(np.square(x - point).sum(axis=1), PLAIN)[:PLAIN] for point in points]
-    plain = np.vstack([krige("exact", rows, point[None])[1] for rows, point in zip(nearest, points, strict=True)])
+    plain = np.vstack(
+        [krige("exact", rows, point[None])[1] for rows, point in zip(nearest, points, strict=True)]
+    )
     return (
         f"| {kind} | {d} | {scale:g} | {noise:g} | {n:,} | {distance(plain, exact):.2f} "
         f"| {distance(ours, exact):.2f} | {rmse(ours[:, 0], truth) / rmse(exact[:, 0], truth):.2f} "

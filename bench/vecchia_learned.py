@@ -43,7 +43,7 @@ def problems(folder: Path) -> Iterator[tuple[str, bool, Rows, Rows]]:
 def compare(daemon: Daemon, name: str, noisy: bool, train: Rows, test: Rows) -> None:
     answers: list[Array] = []
 
-    def report(way: str, **fields: object) -> dict[str, Any]:
+    def report(way: str, **fields: Any) -> dict[str, Any]:
         seconds, model = stopwatch(daemon.ask, fit_request("bench", *train, **fields))
         answers.append(from_npy(daemon.call(predict_request("bench", test[0]))))
         mean, variance = answers[-1].T

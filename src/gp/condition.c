@@ -34,6 +34,8 @@ struct gp_posterior *gp_condition(struct gp_call *call, const struct gp_model *m
     struct dev_run *run = &call->run;
     struct gp_posterior *posterior = dev_ok(run) ? open_without_copies(run, model, older) : NULL;
     if (posterior) {
+        posterior->system.appended_rows =
+            gp_likelihood_kinds[model->spec.likelihood]->conjugate ? model->appended_rows : 0;
         evaluation->values = model->values;
         evaluation->output_variance = model->output_variance;
         evaluation->find_jitter = evaluation->keep_factor = true;

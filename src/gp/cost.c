@@ -94,7 +94,8 @@ double gp_append_seconds(struct gp_engine *engine, struct gp_model *model, size_
     if (!kind)
         return ROUND_TRIP_SECONDS;
     work.prediction_neighbors = model->prediction_neighbors;
-    if (!kind->inherit || kind != gp_solver_kinds[gp_model_solver(model)])
+    if (!gp_solver_inherits(device, kind, &model->spec, work.n, model->appended_rows, added) ||
+        kind != gp_solver_kinds[gp_model_solver(model)])
         return ROUND_TRIP_SECONDS + kind->factor_seconds(device, &work);
     more.n = added;
     return gp_predict_seconds(engine, model, added, true) + kind->factor_seconds(device, &more);

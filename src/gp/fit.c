@@ -229,8 +229,9 @@ static bool may_inherit(const struct dev_device *device, const struct gp_model *
     const struct gp_solver_kind *kind = gp_solver_kinds[model->solver];
     const struct dev_info *info = dev_describe(device);
     struct gp_workload work = gp_workload_of(&model->spec, model->data.n + FACTOR_OVERHEAD_ROWS);
-    return kind->inherit && gp_likelihood_kinds[model->spec.likelihood]->conjugate &&
-           model->solver == gp_model_solver(old) &&
+    return gp_solver_inherits(device, kind, &model->spec, model->data.n, old->appended_rows,
+                              model->data.n - old->data.n) &&
+           gp_likelihood_kinds[model->spec.likelihood]->conjugate && model->solver == gp_model_solver(old) &&
            gp_kernel_same_origins(&model->spec.kernel, &old->spec.kernel) &&
            (!kind->device_bytes || 2 * kind->device_bytes(&work, false) <=
                                        USABLE_SHARE * (double)min_size(info->memory, 2 * info->max_buffer));
@@ -242,6 +243,7 @@ static bool extend(struct gp_call *call, struct gp_model *model, struct gp_model
     struct error *err = &call->run.error;
     gp_kernel_hold_origins(&model->spec.kernel);
     model->jitter = old->jitter;
+    model->appended_rows = old->appended_rows + model->data.n - old->data.n;
     model->evaluations = old->evaluations;
     model->converged = old->converged;
     for (size_t i = 0; i < old->warnings.count; i++) {

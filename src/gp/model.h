@@ -18,6 +18,7 @@ struct gp_model {
     enum gp_method method;                  /* the solver's */
     char method_reason[160];                /* why */
     size_t neighbors, prediction_neighbors; /* 0 when exact */
+    size_t appended_rows; /* since the last fit; a solver may keep them apart from the rest */
     double jitter;
     double log_marginal_likelihood;
     double *output_variance;   /* p */

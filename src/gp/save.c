@@ -120,6 +120,7 @@ static void result_fields(struct codec *codec, struct gp_model *model) {
     codec_text(codec, "method_reason", model->method_reason, sizeof model->method_reason);
     codec_size(codec, "neighbors", &model->neighbors, SIZE_MAX);
     codec_size(codec, "prediction_neighbors", &model->prediction_neighbors, SIZE_MAX);
+    codec_size(codec, "appended_rows", &model->appended_rows, SIZE_MAX);
     codec_double(codec, "jitter", &model->jitter);
     codec_double(codec, "log_marginal_likelihood", &model->log_marginal_likelihood);
     codec_doubles(codec, "output_variance", &model->output_variance, p);

@@ -1,4 +1,5 @@
 /* The Vecchia method against the exact one, against differences, and against itself. */
+#include "gp/cache.h"
 #include "vecchia_problems.h"
 
 static const struct problem PROBLEMS[] = {
@@ -117,6 +118,67 @@ START_TEST(a_learned_model_is_rebuilt_from_its_parameters) {
                    0);
 }
 
+/* Smooth enough for averaging, and too rough for it. */
+static const struct problem GROWING[] = {
+    {16700, 2, 2, 0.5, 0.01, .mean = GP_MEAN_LINEAR},
+    {16700, 2, 1, 0.01, 1e-6, .mean = GP_MEAN_CONSTANT},
+};
+
+static struct gp_model *append(struct gp_model *old, const struct gp_data *data, size_t first, size_t count) {
+    struct gp_call call = test_call();
+    struct gp_data more = gp_data_tail(data, first);
+    more.n = count;
+    struct gp_model *model = gp_append(&call, old, &more, false);
+    assert_run_ok(&call.run);
+    return model;
+}
+
+/* The appended rows lie beside the others, so predictions there rest on them. A second heir of one model must
+ * not disturb the first. */
+START_TEST(appends_agree_with_a_rebuilt_model_and_with_a_fit) {
+    enum { FIRST = 16400, M = 20 };
+    static const size_t ADDED[] = {1, 250, 9, 1, 39};
+    struct gp_data all = data_for(&GROWING[_i]), leading = data_for(&GROWING[_i]);
+    for (size_t i = FIRST; i < all.n; i++) {
+        double moved = 1 + all.x[2 * i] / 50;
+        for (size_t k = 0; k < all.p; k++)
+            all.y[i * all.p + k] += sin(6 * moved + (double)k) - sin(6 * all.x[2 * i] + (double)k);
+        all.x[2 * i] = moved;
+    }
+    leading.n = FIRST;
+    struct gp_model *model = fit_data(spec_for(&GROWING[_i], &leading), leading, GP_METHOD_VECCHIA, 0);
+    for (size_t step = 0; step < COUNT_OF(ADDED); step++) {
+        struct gp_prediction before = predict(model, 1);
+        struct gp_model *heir = append(model, &all, model->data.n, ADDED[step]);
+        gp_model_free(append(model, &all, 0, 1));
+        gp_prediction_clear(&before);
+        gp_model_free(model);
+        model = heir;
+    }
+    struct gp_query query = {.m = M, .x = all.x + 2 * (all.n - M), .covariance = true};
+    struct gp_prediction inherited = ask(model, query);
+    struct gp_model *heir = append(model, &all, 0, 2);
+    gp_uncache(model);
+    struct gp_model *afresh = append(model, &all, 0, 2);
+    assert_close(heir->log_marginal_likelihood, afresh->log_marginal_likelihood, 1e-10);
+    gp_model_free(heir);
+    gp_model_free(afresh);
+    struct gp_prediction rebuilt = ask(model, query);
+    struct gp_model *fitted = fit_data(spec_for(&GROWING[_i], &all), all, GP_METHOD_VECCHIA, 0);
+    struct gp_prediction fresh = ask(fitted, query);
+    assert_all_close(inherited.mean, rebuilt.mean, M * all.p, 1e-9);
+    assert_all_close(inherited.covariance, rebuilt.covariance, all.p * M * M, 1e-8);
+    for (size_t i = 0; i < M; i++)
+        ck_assert_double_eq_tol(inherited.mean[i * all.p], fresh.mean[i * all.p],
+                                0.4 * sqrt(fresh.covariance[i * (M + 1) * all.p]));
+    assert_close(model->log_marginal_likelihood, fitted->log_marginal_likelihood, 0.005);
+    gp_prediction_clear(&inherited);
+    gp_prediction_clear(&rebuilt);
+    gp_prediction_clear(&fresh);
+    gp_model_free(fitted);
+    gp_model_free(model);
+}
+
 struct interruption {
     size_t pauses_left;
     struct gp_model *model; /* to predict from at the last pause; without one that pause cancels */
@@ -186,6 +248,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_covariance_of_a_small_model_is_exact, 2, 6);
     tcase_add_loop_test(tests, the_defaults_stay_near_the_exact_answer, 0, COUNT_OF(DENSE));
     tcase_add_test(tests, a_learned_model_is_rebuilt_from_its_parameters);
+    tcase_add_loop_test(tests, appends_agree_with_a_rebuilt_model_and_with_a_fit, 0, COUNT_OF(GROWING));
     tcase_add_loop_test(tests, a_long_fit_can_be_cancelled, 0, 10);
     tcase_add_test(tests, a_prediction_can_run_while_the_first_one_pauses);
 }

@@ -108,3 +108,10 @@ enum gp_solver_type gp_learning_solver(const struct dev_device *device, const st
                       spec->optimize.objective != GP_OBJECTIVE_MAP;
     return solver == GP_SOLVER_DENSE && work->n > most && !particular ? GP_SOLVER_VECCHIA : solver;
 }
+
+bool gp_solver_inherits(const struct dev_device *device, const struct gp_solver_kind *kind,
+                        const struct gp_spec *spec, size_t n, size_t appended_rows, size_t added) {
+    struct gp_workload work = gp_workload_of(spec, n);
+    work.appended_rows = appended_rows + added;
+    return kind->inherit && (!kind->inherits || kind->inherits(device, &work, added));
+}

@@ -26,6 +26,11 @@ bool gp_choose_solver(const struct dev_device *device, const struct gp_workload 
 enum gp_solver_type gp_learning_solver(const struct dev_device *device, const struct gp_workload *work,
                                        enum gp_solver_type solver);
 
+/* Whether the solver can build on the factor of a model that had `appended_rows`, when it gains `added` rows
+ * and so has n. */
+bool gp_solver_inherits(const struct dev_device *device, const struct gp_solver_kind *kind,
+                        const struct gp_spec *spec, size_t n, size_t appended_rows, size_t added);
+
 /* The first solver with this method, which is not GP_METHOD_AUTO. */
 enum gp_solver_type gp_solver_of_method(enum gp_method method);
 

@@ -18,6 +18,7 @@ struct gp_system {
     size_t width;
     const double *columns; /* Y: n x width */
     size_t neighbors, prediction_neighbors;
+    size_t appended_rows; /* the last rows, which came after the fit; may be set after open() */
 };
 
 /* K is the kernel's matrix at `values`, plus the system's `noise` and `nugget` on the diagonal. */
@@ -70,6 +71,7 @@ struct gp_workload {
     size_t n, d;
     size_t width;                /* of Y */
     size_t prediction_neighbors; /* of a fitted model; otherwise 0 */
+    size_t appended_rows;        /* of the n, for inherits() */
 };
 
 struct gp_solver;
@@ -99,6 +101,8 @@ struct gp_solver_kind {
      * a gradient's workspace. The second may be NULL where it is no more than the data's. */
     size_t (*host_bytes)(const struct gp_workload *work);
     double (*device_bytes)(const struct gp_workload *work, bool gradient);
+    /* Whether inherit() can spare it the earlier rows when the last `added` are new. NULL is always. */
+    bool (*inherits)(const struct dev_device *device, const struct gp_workload *work, size_t added);
     /* Builds the programs that open() will ask for. A solver has the second if they depend on more than the
      * kernel and the rows, and else the first. */
     bool (*prepare)(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err);

@@ -21,6 +21,7 @@ struct serving {
     const struct vecchia *vecchia;
     const struct gp_kriging *kriging;
     const struct vecchia_tree *tree;
+    size_t sites;     /* in a set, besides the tail */
     size_t span;      /* sites in a cell */
     size_t first;     /* the number of the first point in hand */
     double *places;   /* of the points in hand */
@@ -34,7 +35,7 @@ static double *place_of(const struct serving *serving, uint64_t point) {
 }
 
 static bool takes_all(const struct serving *serving) {
-    return serving->tree->count <= serving->cells.size;
+    return serving->tree->count <= serving->sites;
 }
 
 static bool find_cells(void *context, size_t first, size_t last) {
@@ -81,7 +82,7 @@ static void serve_cell(const struct serving *serving, struct vecchia_searcher *s
     uint64_t *points = cells->points + cells->starts[index];
     int32_t *set = cells->sets + index * (VECCHIA_SET_HEAD + cells->size);
     if (serving->alone) {
-        vecchia_find_sites(serving->tree, cells->size, searcher, place_of(serving, *points), set);
+        vecchia_find_sites(serving->vecchia, serving->sites, searcher, place_of(serving, *points), set);
         return;
     }
     size_t position = (*points >> 32) * serving->span;
@@ -90,7 +91,7 @@ static void serve_cell(const struct serving *serving, struct vecchia_searcher *s
     for (size_t axis = 0; axis < dimensions; axis++)
         box[axis] = (box[axis] + box[dimensions + axis]) / 2;
     double allowed =
-        OFF_CENTRE * OFF_CENTRE * vecchia_find_sites(serving->tree, cells->size, searcher, box, set);
+        OFF_CENTRE * OFF_CENTRE * vecchia_find_sites(serving->vecchia, serving->sites, searcher, box, set);
     for (; points < cells->points + cells->starts[index + 1]; points++) {
         double distance = 0;
         for (size_t axis = 0; axis < dimensions; axis++)
@@ -154,13 +155,13 @@ static size_t serve(struct serving *serving, struct dev_run *run, uint64_t *poin
 
 bool vecchia_krige_points(const struct vecchia *vecchia, struct dev_run *run,
                           const struct gp_kriging *kriging) {
-    const struct vecchia_tree *tree = vecchia->sites->tree;
-    size_t size = vecchia_sites_in_set(vecchia);
+    const struct vecchia_tree *tree = &vecchia->sites->tree;
+    size_t sites = vecchia_sites_in_set(vecchia), size = sites + vecchia->tail;
     size_t batch = max_size(min_size(kriging->m, 2 * POINTS_AT_ONCE / (tree->dimensions + 2)), 1);
     size_t most = min_size(batch, SET_NUMBERS_AT_ONCE / size);
     struct serving serving = {
-        .vecchia = vecchia, .kriging = kriging, .tree = tree, .span = 1, .cells.size = size};
-    while (32 * serving.span <= size)
+        .vecchia = vecchia, .kriging = kriging, .tree = tree, .sites = sites, .span = 1, .cells.size = size};
+    while (32 * serving.span <= sites)
         serving.span *= 2;
     serving.places = new_doubles(batch * tree->dimensions);
     serving.points = calloc(2 * batch, sizeof *serving.points);

@@ -12,7 +12,7 @@ enum { FEWEST_SITES = 16, SITE_GROWTH = 4, MOST_SITES = 256 };
 bool vecchia_chain_plan(struct vecchia_chain *chain, const struct vecchia *vecchia, struct dev_run *run,
                         const double *table, size_t m) {
     size_t dimensions = vecchia->space.dimensions, sites = vecchia_sites_in_set(vecchia);
-    if (sites < vecchia->sites->tree->count)
+    if (sites < vecchia->sites->tree.count)
         sites = min_size(sites, max_size(MOST_SITES, vecchia->system->neighbors));
     *chain = (struct vecchia_chain){
         .vecchia = vecchia, .most_sites = sites, .places = dev_host_room(run, m * dimensions)};
@@ -22,7 +22,7 @@ bool vecchia_chain_plan(struct vecchia_chain *chain, const struct vecchia *vecch
         for (size_t position = 0; position < m; position++)
             memcpy(chain->places + (size_t)vecchia_tree_row(&tree, position) * dimensions,
                    vecchia_tree_point(&tree, position), dimensions * sizeof(double));
-        chain->size = chain->most_sites + chain->plan.size;
+        chain->size = chain->most_sites + vecchia->tail + chain->plan.size;
         size_t places = min_size(chain->plan.count, VECCHIA_CHAIN_BLOCKS) * chain->plan.targets;
         if (!(chain->sets = calloc(places * (VECCHIA_SET_HEAD + chain->size), sizeof *chain->sets)))
             (void)fail_memory(&run->error);
@@ -64,7 +64,7 @@ static double reach_of(const struct vecchia_chain *chain, const int32_t *block) 
 static size_t find_shared_sites(const struct vecchia_chain *chain, struct vecchia_searcher *searcher,
                                 const int32_t *block, double *probes, int32_t *rows) {
     const struct vecchia *vecchia = chain->vecchia;
-    const struct vecchia_tree *tree = vecchia->sites->tree;
+    const struct vecchia_tree *tree = &vecchia->sites->tree;
     size_t first = (size_t)block[VECCHIA_SET_NEIGHBORS], targets = (size_t)block[VECCHIA_SET_ROWS] - first;
     for (size_t t = 0; t < targets; t++) {
         for (size_t axis = 0; axis < tree->dimensions; axis++)
@@ -82,7 +82,8 @@ static size_t find_shared_sites(const struct vecchia_chain *chain, struct vecchi
             continue;
         for (size_t i = 0; i < found; i++)
             rows[i] = vecchia_tree_row(tree, (size_t)rows[i]);
-        return found;
+        return found + vecchia_tail_within(vecchia, probes, targets, found < tree->count ? reach : INFINITY,
+                                           rows + found);
     }
     return 0;
 }
@@ -91,8 +92,9 @@ static size_t find_shared_sites(const struct vecchia_chain *chain, struct vecchi
 static void add_points(const struct vecchia_chain *chain, int32_t *set, size_t sites, const int32_t *block,
                        int32_t count, int32_t targets) {
     for (int32_t k = 0; k < count; k++)
-        set[VECCHIA_SET_HEAD + sites + (size_t)k] =
-            (int32_t)chain->vecchia->sites->tree->count + block[VECCHIA_SET_HEAD + k];
+        set[VECCHIA_SET_HEAD + sites + (size_t)k] = (int32_t)chain->vecchia->sites->tree.count +
+                                                    (int32_t)chain->vecchia->tail +
+                                                    block[VECCHIA_SET_HEAD + k];
     set[VECCHIA_SET_ROWS] = (int32_t)sites + count;
     set[VECCHIA_SET_NEIGHBORS] = set[VECCHIA_SET_ROWS] - targets;
 }
@@ -111,7 +113,7 @@ static void find_block(const struct vecchia_chain *chain, struct vecchia_searche
         add_points(chain, set, shared, block, neighbors + targets, targets);
     for (int32_t t = 0; shared == 0 && t < targets; t++) {
         set = vecchia_chain_set(chain, first + (size_t)t);
-        vecchia_find_sites(chain->vecchia->sites->tree, chain->most_sites, searcher,
+        vecchia_find_sites(chain->vecchia, chain->most_sites, searcher,
                            place_of(chain, block[VECCHIA_SET_HEAD + neighbors + t]), set);
         add_points(chain, set, (size_t)set[VECCHIA_SET_ROWS], block, neighbors + t + 1, 1);
     }
@@ -119,7 +121,7 @@ static void find_block(const struct vecchia_chain *chain, struct vecchia_searche
 
 static bool find_blocks(void *context, size_t first, size_t last) {
     const struct vecchia_chain *chain = context;
-    const struct vecchia_tree *tree = chain->vecchia->sites->tree;
+    const struct vecchia_tree *tree = &chain->vecchia->sites->tree;
     struct vecchia_searcher *searcher = vecchia_searcher_new(tree, chain->most_sites);
     double *probes = new_doubles(chain->plan.targets * tree->dimensions);
     bool ok = searcher && probes;

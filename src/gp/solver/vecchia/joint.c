@@ -283,7 +283,7 @@ bool vecchia_krige_jointly(const struct vecchia *vecchia, struct dev_run *run,
     size_t m = kriging->m;
     struct joint joint = {.vecchia = vecchia,
                           .kriging = kriging,
-                          .first_point = vecchia->sites->tree->count,
+                          .first_point = vecchia->sites->tree.count + vecchia->tail,
                           .draws = m > FEW_POINTS ? kriging->draws : 0};
     double *own = NULL;
     if (vecchia_joint_needs_variance(kriging)) {

@@ -10,6 +10,7 @@
 struct pass {
     const struct vecchia *vecchia;
     struct dev_buffer *mix;
+    size_t first_set; /* of a pass that sums */
     size_t sides, depth, slots;
     double determinant_weight;
 
@@ -28,7 +29,7 @@ static void begin_pass(struct pass *pass, struct dev_run *run, size_t totals) {
     size_t size = vecchia->pattern.size, height = max_size(pass->depth, pass->sides);
     pass->room = vecchia_set_room(&vecchia->context, size, height, 0) +
                  vecchia_derivative_room(&vecchia->context, size, pass->depth, pass->slots);
-    pass->groups = vecchia_groups(run->device, pass->room + totals, vecchia->pattern.count);
+    pass->groups = vecchia_groups(run->device, pass->room + totals, vecchia->pattern.count - pass->first_set);
     pass->set_flops =
         (pass->slots ? 2 : 1) * vecchia_set_flops(run->device, vecchia->system->covariance->features, size,
                                                   height + totals / size / size);
@@ -58,7 +59,7 @@ static bool sum_pass(struct pass *pass, struct dev_run *run, size_t count, doubl
     begin_pass(pass, run, count);
     size_t sets = pass->vecchia->pattern.count;
     pass->totals = vecchia_zeros(run, pass->groups * count);
-    for (size_t first = 0; dev_ok(run) && first < sets; first += pass->step)
+    for (size_t first = pass->first_set; dev_ok(run) && first < sets; first += pass->step)
         launch(pass, run, first, min_size(pass->step, sets - first));
     vecchia_add_totals(run, pass->totals, pass->groups, count, sums);
     end_pass(pass);
@@ -67,17 +68,15 @@ static bool sum_pass(struct pass *pass, struct dev_run *run, size_t count, doubl
 
 static bool factor(struct vecchia *vecchia, struct dev_run *run, struct gp_factored *out) {
     size_t width = vecchia->system->width;
-    double *sums = dev_host_doubles(run, 1 + width * width);
-    if (!sums)
-        return false;
-    sum_pass(&(struct pass){.vecchia = vecchia, .sides = width}, run, 1 + width * width, sums);
+    double *sums = vecchia->totals;
+    sum_pass(&(struct pass){.vecchia = vecchia, .first_set = vecchia->summed_sets, .sides = width}, run,
+             1 + width * width, sums);
     out->log_determinant = sums[0];
     out->definite = isfinite(sums[0]);
     for (size_t a = 0; a < width; a++) {
         for (size_t b = 0; b <= a; b++)
             out->gram[a * width + b] = out->gram[b * width + a] = sums[1 + a * width + b];
     }
-    free(sums);
     return dev_ok(run);
 }
 

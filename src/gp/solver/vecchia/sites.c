@@ -18,7 +18,7 @@ void vecchia_sites_free(struct vecchia_sites *sites) {
     dev_free(sites->rows.table);
     dev_free(sites->rows.array);
     dev_free(sites->summary);
-    vecchia_tree_clear(&sites->own_tree);
+    vecchia_tree_clear(&sites->tree);
     if (sites->weights)
         sites->weights->kind->close(sites->weights);
     free(sites);
@@ -45,8 +45,12 @@ static double *summarise(struct vecchia_sites *sites, const struct vecchia *vecc
 static void take_bins(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
                       const double *bins, size_t count) {
     sites->rows.table = vecchia_upload(run, bins, count * vecchia->stride * sizeof *bins);
-    sites->tree = &sites->own_tree;
-    vecchia_tree_build(&sites->own_tree, run, &vecchia->space, bins, vecchia->stride, count);
+    if (vecchia->tail > 0 && dev_ok(run)) {
+        struct dev_buffer *alone = sites->rows.table;
+        sites->rows.table = vecchia_tail_after_bins(vecchia, run, alone, count, 0, true);
+        dev_free(alone);
+    }
+    vecchia_tree_build(&sites->tree, run, &vecchia->space, bins, vecchia->stride, count);
     if (sites->rows.rank == 0)
         return;
     struct vecchia_array basis = vecchia_array_new(run, count, sites->rows.rank);
@@ -63,7 +67,7 @@ static void take_rows(struct vecchia_sites *sites, const struct vecchia *vecchia
     sites->rows = vecchia->rows;
     sites->rows.table = changed ? vecchia_upload(run, changed, bytes) : dev_share(vecchia->rows.table);
     sites->rows.array = sites->rows.rank ? dev_share(vecchia->rows.array) : NULL;
-    sites->tree = &vecchia->tree;
+    sites->tree = vecchia_tree_share(&vecchia->tree);
 }
 
 bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run) {
@@ -91,14 +95,15 @@ bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run) {
 /* Where few rows could be averaged, the near ones hide the far ones, and half the allowance is plenty. */
 size_t vecchia_sites_in_set(const struct vecchia *vecchia) {
     const struct gp_system *system = vecchia->system;
-    size_t most = system->prediction_neighbors, count = vecchia->sites->tree->count;
+    size_t most = system->prediction_neighbors, count = vecchia->sites->tree.count;
     if (count <= most)
         return count;
-    return 5 * count < 4 * system->data->n ? most : max_size(most / 2, min_size(system->neighbors, most));
+    return 5 * count < 4 * vecchia->tree.count ? most : max_size(most / 2, min_size(system->neighbors, most));
 }
 
-double vecchia_find_sites(const struct vecchia_tree *tree, size_t size, struct vecchia_searcher *searcher,
+double vecchia_find_sites(const struct vecchia *vecchia, size_t size, struct vecchia_searcher *searcher,
                           const double *middle, int32_t *set) {
+    const struct vecchia_tree *tree = &vecchia->sites->tree;
     struct vecchia_query query = {.probes = middle, .probe_count = 1, .coarse = true, .before = tree->count};
     int32_t *rows = set + VECCHIA_SET_HEAD;
     size_t found = 0;
@@ -116,6 +121,8 @@ double vecchia_find_sites(const struct vecchia_tree *tree, size_t size, struct v
     found += vecchia_search(searcher, &query, rows + found, &reach);
     for (size_t i = 0; i < found; i++)
         rows[i] = vecchia_tree_row(tree, (size_t)rows[i]);
+    reach = takes_all ? INFINITY : reach;
+    found += vecchia_tail_within(vecchia, middle, 1, reach, rows + found);
     set[VECCHIA_SET_NEIGHBORS] = set[VECCHIA_SET_ROWS] = (int32_t)found;
-    return takes_all ? INFINITY : reach;
+    return reach;
 }

@@ -66,76 +66,19 @@ static bool prepare_work(struct dev_device *device, const struct gp_workload *wo
            (rank == 0 || gp_dense_solver.prepare(device, kernel, work->n, err));
 }
 
-static void forget_sites(struct vecchia *vecchia) {
-    vecchia_sites_free(vecchia->sites);
-    vecchia->sites = NULL;
-}
-
-static void forget_plan(struct vecchia *vecchia) {
-    forget_sites(vecchia);
-    vecchia_stored_clear(&vecchia->stored);
-    dev_free(vecchia->pattern.sets);
-    dev_free(vecchia->pattern.weights);
-    vecchia->pattern = (struct vecchia_pattern){0};
-}
-
 static void close_solver(struct gp_solver *solver) {
     struct vecchia *vecchia = (struct vecchia *)solver;
-    forget_plan(vecchia);
+    vecchia_forget_plan(vecchia);
     dev_free(vecchia->rows.table);
     vecchia_tree_clear(&vecchia->tree);
     vecchia_context_close(&vecchia->context);
     free(vecchia->values);
-    free(vecchia->table);
+    gp_growing_release(vecchia->table_owner);
+    free(vecchia->tail_places);
+    free(vecchia->totals);
     free(vecchia->bounds);
     free(vecchia->space.axes);
     free(vecchia);
-}
-
-static bool fill_table(void *context, size_t first, size_t last) {
-    const struct vecchia *vecchia = context;
-    const struct gp_system *system = vecchia->system;
-    size_t features = system->covariance->features;
-    for (size_t i = first; i < last; i++) {
-        double *row = vecchia->table + i * vecchia->stride;
-        gp_covariance_features(system->covariance, system->data->x + i * system->data->d, row, 1);
-        row[features] = system->noise ? system->noise[i] : 0;
-        memcpy(row + features + 1, system->columns + i * system->width, system->width * sizeof *row);
-    }
-    return true;
-}
-
-static bool find_bounds(void *context, size_t first, size_t last) {
-    (void)first, (void)last;
-    const struct vecchia *vecchia = context;
-    vecchia_bound(vecchia->bounds, vecchia->system->covariance->features, vecchia->table, vecchia->stride,
-                  vecchia->system->data->n);
-    return true;
-}
-
-static bool send_rows(struct vecchia *vecchia, struct dev_run *run) {
-    size_t n = vecchia->system->data->n;
-    dev_free(vecchia->rows.table);
-    vecchia->rows.table = NULL;
-    if (dev_spread(run, n, 4e-9 * (double)vecchia->stride, fill_table, vecchia))
-        vecchia->rows.table = vecchia_upload(run, vecchia->table, n * vecchia->stride * sizeof(double));
-    return dev_ok(run);
-}
-
-static bool load_rows(struct vecchia *vecchia, struct dev_run *run) {
-    const struct gp_covariance *covariance = vecchia->system->covariance;
-    size_t n = vecchia->system->data->n;
-    if (n > INT32_MAX / 2)
-        return fail(&run->error, ERROR_TOO_LARGE, "too_many_rows", "x",
-                    "the vecchia method takes %d rows at most; no setting raises this limit", INT32_MAX / 2);
-    vecchia->stride = covariance->features + 1 + vecchia->system->width;
-    vecchia->table = new_doubles(n * vecchia->stride);
-    vecchia->bounds = new_doubles(2 * covariance->features);
-    vecchia->values = new_doubles(covariance->values);
-    if (!vecchia->table || !vecchia->bounds || !vecchia->values)
-        return fail_memory(&run->error);
-    return send_rows(vecchia, run) &&
-           dev_spread(run, 1, 4e-9 * (double)(n * vecchia->stride), find_bounds, vecchia);
 }
 
 static const struct vecchia_passes *passes_of(const struct vecchia *vecchia) {
@@ -143,59 +86,36 @@ static const struct vecchia_passes *passes_of(const struct vecchia *vecchia) {
 }
 
 static struct gp_solver *open_solver(struct dev_run *run, const struct gp_system *system) {
+    if (system->data->n > INT32_MAX / 2) {
+        error_set(&run->error, ERROR_TOO_LARGE, "too_many_rows", "x",
+                  "the vecchia method takes %d rows at most; no setting raises this limit", INT32_MAX / 2);
+        return NULL;
+    }
     struct vecchia *vecchia = malloc(sizeof *vecchia);
     if (!vecchia) {
         (void)fail_memory(&run->error);
         return NULL;
     }
-    *vecchia =
-        (struct vecchia){.solver = {&gp_vecchia_solver}, .system = system, .rows.width = system->width};
+    *vecchia = (struct vecchia){.solver = {&gp_vecchia_solver},
+                                .system = system,
+                                .stride = system->covariance->features + 1 + system->width,
+                                .rows.width = system->width,
+                                .values = dev_host_doubles(run, system->covariance->values),
+                                .totals = dev_host_doubles(run, 1 + system->width * system->width)};
     struct gp_workload work = {.n = system->data->n,
                                .d = system->data->d,
                                .width = system->width,
                                .prediction_neighbors = system->prediction_neighbors};
     vecchia->is_stored = choose_stored(run->device, system->covariance->kernel, &work, &vecchia->rank);
     if (vecchia_context_open(&vecchia->context, run, system->covariance) &&
-        vecchia_require(&vecchia->context, run, vecchia->is_stored ? VECCHIA_STORED : VECCHIA_PLAIN) &&
-        load_rows(vecchia, run))
+        vecchia_require(&vecchia->context, run, vecchia->is_stored ? VECCHIA_STORED : VECCHIA_PLAIN))
         return &vecchia->solver;
     close_solver(&vecchia->solver);
     return NULL;
 }
 
-static bool make_plan(struct vecchia *vecchia, struct dev_run *run) {
-    struct vecchia_plan plan;
-    forget_plan(vecchia);
-    if (vecchia_plan_make(&plan, run, &vecchia->tree, vecchia->system->neighbors, vecchia->sample)) {
-        vecchia->pattern =
-            (struct vecchia_pattern){.count = plan.count, .size = plan.size, .targets = plan.targets};
-        vecchia->pattern.sets =
-            vecchia_upload(run, plan.sets, plan.count * (VECCHIA_SET_HEAD + plan.size) * sizeof *plan.sets);
-        vecchia->pattern.weights = vecchia_upload(run, plan.weights, plan.count * sizeof *plan.weights);
-    }
-    vecchia->planned_sample = vecchia->sample;
-    vecchia_plan_clear(&plan);
-    if (!dev_ok(run))
-        forget_plan(vecchia);
-    return dev_ok(run);
-}
-
 static bool adapt(struct gp_solver *solver, struct dev_run *run, const double *values) {
-    struct vecchia *vecchia = (struct vecchia *)solver;
-    struct vecchia_space space;
-    if (!vecchia_space_choose(&space, vecchia->system->covariance, values, vecchia->bounds))
-        return fail_memory(&run->error);
-    bool moved = !vecchia->pattern.sets || !vecchia_space_equal(&space, &vecchia->space);
-    free(vecchia->space.axes);
-    vecchia->space = space;
-    if (moved) {
-        forget_plan(vecchia);
-        vecchia_tree_clear(&vecchia->tree);
-        return vecchia_tree_build(&vecchia->tree, run, &space, vecchia->table, vecchia->stride,
-                                  vecchia->system->data->n) &&
-               make_plan(vecchia, run);
-    }
-    return vecchia->sample == vecchia->planned_sample || make_plan(vecchia, run);
+    return vecchia_order((struct vecchia *)solver, run, values);
 }
 
 static void thin(struct gp_solver *solver, size_t rows) {
@@ -203,22 +123,44 @@ static void thin(struct gp_solver *solver, size_t rows) {
     vecchia->sample = rows < vecchia->system->data->n ? rows : 0;
 }
 
+/* When all the new rows go to the tail. */
+static bool inherits(const struct dev_device *device, const struct gp_workload *work, size_t added) {
+    size_t rank;
+    return vecchia_tail_rows(work->n, work->appended_rows) >= added &&
+           !choose_stored(device, &work->spec->kernel, work, &rank);
+}
+
+static void inherit(struct gp_solver *solver, struct gp_solver *older) {
+    ((struct vecchia *)solver)->older = (struct vecchia *)older;
+}
+
+/* Brings the table and the plan up to date. */
+static bool arrange(struct vecchia *vecchia, struct dev_run *run, bool new_rows) {
+    vecchia_forget_sites(vecchia);
+    if (new_rows && !vecchia_send_rows(vecchia, run))
+        return false;
+    if (!vecchia->pattern.sets)
+        return vecchia_order(vecchia, run, vecchia->values);
+    return vecchia->sample == vecchia->planned_sample || vecchia_make_plan(vecchia, run);
+}
+
 static bool factor(struct gp_solver *solver, struct dev_run *run, const struct gp_factoring *in,
                    struct gp_factored *out) {
     struct vecchia *vecchia = (struct vecchia *)solver;
-    vecchia->stored.has_basis &=
-        memcmp(vecchia->values, in->values, vecchia->system->covariance->values * sizeof(double)) == 0;
-    const double *values =
-        memcpy(vecchia->values, in->values, vecchia->system->covariance->values * sizeof(double));
-    if (in->new_rows && !send_rows(vecchia, run))
-        return false;
-    if (!vecchia->pattern.sets ? !adapt(solver, run, values)
-                               : vecchia->sample != vecchia->planned_sample && !make_plan(vecchia, run))
-        return false;
-    gp_covariance_send(vecchia->system->covariance, run, vecchia->context.packed, values);
+    const struct gp_system *system = vecchia->system;
+    size_t bytes = system->covariance->values * sizeof(double);
+    vecchia->stored.has_basis &= memcmp(vecchia->values, in->values, bytes) == 0;
+    memcpy(vecchia->values, in->values, bytes);
     vecchia->rows.nugget = in->nugget;
-    forget_sites(vecchia);
-    return dev_ok(run) && passes_of(vecchia)->factor(vecchia, run, out);
+    gp_covariance_send(system->covariance, run, vecchia->context.packed, in->values);
+    const struct vecchia *older =
+        vecchia->older && vecchia_continues(vecchia, vecchia->older) ? vecchia->older : NULL;
+    vecchia->older = NULL;
+    vecchia->summed_sets = older ? older->pattern.count : 0;
+    for (size_t i = 0; i <= system->width * system->width; i++)
+        vecchia->totals[i] = older ? older->totals[i] : 0;
+    return (older ? vecchia_continue(vecchia, run, older) : arrange(vecchia, run, in->new_rows)) &&
+           passes_of(vecchia)->factor(vecchia, run, out);
 }
 
 static bool differentiate(struct gp_solver *solver, struct dev_run *run,
@@ -282,6 +224,8 @@ const struct gp_solver_kind gp_vecchia_solver = {
     .method = GP_METHOD_VECCHIA,
     .joint = true,
     .uses_neighbors = true,
+    .keeps_columns = true,
+    .inherits = inherits,
     .factor_seconds = factor_seconds,
     .krige_seconds = krige_seconds,
     .host_bytes = host_bytes,
@@ -293,5 +237,6 @@ const struct gp_solver_kind gp_vecchia_solver = {
     .krige = krige,
     .adapt = adapt,
     .thin = thin,
+    .inherit = inherit,
     .precision = precision,
 };

@@ -1,6 +1,7 @@
 /* What the parts of the Vecchia solver share. For the device's holder. */
 #pragma once
 
+#include "gp/growing.h"
 #include "gp/solver/vecchia/inducing.h"
 #include "gp/solver/vecchia/plan.h"
 #include "gp/solver/vecchia/sparse.h"
@@ -9,9 +10,8 @@ extern const struct gp_solver_kind gp_vecchia_solver;
 
 /* What predictions condition on: the training rows, or averages of them. */
 struct vecchia_sites {
-    struct vecchia_rows rows; /* it owns a share of both buffers */
-    const struct vecchia_tree *tree;
-    struct vecchia_tree own_tree;
+    struct vecchia_rows rows;   /* it owns a share of both buffers */
+    struct vecchia_tree tree;   /* the tail follows its rows */
     struct dev_buffer *summary; /* of the inducing points */
     /* Weights on all the training rows, as a solver that gives means alone; or NULL. With them, the sites' Y
      * is what those means leave. */
@@ -34,12 +34,20 @@ struct vecchia {
     const struct gp_system *system;
     struct vecchia_context context;
 
-    size_t stride;  /* numbers in a row */
-    double *table;  /* the training rows, as the device has them */
-    double *bounds; /* of their features */
+    size_t stride; /* numbers in a row */
+    double *table; /* the training rows, as the device has them */
+    struct gp_growing *table_owner;
+    double *bounds; /* of the features of those in the tree */
     struct vecchia_rows rows;
     struct vecchia_space space;
     struct vecchia_tree tree;
+
+    size_t tail;                 /* the last rows, which are not in the tree */
+    double *tail_places;         /* in the space */
+    const struct vecchia *older; /* to inherit from, until the first factor() */
+    /* Of the plain passes: log|K| and the Gram matrix, which start as those of the first `summed_sets`. */
+    double *totals;
+    size_t summed_sets;
 
     size_t sample, planned_sample; /* the thinning asked for, and that of the pattern */
     struct vecchia_pattern pattern;
@@ -64,6 +72,31 @@ struct vecchia_passes {
                           const struct gp_derivatives *wanted, double *sums);
     bool (*precision)(const struct vecchia *vecchia, struct dev_run *run, double *diagonal, double *solved);
 };
+
+/* order.c */
+bool vecchia_send_rows(struct vecchia *vecchia, struct dev_run *run);
+/* Chooses the space for these parameters, and if it is new, the tree and the plan. */
+bool vecchia_order(struct vecchia *vecchia, struct dev_run *run, const double *values);
+bool vecchia_make_plan(struct vecchia *vecchia, struct dev_run *run);
+void vecchia_forget_plan(struct vecchia *vecchia);
+void vecchia_forget_sites(struct vecchia *vecchia);
+/* Whether only a longer tail sets it apart from `older`; and if so, taking over the rest. */
+bool vecchia_continues(const struct vecchia *vecchia, const struct vecchia *older);
+bool vecchia_continue(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older);
+
+/* tail.c */
+size_t vecchia_tail_rows(size_t n, size_t appended);
+/* Adds the tail's sets to the pattern. */
+void vecchia_tail_plan(struct vecchia *vecchia, struct dev_run *run);
+/* With the table on the host complete. */
+bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older);
+/* `bins` has `count` averages and `first` rows of the tail. Returns those and the rest of it. */
+struct dev_buffer *vecchia_tail_after_bins(const struct vecchia *vecchia, struct dev_run *run,
+                                           struct dev_buffer *bins, size_t count, size_t first,
+                                           bool in_place);
+/* Writes the numbers, as sites, of its rows within a squared distance of a query's probes. Any thread. */
+size_t vecchia_tail_within(const struct vecchia *vecchia, const double *probes, size_t probe_count,
+                           double reach, int32_t *rows);
 
 /* likelihood.c */
 extern const struct vecchia_passes vecchia_plain_passes;
@@ -90,10 +123,11 @@ double *vecchia_average_rows(const struct vecchia *vecchia, struct dev_run *run,
 bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run);
 void vecchia_sites_free(struct vecchia_sites *sites);
 
-/* The most sites that a point is conditioned on. */
+/* The most sites that a point is conditioned on, not counting the tail. */
 size_t vecchia_sites_in_set(const struct vecchia *vecchia);
-/* Fills a set with up to `size` for a place, and returns the squared radius of its dense part. Any thread. */
-double vecchia_find_sites(const struct vecchia_tree *tree, size_t size, struct vecchia_searcher *searcher,
+/* Fills a set with up to `size` for a place and the tail among them, and returns the squared radius of its
+ * dense part. Any thread. */
+double vecchia_find_sites(const struct vecchia *vecchia, size_t size, struct vecchia_searcher *searcher,
                           const double *middle, int32_t *set);
 
 /* joint.c: the covariance and the draws, after the kriging's variances if it needs them. */

@@ -144,7 +144,13 @@ static bool split_nodes(void *context, size_t first, size_t last) {
 
 bool vecchia_tree_build(struct vecchia_tree *tree, struct dev_run *run, const struct vecchia_space *space,
                         const double *rows, size_t stride, size_t count) {
-    *tree = (struct vecchia_tree){count, space->dimensions, VECCHIA_LEAF_HEIGHT, NULL, NULL};
+    *tree = (struct vecchia_tree){.count = count,
+                                  .dimensions = space->dimensions,
+                                  .height = VECCHIA_LEAF_HEIGHT,
+                                  .owners = malloc(sizeof *tree->owners)};
+    if (!tree->owners)
+        return fail_memory(&run->error);
+    atomic_init(tree->owners, 1);
     while ((size_t)1 << tree->height < count)
         tree->height++;
     tree->points = new_doubles(count * (tree->dimensions + 1));
@@ -163,8 +169,16 @@ bool vecchia_tree_build(struct vecchia_tree *tree, struct dev_run *run, const st
     return dev_ok(run);
 }
 
+struct vecchia_tree vecchia_tree_share(const struct vecchia_tree *tree) {
+    atomic_fetch_add(tree->owners, 1);
+    return *tree;
+}
+
 void vecchia_tree_clear(struct vecchia_tree *tree) {
-    free(tree->points);
-    free(tree->boxes);
+    if (tree->owners && atomic_fetch_sub(tree->owners, 1) == 1) {
+        free(tree->points);
+        free(tree->boxes);
+        free(tree->owners);
+    }
     *tree = (struct vecchia_tree){0};
 }

@@ -9,19 +9,24 @@
 #include "cl/run.h"
 #include "gp/solver/vecchia/space.h"
 
+#include <stdatomic.h>
+
 enum { VECCHIA_LEAF_HEIGHT = 4, VECCHIA_MAX_PROBES = 32 };
 
 struct vecchia_tree {
     size_t count, dimensions;
     unsigned height;
-    double *points; /* at each position, the coordinates and then the row's number */
-    double *boxes;  /* low and high corners of the nodes, down to the leaves' height */
+    double *points;        /* at each position, the coordinates and then the row's number */
+    double *boxes;         /* low and high corners of the nodes, down to the leaves' height */
+    atomic_size_t *owners; /* of those two */
 };
 
 /* Of `count` rows that start with their features and lie `stride` apart. The order of the rows matters only
  * among those at one place. `tree` can be cleared whether or not this succeeds. Device thread only. */
 bool vecchia_tree_build(struct vecchia_tree *tree, struct dev_run *run, const struct vecchia_space *space,
                         const double *rows, size_t stride, size_t count);
+/* Another owner of a finished tree, to be cleared too. */
+struct vecchia_tree vecchia_tree_share(const struct vecchia_tree *tree);
 void vecchia_tree_clear(struct vecchia_tree *tree);
 
 static inline const double *vecchia_tree_point(const struct vecchia_tree *tree, size_t position) {
