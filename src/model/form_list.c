@@ -88,6 +88,14 @@ const struct member_form *form_list_add(struct form_list *list, const struct mem
     return own;
 }
 
+bool form_list_restore(struct form_list *list, const struct member_form *form, const struct gp_data *data,
+                       struct error *err) {
+    char *key = key_of(form, data->d);
+    bool ok = (key && add_new(list, key, copy_form(form, data, err))) || fail_memory(err);
+    free(key);
+    return ok;
+}
+
 void form_list_clear(struct form_list *list) {
     for (size_t i = 0; i < list->count; i++)
         free_form(list->forms[i]);

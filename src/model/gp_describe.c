@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+/* A gradient has the shape of the values alone. A form serves many data sets, so it leaves out the origins
+ * that come from the data. */
+enum detail { VALUES_ALONE, WITH_SETTINGS, WITH_ORIGINS };
+
 static json_t *counts_to_json(const size_t *counts, size_t count) {
     json_t *out = json_array();
     for (size_t i = 0; i < count; i++)
@@ -13,11 +17,11 @@ static json_t *counts_to_json(const size_t *counts, size_t count) {
 }
 
 /* In degrees. An axis has no sense, so the one angle of a plane is brought between -90 and 90. */
-static json_t *rotation_to_json(const double *angles, size_t count, bool settings) {
+static json_t *rotation_to_json(const double *angles, size_t count, enum detail detail) {
     double shown[GP_MAX_ROTATED_INPUTS];
     for (size_t i = 0; i < count; i++)
-        shown[i] = settings ? remainder(log(angles[i]) * 180 / M_PI, count == 1 ? 180 : 360)
-                            : angles[i] * M_PI / 180;
+        shown[i] = detail != VALUES_ALONE ? remainder(log(angles[i]) * 180 / M_PI, count == 1 ? 180 : 360)
+                                          : angles[i] * M_PI / 180;
     return count == 1 ? json_finite(shown[0]) : json_doubles(shown, count);
 }
 
@@ -31,7 +35,7 @@ static json_t *correlation_to_json(const double *angles, size_t count) {
     return rows;
 }
 
-static void put_settings(json_t **out, const struct gp_kernel *leaf) {
+static void put_settings(json_t **out, const struct gp_kernel *leaf, enum detail detail) {
     if (leaf->input_count > 0)
         json_put(out, "inputs", counts_to_json(leaf->inputs, leaf->input_count));
     if (leaf->geographic || leaf->rotated || leaf->manhattan)
@@ -41,13 +45,13 @@ static void put_settings(json_t **out, const struct gp_kernel *leaf) {
                                               : "manhattan"));
     if (leaf->centered)
         json_put(out, "centered", json_true());
-    if (leaf->origin_count > 0)
+    if (leaf->origin_count > 0 && (leaf->origin_given || detail == WITH_ORIGINS))
         json_put(out, "origin",
                  leaf->origin_count == 1 ? json_finite(leaf->origins[0])
                                          : json_doubles(leaf->origins, leaf->origin_count));
 }
 
-static json_t *leaf_to_json(const struct gp_kernel *leaf, const double *values, bool settings) {
+static json_t *leaf_to_json(const struct gp_kernel *leaf, const double *values, enum detail detail) {
     const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaf->type];
     const double *angles = values + gp_leaf_parameter_count(leaf) - leaf->angle_count;
     json_t *out = json_pack("{ss so}", "type", kind->name, "variance", json_finite(values[0]));
@@ -57,22 +61,22 @@ static json_t *leaf_to_json(const struct gp_kernel *leaf, const double *values, 
     if (kind->shape)
         json_put(&out, kind->shape, json_finite(values[1 + leaf->scale_count]));
     if (leaf->rotated)
-        json_put(&out, "angle", rotation_to_json(angles, leaf->angle_count, settings));
+        json_put(&out, "angle", rotation_to_json(angles, leaf->angle_count, detail));
     else if (leaf->angle_count > 0)
         json_put(&out, "correlation",
-                 settings ? correlation_to_json(angles, leaf->angle_count)
-                          : json_doubles(angles, leaf->angle_count));
-    if (settings)
-        put_settings(&out, leaf);
+                 detail != VALUES_ALONE ? correlation_to_json(angles, leaf->angle_count)
+                                        : json_doubles(angles, leaf->angle_count));
+    if (detail != VALUES_ALONE)
+        put_settings(&out, leaf, detail);
     return out;
 }
 
-json_t *kernel_to_json(const struct gp_kernel *kernel, const double *values, bool settings) {
+static json_t *kernel_to_json(const struct gp_kernel *kernel, const double *values, enum detail detail) {
     if (gp_kernel_is_leaf(kernel))
-        return leaf_to_json(kernel, values, settings);
+        return leaf_to_json(kernel, values, detail);
     json_t *terms = json_array();
     for (size_t i = 0; i < kernel->term_count; i++) {
-        json_push(&terms, kernel_to_json(&kernel->terms[i], values, settings));
+        json_push(&terms, kernel_to_json(&kernel->terms[i], values, detail));
         values += gp_kernel_parameter_count(&kernel->terms[i]);
     }
     return json_pack("{ss so}", "type", gp_kernel_kinds[kernel->type].name, "terms", terms);
@@ -92,7 +96,7 @@ static bool has_noise(const struct gp_spec *spec) {
 }
 
 void gp_spec_describe(json_t **out, const struct gp_spec *spec, const double *values) {
-    json_put(out, "kernel", kernel_to_json(&spec->kernel, values, true));
+    json_put(out, "kernel", kernel_to_json(&spec->kernel, values, WITH_SETTINGS));
     if (has_noise(spec))
         json_put(out, "noise_variance", json_finite(gp_spec_noise(spec, values)));
     json_put(out, "likelihood", likelihood_to_json(spec, values));
@@ -112,7 +116,7 @@ static void put_mean(json_t **out, const struct gp_model *gp, const struct colum
 }
 
 static void put_parameters(json_t **out, const struct gp_model *gp, const struct columns *columns) {
-    json_put(out, "kernel", kernel_to_json(&gp->spec.kernel, gp->values, true));
+    json_put(out, "kernel", kernel_to_json(&gp->spec.kernel, gp->values, WITH_ORIGINS));
     if (gp->spec.likelihood != GP_GAUSSIAN)
         json_put(out, "likelihood", likelihood_to_json(&gp->spec, gp->values));
     if (has_noise(&gp->spec))
@@ -129,7 +133,7 @@ static void put_parameters(json_t **out, const struct gp_model *gp, const struct
 static json_t *gradient_to_json(const struct gp_model *gp) {
     bool noisy = has_noise(&gp->spec) && !gp->data.noise;
     json_t *out =
-        json_pack("{so so}", "kernel", kernel_to_json(&gp->spec.kernel, gp->gradient, false),
+        json_pack("{so so}", "kernel", kernel_to_json(&gp->spec.kernel, gp->gradient, VALUES_ALONE),
                   "noise_variance", json_finite(noisy ? gp_spec_noise(&gp->spec, gp->gradient) : NAN));
     if (gp_likelihood_shape_count(gp_likelihood_kinds[gp->spec.likelihood]))
         json_put(&out, "likelihood", likelihood_to_json(&gp->spec, gp->gradient));

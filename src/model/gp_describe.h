@@ -5,10 +5,6 @@
 #include "table/columns.h"
 #include "table/json/tree.h"
 
-/* A kernel with these flat `values`, in the form that a fit takes. A gradient has the same shape, without the
- * `settings` such as `inputs`. NULL is out of memory. */
-json_t *kernel_to_json(const struct gp_kernel *kernel, const double *values, bool settings);
-
 /* Adds `kernel`, `noise_variance` and `mean` at these flat `values`, in the form that a fit takes. */
 void gp_spec_describe(json_t **out, const struct gp_spec *spec, const double *values);
 

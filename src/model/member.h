@@ -26,6 +26,9 @@ struct form_list {
 /* The list's own copy of a form for data shaped like `data`, which it makes if it has none. */
 const struct member_form *form_list_add(struct form_list *list, const struct member_form *form,
                                         const struct gp_data *data, struct error *err);
+/* Adds a stored form in the next place, whatever the list has already. */
+bool form_list_restore(struct form_list *list, const struct member_form *form, const struct gp_data *data,
+                       struct error *err);
 void form_list_clear(struct form_list *list);
 
 /* By index among the d inputs, as a kernel's are. NULL is out of memory. */

@@ -147,6 +147,22 @@ START_TEST(a_horizon_covers_every_group_at_its_own_spacing) {
     reply_clear(&next);
 }
 
+/* A random walk starts at its own group's first time, which must not make a form of its own. */
+START_TEST(series_that_start_apart_are_stored_after_a_refit) {
+    expect_status(daemon_post(daemon_shared(), "/fit",
+                              "{'model':'g','kernel':'random_walk','x':[1,2,3,5,6,7],'y':[1,2,4,8,6,5],'"
+                              "group':['a','a','a','b','b','b']}"),
+                  200);
+    expect_status(
+        daemon_post(daemon_shared(), "/models/g/append", "{'x':[8],'y':[3],'group':['b'],'refit':true}"),
+        200);
+    struct reply file = daemon_get(daemon_shared(), "/models/g/file");
+    expect_status(daemon_call(daemon_shared(),
+                              (struct call){"PUT", "/models/g/file", .body = file.body, .size = file.size}),
+                  200);
+    reply_clear(&file);
+}
+
 /* y = a + b + c, where b nearly follows a, and c is apart. A tenth of the rows have a gap. */
 START_TEST(a_missing_input_is_inferred_and_widens_the_interval) {
     enum { ROWS = 120 };
@@ -185,6 +201,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_groups_description_gives_its_model);
     tcase_add_loop_test(tests, an_append_changes_its_own_groups_and_may_add_one, 0, 2);
     tcase_add_test(tests, a_group_that_cannot_be_fitted_fails_no_other);
+    tcase_add_test(tests, series_that_start_apart_are_stored_after_a_refit);
     tcase_add_test(tests, a_horizon_covers_every_group_at_its_own_spacing);
     tcase_add_test(tests, a_missing_input_is_inferred_and_widens_the_interval);
 }

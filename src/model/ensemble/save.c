@@ -136,8 +136,7 @@ static bool load_forms(struct codec *codec, struct ensemble *ensemble, struct er
         struct member_form form = {0};
         form_fields(codec, &form, data);
         ok = codec_check(codec, err) && gp_spec_complete(&form.gp, &one_row, err) &&
-             form_list_add(&ensemble->forms, &form, data, err);
-        codec_require(codec, ensemble->forms.count == f + 1);
+             form_list_restore(&ensemble->forms, &form, data, err);
         gp_spec_clear(&form.gp);
         free(form.log_inputs);
     }
