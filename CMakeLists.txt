@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(gprd VERSION 0.1.0 DESCRIPTION "Gaussian-process regression daemon" LANGUAGES C)
+project(gprd VERSION 0.2.0 DESCRIPTION "Gaussian-process regression daemon" LANGUAGES C)
 
 option(GPRD_TESTS "Build the tests (needs Check and libcurl)" OFF)
 option(GPRD_STRICT "Treat warnings as errors" OFF)
