@@ -154,9 +154,9 @@ static size_t serve(struct serving *serving, struct dev_run *run, uint64_t *poin
 }
 
 bool vecchia_krige_points(const struct vecchia *vecchia, struct dev_run *run,
-                          const struct gp_kriging *kriging) {
+                          const struct gp_kriging *kriging, size_t sites) {
     const struct vecchia_tree *tree = &vecchia->sites->tree;
-    size_t sites = vecchia_sites_in_set(vecchia), size = sites + vecchia->tail;
+    size_t size = sites + vecchia->tail;
     size_t batch = max_size(min_size(kriging->m, 2 * POINTS_AT_ONCE / (tree->dimensions + 2)), 1);
     size_t most = min_size(batch, SET_NUMBERS_AT_ONCE / size);
     struct serving serving = {

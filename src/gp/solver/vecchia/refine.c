@@ -19,7 +19,7 @@ static const double CPU_FLOPS = 3e12, GPU_FLOPS = 3e14;
 /* A column is done when r' K^-1 r has fallen to this share of what it was. */
 static const double TOLERANCE = 5e-3;
 
-size_t vecchia_refinement_steps(const struct dev_device *device, size_t n, size_t features, size_t width) {
+static size_t affordable_steps(const struct dev_device *device, size_t n, size_t features, size_t width) {
     double pair_flops = 150 + 4.0 * (double)(features + 2 * width);
     double steps =
         (dev_describe(device)->is_gpu ? GPU_FLOPS : CPU_FLOPS) / ((double)n * (double)n * pair_flops);
@@ -105,43 +105,48 @@ static void advance(const struct descent *descent) {
     }
 }
 
-static void descend(const struct descent *descent, struct dev_run *run, size_t steps, double *means) {
+/* Says whether it converged. */
+static bool descend(const struct descent *descent, struct dev_run *run, size_t steps, double *means) {
     const struct vecchia *vecchia = descent->vecchia;
     memcpy(descent->residual, vecchia->system->columns, descent->n * descent->width * sizeof(double));
+    bool far = true;
     for (size_t step = 0;
          vecchia_stored_solve(vecchia, run, descent->residual, descent->preconditioned, means); step++) {
-        if (!turn(descent, step == 0) || step == steps || !multiply(descent, run))
+        far = turn(descent, step == 0);
+        if (!far || step == steps || !multiply(descent, run))
             break;
         advance(descent);
         dev_account_seconds(run, 1e-8 * (double)(descent->n * descent->width));
     }
     dev_import(run, &descent->dense->solved, descent->weights, true);
+    return !far;
 }
 
-struct gp_solver *vecchia_refine(const struct vecchia *vecchia, struct dev_run *run, double **left,
-                                 double *means) {
+double *vecchia_refine(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
+                       double *means) {
     const struct gp_system *system = vecchia->system;
     size_t n = system->data->n, width = system->width, numbers = n * width;
-    size_t steps = vecchia_refinement_steps(run->device, n, system->covariance->features, width);
+    size_t steps = affordable_steps(run->device, n, system->covariance->features, width);
     if (steps == 0 || !vecchia_has_many_inputs(system->covariance->kernel, system->data->d))
         return NULL;
-    double *memory = dev_host_doubles(run, 4 * numbers + 3 * width);
-    *left = dev_host_room(run, numbers);
-    struct dense *dense = memory && *left ? open_weights(vecchia, run) : NULL;
-    if (dense)
-        descend(&(struct descent){.vecchia = vecchia,
+    double *memory = dev_host_doubles(run, 4 * numbers + 3 * width), *residual = dev_host_room(run, numbers);
+    struct dense *dense = memory && residual ? open_weights(vecchia, run) : NULL;
+    if (dense) {
+        struct descent descent = {.vecchia = vecchia,
                                   .dense = dense,
                                   .n = n,
                                   .width = width,
-                                  .residual = *left,
+                                  .residual = residual,
                                   .weights = memory,
                                   .direction = memory + numbers,
                                   .product = memory + 2 * numbers,
                                   .preconditioned = memory + 3 * numbers,
                                   .sizes = memory + 4 * numbers,
                                   .first_sizes = memory + 4 * numbers + width,
-                                  .dots = memory + 4 * numbers + 2 * width},
-                run, steps, means);
+                                  .dots = memory + 4 * numbers + 2 * width};
+        sites->weights = &dense->solver;
+        sites->converged = descend(&descent, run, steps, means);
+    }
     free(memory);
-    return dense ? &dense->solver : NULL;
+    return residual;
 }

@@ -28,11 +28,11 @@ void vecchia_sites_free(struct vecchia_sites *sites) {
 static double *summarise(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run) {
     const struct vecchia_stored *stored = &vecchia->stored;
     size_t n = vecchia->system->data->n, width = vecchia->system->width, stride = vecchia->stride;
-    double *means = dev_host_room(run, width * stored->inducing.rank), *left = NULL;
-    sites->weights = means ? vecchia_refine(vecchia, run, &left, means) : NULL;
+    double *means = dev_host_room(run, width * stored->inducing.rank);
+    double *left = means ? vecchia_refine(sites, vecchia, run, means) : NULL;
     sites->summary = vecchia_inducing_summary(&stored->inducing, &vecchia->context, run, &stored->precision,
                                               sites->weights ? means : stored->means, width);
-    double *table = sites->weights ? dev_host_room(run, n * stride) : NULL;
+    double *table = left ? dev_host_room(run, n * stride) : NULL;
     for (size_t i = 0; table && i < n; i++) {
         memcpy(table + i * stride, vecchia->table + i * stride, (stride - width) * sizeof *table);
         memcpy(table + (i + 1) * stride - width, left + i * width, width * sizeof *table);

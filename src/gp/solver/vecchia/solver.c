@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PLAIN_WIDTH = 12 };
+enum { MOST_PLAIN_WIDTH = 12, REFINED_SITES = 48 };
 
 /* The host's share, which on a GPU is the larger: it searches for the neighbours of each item. */
 static double search_seconds(size_t items, size_t d) {
@@ -202,6 +202,21 @@ static bool add_weighted(const struct vecchia *vecchia, struct dev_run *run,
     return dev_ok(run);
 }
 
+/* Converged weights leave so little that a mean needs only a few sites, though a variance needs as many as
+ * ever. */
+static bool krige_each(const struct vecchia *vecchia, struct dev_run *run, struct gp_kriging kriging) {
+    size_t sites = vecchia_sites_in_set(vecchia);
+    if (vecchia->sites->converged && sites > REFINED_SITES) {
+        if ((kriging.variance || kriging.variance_gradient) &&
+            !vecchia_krige_points(vecchia, run, &kriging, sites))
+            return false;
+        kriging.variance = kriging.variance_gradient = NULL;
+        sites = REFINED_SITES;
+    }
+    return vecchia_krige_points(vecchia, run, &kriging, sites) &&
+           (!vecchia->sites->weights || add_weighted(vecchia, run, &kriging));
+}
+
 static bool krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *asked) {
     struct vecchia *vecchia = (struct vecchia *)solver;
     struct gp_kriging kriging = *asked;
@@ -209,9 +224,7 @@ static bool krige(struct gp_solver *solver, struct dev_run *run, const struct gp
     if (!kriging.variance && vecchia_joint_needs_variance(&kriging))
         kriging.variance = own = dev_host_room(run, kriging.m);
     bool ok = vecchia_require(&vecchia->context, run, vecchia_krige_program(vecchia)) &&
-              (vecchia->sites || vecchia_choose_sites(vecchia, run)) &&
-              vecchia_krige_points(vecchia, run, &kriging) &&
-              (!vecchia->sites->weights || add_weighted(vecchia, run, &kriging));
+              (vecchia->sites || vecchia_choose_sites(vecchia, run)) && krige_each(vecchia, run, kriging);
     if (ok && kriging.m > 0 && (kriging.covariance || kriging.draws > 0))
         ok = vecchia_require(&vecchia->context, run, VECCHIA_STORED) &&
              vecchia_krige_jointly(vecchia, run, &kriging);

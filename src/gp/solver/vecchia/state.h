@@ -16,6 +16,7 @@ struct vecchia_sites {
     /* Weights on all the training rows, as a solver that gives means alone; or NULL. With them, the sites' Y
      * is what those means leave. */
     struct gp_solver *weights;
+    bool converged; /* they leave little */
 };
 
 /* With inducing points or many columns of Y, the conditionals are kept and applied to all columns at once. */
@@ -108,12 +109,10 @@ void vecchia_stored_clear(struct vecchia_stored *stored);
 bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, const double *columns,
                           double *solved, double *means);
 
-/* refine.c: returns `weights` for sites, if they are worth having, and then sets `left` to Y less K times
- * them, on the heap, and `means` to the inducing values' given that. */
-struct gp_solver *vecchia_refine(const struct vecchia *vecchia, struct dev_run *run, double **left,
-                                 double *means);
-/* The steps that this may take, each a pass over all pairs of rows. Any thread. */
-size_t vecchia_refinement_steps(const struct dev_device *device, size_t n, size_t features, size_t width);
+/* refine.c: gives the sites `weights`, if they are worth having. It then returns Y less K times them, on the
+ * heap, and sets `means` to the inducing values' given that. */
+double *vecchia_refine(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
+                       double *means);
 
 /* bins.c: averages of the rows in `table`, with all their noise, on the heap; NULL if there are none. */
 double *vecchia_average_rows(const struct vecchia *vecchia, struct dev_run *run, const double *table,
@@ -135,9 +134,9 @@ bool vecchia_joint_needs_variance(const struct gp_kriging *kriging);
 bool vecchia_krige_jointly(const struct vecchia *vecchia, struct dev_run *run,
                            const struct gp_kriging *kriging);
 
-/* cells.c: means, variances and their gradients from the sites. */
+/* cells.c: means, variances and their gradients, each point from that many `sites`. */
 bool vecchia_krige_points(const struct vecchia *vecchia, struct dev_run *run,
-                          const struct gp_kriging *kriging);
+                          const struct gp_kriging *kriging, size_t sites);
 
 /* krige.c */
 
