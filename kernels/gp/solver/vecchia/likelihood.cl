@@ -52,7 +52,7 @@ INLINE void write_by_noise(set_t set, int neighbors, int sides, double weight, d
 }
 
 // Sets first_set to end_set, of `size` rows at most. What it computes depends on what it is given:
-//   no `depth`            adds the values to `totals`, 1 + width^2 for each group
+//   `values`              adds log|K| and Y' K^-1 Y to them, 1 + width^2 for each group
 //   `depth` and `slots`   adds the derivatives for Y `mix` to `totals`, slots + 1 for each group
 //   `depth` and `mix`     writes the derivatives by the rows' noise to `totals`, size for each set
 //   `depth` alone         writes the precision to `totals`, size x (width + 1) for each set
@@ -60,7 +60,8 @@ INLINE void write_by_noise(set_t set, int neighbors, int sides, double weight, d
 KERNEL(TEAM)
 conditionals(SYSTEM_ARGUMENTS, __global const int *sets, __global const double *weights, int first_set,
              int end_set, int size, __global const double *mix, int sides, int depth, int slots,
-             double determinant_weight, __global double *spaces, long room, __global double *totals) {
+             double determinant_weight, __global double *spaces, long room, __global double *values,
+             __global double *totals) {
     system_t system = SYSTEM;
     int group = get_group_id(0), columns = whole_strips(size), height = max(depth, sides);
     int sum_count = slots ? slots + 1 : 0;
@@ -74,8 +75,8 @@ conditionals(SYSTEM_ARGUMENTS, __global const int *sets, __global const double *
         set_t set = lay_out_set(system, right + columns * depth, columns, head[SET_ROWS]);
         gather(system, set, head + SET_HEAD, mix, sides, height);
         factor(system, set, sides, 0);
-        if (!depth)
-            add_values(set, neighbors, width, weights[index], totals + (long)group * (1 + width * width));
+        if (values)
+            add_values(set, neighbors, width, weights[index], values + (long)group * (1 + width * width));
         // Barriers stay outside conditions: where there are no terms, the loops are empty.
         solve_terms(set, depth ? neighbors : set.count, depth ? sides : 0);
         transpose_terms(set, sides, slots ? depth : 0, weights[index], determinant_weight, left, right);

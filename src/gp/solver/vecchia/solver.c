@@ -76,6 +76,7 @@ static void close_solver(struct gp_solver *solver) {
     gp_growing_release(vecchia->table_owner);
     free(vecchia->tail_places);
     free(vecchia->totals);
+    free(vecchia->precision);
     free(vecchia->bounds);
     free(vecchia->space.axes);
     free(vecchia);
@@ -160,7 +161,7 @@ static bool factor(struct gp_solver *solver, struct dev_run *run, const struct g
     for (size_t i = 0; i <= system->width * system->width; i++)
         vecchia->totals[i] = older ? older->totals[i] : 0;
     return (older ? vecchia_continue(vecchia, run, older) : arrange(vecchia, run, in->new_rows)) &&
-           passes_of(vecchia)->factor(vecchia, run, out);
+           passes_of(vecchia)->factor(vecchia, run, in->new_rows, out);
 }
 
 static bool differentiate(struct gp_solver *solver, struct dev_run *run,

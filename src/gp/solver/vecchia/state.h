@@ -49,6 +49,7 @@ struct vecchia {
     /* Of the plain passes: log|K| and the Gram matrix, which start as those of the first `summed_sets`. */
     double *totals;
     size_t summed_sets;
+    double *precision; /* the diagonal of K^-1 and then K^-1 Y, if factor() found them; else NULL */
 
     size_t sample, planned_sample; /* the thinning asked for, and that of the pattern */
     struct vecchia_pattern pattern;
@@ -68,7 +69,7 @@ static inline enum vecchia_program_type vecchia_krige_program(const struct vecch
 /* The two ways to go through the conditionals. `differentiate` adds the covariance's slots, and then the
  * derivative by the nugget, to `sums`. */
 struct vecchia_passes {
-    bool (*factor)(struct vecchia *vecchia, struct dev_run *run, struct gp_factored *out);
+    bool (*factor)(struct vecchia *vecchia, struct dev_run *run, bool new_rows, struct gp_factored *out);
     bool (*differentiate)(const struct vecchia *vecchia, struct dev_run *run,
                           const struct gp_derivatives *wanted, double *sums);
     bool (*precision)(const struct vecchia *vecchia, struct dev_run *run, double *diagonal, double *solved);

@@ -111,7 +111,8 @@ static void eliminate_inducing(const struct vecchia_stored *stored, struct dev_r
     }
 }
 
-static bool factor(struct vecchia *vecchia, struct dev_run *run, struct gp_factored *out) {
+static bool factor(struct vecchia *vecchia, struct dev_run *run, bool new_rows, struct gp_factored *out) {
+    (void)new_rows;
     struct vecchia_stored *stored = &vecchia->stored;
     if (!fill_array(vecchia, run))
         return false;
