@@ -1,15 +1,15 @@
-"""Times what else a Vecchia model of a map does: samples on a grid, many outputs and appends."""
+"""Times what else the Vecchia method does: learning an exact model, many outputs, samples and appends."""
 
 import re
 from pathlib import Path
 
 import numpy as np
 
-from bench.client import NPY, Daemon, predict_request, request, to_npy
+from bench.client import NPY, Daemon, fit_request, predict_request, request, to_npy
 from bench.vecchia import start_daemon, stopwatch, vecchia_parser
 from bench.workload import NOISE, Work
 
-OUTPUT_ROWS = 20000
+OUTPUT_ROWS, EXACT_ROWS, EXACT_INPUTS = 20000, 16000, 16
 KERNEL = {"type": "matern32", "variance": 1, "length_scale": 0.1}
 
 
@@ -37,8 +37,15 @@ def measure(daemon: Daemon, rows: int, side: int) -> None:
         seconds = stopwatch(daemon.call, predict_request("bench", grid, samples=samples))[0]
         print(f"  {samples} samples of {len(grid):,} cells: {seconds:.2f} s", flush=True)
     append = request("/models/bench/append", to_npy(work.x[:1] / 2, work.y[:1]), NPY)
-    times = [[stopwatch(daemon.call, call)[0] for call in (append, one)] for _ in range(3)]
+    times = [[stopwatch(daemon.call, call)[0] for call in (append, one)] for _ in range(9)]
     print("  append a row: {:.1f} ms; then predict: {:.1f} ms".format(*1e3 * np.median(times, axis=0)))
+
+
+def learn_exact(daemon: Daemon, rows: int) -> float:
+    random = np.random.default_rng(0)
+    x = random.random((rows, EXACT_INPUTS))
+    values = np.sin(3 * x).sum(axis=1)
+    return stopwatch(daemon.ask, fit_request("bench", x, values + random.normal(0, values.std(), rows)))[0]
 
 
 def main() -> None:
@@ -49,6 +56,8 @@ def main() -> None:
     with start_daemon(arguments) as daemon:
         for outputs in (20, 1):  # compiles
             fit(daemon, Work(1000, 2), outputs)
+        seconds = learn_exact(daemon, EXACT_ROWS)
+        print(f"{EXACT_ROWS:,} rows of {EXACT_INPUTS} inputs, learned and exact: {seconds:.2f} s", flush=True)
         for outputs in (1, 10, 100, 300):
             seconds = fit(daemon, Work(OUTPUT_ROWS, 2), outputs)
             print(f"{outputs} outputs of {OUTPUT_ROWS:,} rows, learned: {seconds:.2f} s", flush=True)
