@@ -58,7 +58,7 @@ END_TEST
 
 START_TEST(a_trend_goes_on) {
     expect_summary(fit_file("tests/model/cases/trend.csv"), "A trend");
-    expect_near("'x':[120]", 70, 2, 45);
+    expect_near("'x':[120]", 70, 2, 40);
 }
 END_TEST
 
@@ -222,6 +222,24 @@ START_TEST(a_constant_stays_constant) {
 }
 END_TEST
 
+START_TEST(noise_is_called_noise) {
+    struct sample sample = sample_new(60, 1, 1, 0, 1);
+    struct random random = {1};
+    for (size_t i = 0; i < sample.n; i++)
+        sample.x[i] = (double)i, sample.y[i] = 100 + random_normal(&random);
+    expect_summary(sample_fit(&sample, AUTO), "Noise about a steady level.");
+    sample_clear(&sample);
+}
+END_TEST
+
+START_TEST(a_short_alternation_is_no_season) {
+    struct reply fit =
+        fit_text("x,y\n1,2\n2,1\n3,4\n4,3\n5,6\n6,5\n7,8\n8,7\n9,10\n10,9\n11,12\n12,11\n1,2\n2,1\n");
+    expect_near("'x':[5],'include_noise':true", 5, 0.6, 8);
+    reply_clear(&fit);
+}
+END_TEST
+
 START_TEST(a_smooth_simulator_is_followed_closely) {
     struct sample sample = sample_new(80, 1, 1, 0, 3);
     for (size_t i = 0; i < sample.n; i++) {
@@ -288,6 +306,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, covariates_join_a_season_across_gaps);
     tcase_add_loop_test(tests, it_does_no_harm, 0, 6);
     tcase_add_test(tests, a_constant_stays_constant);
+    tcase_add_test(tests, noise_is_called_noise);
+    tcase_add_test(tests, a_short_alternation_is_no_season);
     tcase_add_test(tests, a_smooth_simulator_is_followed_closely);
     tcase_add_loop_test(tests, every_member_keeps_what_the_request_gives, 0, COUNT_OF(STEERING));
     tcase_add_test(tests, the_search_repeats_itself);

@@ -6,6 +6,16 @@
 __constant struct ss_shape fixed_shape = FIXED_SHAPE;
 #endif
 
+// A CPU does not foresee so many short runs through memory.
+INLINE void fetch_rows(__global const double *rows, const struct ss_lanes *lanes, int width) {
+#if LANES > 1
+    for (int lane = 0; rows && lane < LANES; lane++) {
+        for (long i = 0; i < lanes->count[lane] * width; i += 64 / sizeof(double))
+            __builtin_prefetch((const double *)(size_t)(rows + lanes->first[lane] * width + i));
+    }
+#endif
+}
+
 // Does `count` jobs from `first`, both multiples of LANES. Each work-item has `room` cells of `workspace`,
 // with the history from `history_from` on.
 KERNEL(GROUP)
@@ -24,6 +34,7 @@ run_jobs(__global const struct ss_shape *shapes, __global const struct ss_job *j
         cell cells[SS_FILTER_CELLS(TERMS, STATES, WIDTH + STATES) + SS_SMOOTHER_CELLS(VALUES, STATES, WIDTH)];
         SHAPE const struct ss_shape *shape = &fixed_shape;
         arrays.width = WIDTH, arrays.rank = RANK, arrays.options = OPTIONS;
+        fetch_rows(x, &lanes, 1), fetch_rows(noise, &lanes, 1), fetch_rows(columns, &lanes, WIDTH);
 #else
         WORK cell *cells = own;
         SHAPE const struct ss_shape *shape = shapes + jobs[first + job].shape;

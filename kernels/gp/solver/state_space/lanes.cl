@@ -54,10 +54,15 @@ typedef struct {
 typedef kept_cell cell;
 #endif
 
+// On a CPU, `volatile` keeps the loads apart: the instruction that gathers is slower than they are.
 INLINE real gather(GLOBAL const double *from, whole at) {
-#define ELEMENT(lane) from[LANE(at, lane)]
+#if LANES == 1
+    return from[at];
+#else
+#define ELEMENT(lane) ((GLOBAL const volatile double *)from)[LANE(at, lane)]
     return EACH_LANE(real, ELEMENT);
 #undef ELEMENT
+#endif
 }
 
 // Lanes whose place is negative write nothing.

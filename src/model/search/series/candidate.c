@@ -26,6 +26,8 @@ static const struct belief RIPPLE = {-3, 3, 2.5}, RIPPLE_STEPS = {1.7, 0.7, 1.3}
 
 static const struct belief CURVE_VARIANCE = {0, 1, 1.5}, CURVE_LENGTH = {-1.4, 1, 1},
                            CURVE_NOISE = {-3.5, 3, 2.5};
+/* Against the noise of a curve, which makes swings as likely to be smaller than the noise as larger. */
+static const struct belief STEADY_VARIANCE = {-3.5, 3, 2.5}, STEADY_STEPS = {0, 1.5, 1};
 static const struct belief STRAIGHT_EFFECT = {0.7, 1,
                                               1.5}; /* of the length scale, in its input's deviations */
 static const struct belief CURVED_EFFECT = {-2, 3, 2}, CURVED_SCALE = {0, 0.4, 0.4};
@@ -169,6 +171,9 @@ void series_candidate_make(struct candidate *candidate, const struct search *sea
         .log_prior = hypothesis->log_prior};
     if (base == BASE_DRIFT) {
         add_drift(candidate);
+    } else if (base == BASE_STEADY) {
+        sample_variance(candidate, STEADY_VARIANCE, 1);
+        sample(candidate, STEADY_STEPS, candidate_axis(candidate)->spacing.step, TIME_REACH, false);
     } else {
         sample_variance(candidate, CURVE_VARIANCE, 1);
         sample(candidate, CURVE_LENGTH, candidate_axis(candidate)->span, 2 * TIME_REACH, false)->high -=
@@ -248,8 +253,10 @@ static struct gp_kernel leaf_on(struct tree *tree, enum gp_kernel_type type, siz
 /* In the order in which series_candidate_make() lists the values. */
 static void build_tree(struct tree *tree, struct recipe recipe, size_t d) {
     static const enum gp_kernel_type DRIFT[] = {GP_RANDOM_WALK, GP_LINEAR, GP_TREND, GP_MATERN12};
-    static const enum gp_kernel_type CURVES[] = {
-        [BASE_MATERN32] = GP_MATERN32, [BASE_MATERN52] = GP_MATERN52, [BASE_RBF] = GP_RBF};
+    static const enum gp_kernel_type CURVES[] = {[BASE_STEADY] = GP_MATERN12,
+                                                 [BASE_MATERN32] = GP_MATERN32,
+                                                 [BASE_MATERN52] = GP_MATERN52,
+                                                 [BASE_RBF] = GP_RBF};
     size_t time = (size_t)recipe.time, count = 0, others = 0;
     for (size_t i = 0; recipe.base == BASE_DRIFT && i < COUNT_OF(DRIFT); i++)
         tree->terms[count++] = leaf_on(tree, DRIFT[i], time, d);

@@ -8,7 +8,7 @@
 enum { MOST_VALUES = 64, MOST_AXES = 48, MOST_SMOOTH = 4 };
 
 /* What lies under the seasons and covariates. */
-enum base { BASE_DRIFT, BASE_MATERN32, BASE_MATERN52, BASE_RBF };
+enum base { BASE_DRIFT, BASE_STEADY, BASE_MATERN32, BASE_MATERN52, BASE_RBF };
 
 /* What sets a kernel's structure. It has no padding, and is compared by its bytes. */
 struct recipe {

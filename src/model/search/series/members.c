@@ -99,40 +99,56 @@ static bool add_member(const struct search *search, struct form_cache *forms,
     return member.form && mixture_add(&candidate->profile->set->mixture, &member, &search->call->run.error);
 }
 
-static bool is_plain(const struct candidate *candidate, const struct search *search) {
+static bool is_plain(const struct candidate *candidate, const struct particle *particle) {
+    const struct profile *profile = candidate->profile;
     return candidate->recipe.base == BASE_MATERN32 && candidate->recipe.seasons == 0 &&
-           candidate->profile->rows.d == 1 && !candidate->log_time &&
-           (search->spec->transform_given ||
-            candidate->profile->transforms[candidate->best.transform].type == TRANSFORM_NONE);
+           profile->rows.d == 1 && !candidate->log_time &&
+           profile->transforms[particle->transform].type == TRANSFORM_NONE;
 }
 
-bool series_choose_members(const struct search *search, struct form_cache *forms, const struct entry *entry) {
-    const struct candidate *leader = series_leader(entry), *candidates = entry->candidates;
-    size_t count = entry->count;
-    struct search_set *set = leader->profile->set;
-    size_t members = member_count(set->data.n), placed = 0;
-    if (set->data.n > SMALL_SET)
-        members = min_size(members, leader->effective_draws < 4   ? 3
-                                    : leader->effective_draws < 8 ? 8
-                                                                  : members);
-    series_summarise(leader, search->columns, set->summary);
-    if (leader->profile->rows.n < set->data.n && is_plain(leader, search))
-        return true; /* It was learned from all the rows. */
-    if (members == 1)
-        return add_member(search, forms, leader, &leader->best, 0.5);
+static size_t members_for(const struct candidate *leader) {
+    size_t n = leader->profile->set->data.n, members = member_count(n);
+    if (n <= SMALL_SET || leader->effective_draws >= 8)
+        return members;
+    return min_size(members, leader->effective_draws < 4 ? 3 : 8);
+}
+
+/* Systematic resampling of all the candidates' particles. Every other draw of the plain model's own form
+ * gives its weight to the plain model. */
+static bool draw_members(const struct search *search, struct form_cache *forms, const struct entry *entry,
+                         size_t members) {
+    const struct candidate *leader = series_leader(entry), *end = entry->candidates + entry->count;
+    struct search_set *set = entry->profile.set;
+    struct member plain = {.form = search->plain_form, .values = (double *)set->plain};
+    bool shares = !set->data.noise && !search->spec->log_inputs;
     double total = 0, passed = 0;
-    for (size_t i = 0; i < count; i++)
-        total += exp(log_posterior(candidates + i) - log_posterior(leader));
-    for (const struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+    size_t placed = 0;
+    for (const struct candidate *candidate = entry->candidates; candidate < end; candidate++)
+        total += exp(log_posterior(candidate) - log_posterior(leader));
+    for (const struct candidate *candidate = entry->candidates; candidate < end; candidate++) {
         double share = exp(log_posterior(candidate) - log_posterior(leader)) / total * (double)members;
         for (; placed < members && (double)placed + 0.5 < passed + share; placed++) {
-            size_t particle = (size_t)(((double)placed + 0.5 - passed) / share * PARTICLES);
+            size_t index = (size_t)(((double)placed + 0.5 - passed) / share * PARTICLES);
+            const struct particle *particle = &candidate->particles[min_size(index, PARTICLES - 1)];
             double quantile = ((double)(placed * STRIDE % members) + 0.5) / (double)members;
-            if (!add_member(search, forms, candidate,
-                            &candidate->particles[min_size(particle, PARTICLES - 1)], quantile))
+            if (shares && placed % 2 && is_plain(candidate, particle))
+                plain.weight++;
+            else if (!add_member(search, forms, candidate, particle, quantile))
                 return false;
         }
         passed += share;
     }
-    return true;
+    return plain.weight == 0 || mixture_add(&set->mixture, &plain, &search->call->run.error);
+}
+
+bool series_choose_members(const struct search *search, struct form_cache *forms, const struct entry *entry) {
+    const struct candidate *leader = series_leader(entry);
+    struct search_set *set = entry->profile.set;
+    size_t members = members_for(leader);
+    series_summarise(leader, search->columns, set->summary);
+    if (entry->profile.rows.n < set->data.n && is_plain(leader, &leader->best) && !set->data.noise &&
+        !search->spec->log_inputs)
+        return true; /* The plain model was learned from all the rows. */
+    return members == 1 ? add_member(search, forms, leader, &leader->best, 0.5)
+                        : draw_members(search, forms, entry, members);
 }

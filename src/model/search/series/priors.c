@@ -21,6 +21,7 @@ const struct series_priors SERIES_PRIORS = {
     .logarithm = -0.5,
     .calendar_season = 1.2,
     .cycle = -2,
+    .steady = -2.5,
     .timed_curve = -3,
     .untimed_drift = -2,
 

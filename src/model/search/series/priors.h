@@ -22,6 +22,7 @@ struct series_priors {
     /* Logarithms of odds. */
     double root, logarithm;        /* against no transform */
     double calendar_season, cycle; /* against none */
+    double steady;                 /* against the likelier of a drift and a curve */
     double timed_curve;            /* against a drift, when the input is a time */
     double untimed_drift;          /* against a curve, when it is not */
 

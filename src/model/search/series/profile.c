@@ -9,6 +9,7 @@
 
 enum {
     LEAST_ROWS = 4,
+    LEAST_LOG_ROWS = 10, /* fewer leave a logarithm's tail so long that the mean is absurd */
 
     LEAST_ROWS_WITH_COVARIATES = 16,
     MOST_LEVELS = 64,
@@ -26,6 +27,9 @@ static const double SCORING_WORK = 5e6;
 /* Of the largest to the least: below the first no transform would matter, and above the second a log scale is
  * tried for unevenly spaced x. */
 static const double LEAST_Y_RATIO = 1.05, LEAST_X_RATIO = 15;
+static const double WIDE_Y_RATIO = 50;
+/* Box-Cox takes 1 from a power of y, in which a tiny y is lost. */
+static const double LEAST_ROOTED = 1e-4;
 
 struct timed {
     double time;
@@ -131,7 +135,8 @@ static void choose_transforms(struct profile *profile, const struct search *sear
     }
     if ((zeros > 1 || ones > 1) && range[1] > 0.9)
         add_transform(profile, search, (struct transform){TRANSFORM_ARCSINE, 0}, 0);
-    if (profile->rows.p == 0 && zeros > 1) {
+    bool roots = range[1] > LEAST_ROOTED;
+    if (profile->rows.p == 0 && zeros > 1 && roots) {
         add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 1}, 0);
         add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 0.5}, SERIES_PRIORS.root);
     }
@@ -139,8 +144,10 @@ static void choose_transforms(struct profile *profile, const struct search *sear
         return;
     add_transform(profile, search, (struct transform){TRANSFORM_NONE, 0}, 0);
     if (range[0] > 0 && range[1] > LEAST_Y_RATIO * range[0]) {
-        add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 0.5}, SERIES_PRIORS.root);
-        add_transform(profile, search, (struct transform){TRANSFORM_LOG, 0}, SERIES_PRIORS.logarithm);
+        if (roots)
+            add_transform(profile, search, (struct transform){TRANSFORM_BOX_COX, 0.5}, SERIES_PRIORS.root);
+        if (data->n >= LEAST_LOG_ROWS || range[1] > WIDE_Y_RATIO * range[0])
+            add_transform(profile, search, (struct transform){TRANSFORM_LOG, 0}, SERIES_PRIORS.logarithm);
     }
     if (range[1] > 0.5 && 1 - range[0] > LEAST_Y_RATIO * (1 - range[1]))
         add_transform(profile, search, (struct transform){TRANSFORM_LOGIT, 0}, 0);

@@ -30,6 +30,8 @@ static const double LEAST_STRENGTH = 3;
 static const double SAME_CYCLES = 0.1;
 /* Of the variance that is left, what a further period must explain. */
 static const double LEAST_SHARE = 0.04;
+/* Of a pattern, how much alternation is nearly all. */
+static const double ALTERNATING_SHARE = 0.85;
 
 static const struct {
     struct season season;
@@ -213,7 +215,8 @@ static struct hypothesis from_steps(struct survey *survey, struct hypothesis bas
     struct scan scan = {0};
     struct hypothesis all = base, sure = base;
     size_t phases = base.count ? 0 : scan_periods(survey, &scan);
-    if (!phases || (phases == 2 && survey->line->n < ALTERNATING_ROWS))
+    if (!phases || (survey->line->n < ALTERNATING_ROWS &&
+                    scan.explained[2] > ALTERNATING_SHARE * scan.explained[phases]))
         return base;
     double floor = fmax(WORTH_TRYING, scan.log_odds[phases] - 2 * CONVINCING);
     for (size_t i = 0; i < COMMON_PERIODS; i++) {
@@ -295,7 +298,8 @@ static void from_cycles(struct survey *survey, struct hypothesis calendar, struc
     struct hypothesis all = sure;
     for (size_t i = 0, taken = 0; i < count && taken < 2; i++) {
         double period = cycles[i].period;
-        if (is_harmonic(survey, &calendar, period, 1.5) || is_harmonic(survey, &sure, period, SAME_CYCLES))
+        if (is_harmonic(survey, &calendar, period, 1.5) ||
+            (survey->line->numbered && is_harmonic(survey, &sure, period, SAME_CYCLES)))
             continue;
         bool rival = is_harmonic(survey, &sure, period, 1.5);
         if (taken++ == 0 || rival)

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CPU_SLAB = 64, GPU_SLAB = 384, MOST_CURVES = 7, MOST_DENSE_ROWS = 200 };
+enum { CPU_SLAB = 64, GPU_SLAB = 384, MOST_CURVES = 8, MOST_DENSE_ROWS = 200 };
 
 /* With fewer rows than these beyond the mean's terms, the plain model is as good as any. */
 enum { LEAST_SPARE_ROWS = 3, LEAST_SPARE_CURVE_ROWS = 7 };
@@ -44,7 +44,9 @@ static bool enter(struct entry *entry, const struct search *search, enum base ba
     const struct profile *profile = &entry->profile;
     struct candidate *candidate = &entry->candidates[entry->count++];
     series_candidate_make(candidate, search, profile, base, hypothesis, log_time);
-    if (profile->timed)
+    if (base == BASE_STEADY)
+        candidate->log_prior += SERIES_PRIORS.steady;
+    else if (profile->timed)
         candidate->log_prior +=
             base == BASE_DRIFT ? 0 : SERIES_PRIORS.timed_curve * fmin(((double)profile->rows.n - 5) / 10, 1);
     else
@@ -65,6 +67,7 @@ static bool list_candidates(struct entry *entry, const struct search *search) {
              enter(entry, search, BASE_MATERN52, &NO_SEASON, logs) &&
              (!drifts || enter(entry, search, BASE_DRIFT, &NO_SEASON, logs));
     }
+    ok = ok && enter(entry, search, BASE_STEADY, &NO_SEASON, false);
     for (size_t i = 0; ok && i < profile->hypothesis_count; i++)
         ok = enter(entry, search, drifts ? BASE_DRIFT : BASE_MATERN32, &profile->hypotheses[i], false);
     return ok;
