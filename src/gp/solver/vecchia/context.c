@@ -9,19 +9,21 @@ extern const char embedded_kernels_linalg_layout_cl[], embedded_kernels_gp_kerne
     embedded_kernels_gp_solver_vecchia_strips_cl[], embedded_kernels_gp_solver_vecchia_set_cl[],
     embedded_kernels_gp_solver_vecchia_terms_cl[], embedded_kernels_gp_solver_vecchia_likelihood_cl[],
     embedded_kernels_gp_solver_vecchia_inducing_cl[], embedded_kernels_gp_solver_vecchia_krige_cl[],
-    embedded_kernels_gp_solver_vecchia_arrays_cl[], embedded_kernels_gp_solver_vecchia_sparse_cl[];
+    embedded_kernels_gp_solver_vecchia_arrays_cl[], embedded_kernels_gp_solver_vecchia_sparse_cl[],
+    embedded_kernels_gp_solver_vecchia_product_cl[];
 
 /* Doubles of a set's diagonal tile, and of the least that its pivots may be. */
 enum { CORNER = VECCHIA_STRIP * (VECCHIA_STRIP + 1) };
 
-static const char *const PARTS[VECCHIA_PROGRAMS][3] = {
+static const char *const PARTS[VECCHIA_PROGRAMS][4] = {
     [VECCHIA_PLAIN] = {embedded_kernels_gp_solver_vecchia_inducing_cl,
                        embedded_kernels_gp_solver_vecchia_krige_cl,
                        embedded_kernels_gp_solver_vecchia_likelihood_cl},
     [VECCHIA_INDUCING] = {embedded_kernels_gp_solver_vecchia_inducing_cl,
                           embedded_kernels_gp_solver_vecchia_krige_cl},
     [VECCHIA_STORED] = {embedded_kernels_linalg_layout_cl, embedded_kernels_gp_solver_vecchia_arrays_cl,
-                        embedded_kernels_gp_solver_vecchia_sparse_cl},
+                        embedded_kernels_gp_solver_vecchia_sparse_cl,
+                        embedded_kernels_gp_solver_vecchia_product_cl},
 };
 
 static void choose_team(const struct dev_device *device, size_t *team, size_t *lanes) {
@@ -43,6 +45,7 @@ struct dev_program *vecchia_build(struct dev_device *device, const struct gp_ker
                              PARTS[type][0],
                              PARTS[type][1],
                              PARTS[type][2],
+                             PARTS[type][3],
                              NULL};
     size_t team, lanes;
     choose_team(device, &team, &lanes);
@@ -51,9 +54,9 @@ struct dev_program *vecchia_build(struct dev_device *device, const struct gp_ker
     char options[224];
     snprintf(options, sizeof options,
              "-DTEAM=%zu -DWIDE_TEAM=%zu -DLANES=%zu -DCORNER=%d -DSET_NEIGHBORS=%d -DSET_ROWS=%d "
-             "-DSET_HEAD=%d -DINDUCING=%d %s",
+             "-DSET_HEAD=%d -DINDUCING=%d -DPRODUCT_EDGE=%d %s",
              team, dev_group_items(device), lanes, CORNER, VECCHIA_SET_NEIGHBORS, VECCHIA_SET_ROWS,
-             VECCHIA_SET_HEAD, type != VECCHIA_PLAIN, limit);
+             VECCHIA_SET_HEAD, type != VECCHIA_PLAIN, VECCHIA_PRODUCT_EDGE, limit);
     struct dev_program *program = dev_program_get(device, sources, options, err);
     free(generated);
     return program;
@@ -141,4 +144,11 @@ bool vecchia_add_totals(struct dev_run *run, const struct dev_buffer *totals, si
     }
     free(all);
     return dev_ok(run);
+}
+
+void vecchia_to_strips(double *strips, const double *from, size_t rows, size_t columns, double scale) {
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t j = 0; j < columns; j++)
+            strips[vecchia_row_offset(i, columns) + VECCHIA_STRIP * j] = scale * from[i * columns + j];
+    }
 }

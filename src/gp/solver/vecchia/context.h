@@ -7,6 +7,9 @@
 /* The rows of a device matrix come in strips of this many: see kernels/gp/solver/vecchia/strips.cl. */
 enum { VECCHIA_STRIP = 8 };
 
+/* The rows of a block in kernels/gp/solver/vecchia/product.cl. */
+enum { VECCHIA_PRODUCT_EDGE = 128 };
+
 /* A set is VECCHIA_SET_HEAD numbers and then its rows, the targets last. */
 enum { VECCHIA_SET_NEIGHBORS, VECCHIA_SET_ROWS, VECCHIA_SET_HEAD };
 
@@ -53,6 +56,9 @@ struct vecchia_rows {
 static inline size_t vecchia_row_offset(size_t i, size_t columns) {
     return i / VECCHIA_STRIP * VECCHIA_STRIP * columns + i % VECCHIA_STRIP;
 }
+
+/* Writes `scale` times a rows x columns array as such a matrix. */
+void vecchia_to_strips(double *strips, const double *from, size_t rows, size_t columns, double scale);
 
 /* Doubles of workspace for a set of `size` rows with `sides` right-hand sides, and its cost in flops. */
 size_t vecchia_set_room(const struct vecchia_context *context, size_t size, size_t sides, size_t rank);

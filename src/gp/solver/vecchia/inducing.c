@@ -112,13 +112,6 @@ static bool place_points(void *context, size_t first, size_t last) {
     return true;
 }
 
-static void to_strips(double *strips, const double *from, size_t rows, size_t columns, double scale) {
-    for (size_t i = 0; i < rows; i++) {
-        for (size_t j = 0; j < columns; j++)
-            strips[vecchia_row_offset(i, columns) + VECCHIA_STRIP * j] = scale * from[i * columns + j];
-    }
-}
-
 bool vecchia_inducing_choose(struct vecchia_inducing *inducing, const struct vecchia_context *context,
                              struct dev_run *run, size_t rank, const struct vecchia_tree *tree,
                              const double *table, size_t stride) {
@@ -128,7 +121,7 @@ bool vecchia_inducing_choose(struct vecchia_inducing *inducing, const struct vec
     if (!dev_spread(run, rank, 1e-8 * (double)(tree->count * features) / (double)rank, place_points,
                     &choosing))
         return false;
-    to_strips(inducing->features + numbers, inducing->features, rank, features, 1);
+    vecchia_to_strips(inducing->features + numbers, inducing->features, rank, features, 1);
     inducing->table = dev_upload(run, inducing->features, numbers * sizeof(double));
     inducing->strips = dev_upload(run, inducing->features + numbers, numbers * sizeof(double));
     inducing->factor = dev_factor_new(run, vecchia_tiling(run->device), rank);
@@ -257,10 +250,10 @@ struct dev_buffer *vecchia_inducing_summary(const struct vecchia_inducing *induc
     struct dev_matrix covariance = dev_matrix_new(run, upper.tiling, DEV_LOWER, rank, rank);
     dev_multiply(run, &covariance, &upper, &upper);
     if (dev_ok(run) && summary && square) {
-        to_strips(summary, inducing->features, rank, features, 1);
-        to_strips(summary + rank * features, square, rank, rank, -1);
+        vecchia_to_strips(summary, inducing->features, rank, features, 1);
+        vecchia_to_strips(summary + rank * features, square, rank, rank, -1);
         dev_export(run, square, &covariance, false);
-        to_strips(summary + rank * (features + rank), square, rank, rank, -1);
+        vecchia_to_strips(summary + rank * (features + rank), square, rank, rank, -1);
         memcpy(summary + rank * (features + 2 * rank), means, width * rank * sizeof *means);
     }
     struct dev_buffer *buffer = dev_upload(run, summary, numbers * sizeof *summary);

@@ -11,18 +11,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STEPS = 24, LEAST_STEPS = 2 };
+enum { MOST_STEPS = 32, LEAST_STEPS = 2 };
 
-/* The most flops for all steps: some twenty seconds of two cores, or of a large GPU. */
-static const double CPU_FLOPS = 3e12, GPU_FLOPS = 3e14;
+/* The most flops for all steps: some ten seconds of two cores, or of a large GPU. */
+static const double CPU_FLOPS = 4e12, GPU_FLOPS = 3e14;
 
 /* A column is done when r' K^-1 r has fallen to this share of what it was. */
-static const double TOLERANCE = 5e-3;
+static const double TOLERANCE = 1e-2;
+
+static double pair_flops(size_t features, size_t width) {
+    return 150 + 4.0 * (double)(features + 2 * width);
+}
 
 static size_t affordable_steps(const struct dev_device *device, size_t n, size_t features, size_t width) {
-    double pair_flops = 150 + 4.0 * (double)(features + 2 * width);
-    double steps =
-        (dev_describe(device)->is_gpu ? GPU_FLOPS : CPU_FLOPS) / ((double)n * (double)n * pair_flops);
+    double steps = (dev_describe(device)->is_gpu ? GPU_FLOPS : CPU_FLOPS) /
+                   ((double)n * (double)n * pair_flops(features, width));
     return steps < LEAST_STEPS ? 0 : (size_t)fmin(steps, MOST_STEPS);
 }
 
@@ -50,12 +53,49 @@ static struct dense *open_weights(const struct vecchia *vecchia, struct dev_run 
     return dense;
 }
 
+static bool multiply_by_tiles(const struct descent *descent, struct dev_run *run) {
+    dev_import(run, &descent->dense->solved, descent->direction, true);
+    struct gp_kriging kriging = {
+        .m = descent->n, .x = descent->vecchia->system->data->x, .weighted = descent->product};
+    return gp_dense_solver.krige(&descent->dense->solver, run, &kriging);
+}
+
+static bool multiply_by_halves(const struct descent *descent, struct dev_run *run) {
+    const struct vecchia_context *context = &descent->vecchia->context;
+    size_t width = descent->width, rows = round_up(descent->n, VECCHIA_STRIP), numbers = rows * width;
+    size_t blocks = divide_up(rows, VECCHIA_PRODUCT_EDGE), features = context->covariance->features;
+    double *strips = dev_host_doubles(run, 2 * numbers);
+    if (!strips)
+        return false;
+    vecchia_to_strips(strips, descent->direction, descent->n, width, 1);
+    struct dev_buffer *weights = vecchia_upload(run, strips, numbers * sizeof *strips);
+    struct dev_buffer *by_row = vecchia_zeros(run, numbers), *by_column = vecchia_zeros(run, numbers);
+    for (size_t offset = 0; offset < blocks && dev_ok(run); offset++) {
+        dev_launch(run, context->programs[VECCHIA_STORED], "symmetric_product",
+                   vecchia_groups(run->device, 1, blocks - offset), DEV_BUFFER(context->packed),
+                   DEV_INT(features), DEV_BUFFER(descent->dense->points), DEV_INT(rows), DEV_INT(offset),
+                   DEV_BUFFER(weights), DEV_INT(width), DEV_BUFFER(by_row), DEV_BUFFER(by_column));
+        dev_account(run, pair_flops(features, width) *
+                             (double)((blocks - offset) * VECCHIA_PRODUCT_EDGE * VECCHIA_PRODUCT_EDGE));
+    }
+    dev_read_later(run, strips + numbers, by_column, 0, numbers * sizeof *strips);
+    dev_read(run, strips, by_row, 0, numbers * sizeof *strips);
+    for (size_t i = 0; i < descent->n; i++) {
+        for (size_t w = 0, at = vecchia_row_offset(i, width); w < width; w++, at += VECCHIA_STRIP)
+            descent->product[i * width + w] = strips[at] + strips[numbers + at];
+    }
+    dev_free(weights);
+    dev_free(by_row);
+    dev_free(by_column);
+    free(strips);
+    return dev_ok(run);
+}
+
 /* product = K direction */
 static bool multiply(const struct descent *descent, struct dev_run *run) {
     const struct gp_system *system = descent->vecchia->system;
-    dev_import(run, &descent->dense->solved, descent->direction, true);
-    struct gp_kriging kriging = {.m = descent->n, .x = system->data->x, .weighted = descent->product};
-    if (!gp_dense_solver.krige(&descent->dense->solver, run, &kriging))
+    if (!(descent->vecchia->context.lanes == VECCHIA_STRIP ? multiply_by_halves : multiply_by_tiles)(descent,
+                                                                                                     run))
         return false;
     for (size_t i = 0, at = 0; i < descent->n; i++) {
         double noise = descent->vecchia->rows.nugget + (system->noise ? system->noise[i] : 0);
