@@ -97,13 +97,16 @@ static bool settle(const struct sweeper *s, size_t most_sweeps) {
     return false;
 }
 
-/* The old cavities serve for a first revision at the new parameters, which costs no factorisation. */
+/* The old cavities serve for a first revision at the new parameters, which costs no factorisation. An
+ * approximate solver's value is not quite stationary in the sites, so there they stay put while they are good
+ * enough: each small move would make the value disagree with the gradient. */
 static bool settle_from_last(const struct sweeper *s) {
     struct gp_sites *sites = s->posterior->sites;
     sites->revisions = 0;
     if (!gp_sites_revise(sites, s->run, s->values) || !isfinite(sites->unsettled))
         return false;
-    gp_sites_accept(sites, s->values, 1);
+    if (s->posterior->solver->kind->method == GP_METHOD_EXACT || sites->unsettled > s->tolerance)
+        gp_sites_accept(sites, s->values, 1);
     return settle(s, MAX_WARM_SWEEPS) || (s->posterior->sites_are_warm && sites->unsettled < 1);
 }
 
