@@ -59,7 +59,7 @@ bool field_open(struct field *field, const struct gp_spec *spec, const struct gp
     size_t most = min_size(min_size(NUMBER_KNOTS / data->d, data->n / ROWS_A_KNOT), FIELD_MAX_KNOTS);
     size_t level_knots = 0;
     bool ok = field->inputs && field->terms;
-    for (size_t j = 0; ok && j < min_size(data->d, FIELD_MAX_INPUTS); j++) {
+    for (size_t j = 0; ok && j < min_size(data->d, GP_MAX_HETEROSCEDASTIC_INPUTS); j++) {
         size_t levels = spec->levels ? spec->levels[j] : 0;
         struct field_input *input = &field->inputs[field->input_count];
         *input = (struct field_input){.index = j, .category = levels > 0};

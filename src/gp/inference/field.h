@@ -9,11 +9,10 @@
 #include "gp/spec.h"
 
 enum {
-    FIELD_MAX_INPUTS = 128,
     FIELD_MAX_KNOTS = 24,  /* of one number */
     FIELD_MAX_LEVELS = 64, /* a category with more has no term */
     FIELD_MAX_PAIRS = 3,
-    FIELD_MAX_ENTRIES = 2 * FIELD_MAX_INPUTS + 4 * FIELD_MAX_PAIRS,
+    FIELD_MAX_ENTRIES = 2 * GP_MAX_HETEROSCEDASTIC_INPUTS + 4 * FIELD_MAX_PAIRS,
 };
 
 struct field_input {

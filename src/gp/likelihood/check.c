@@ -1,7 +1,5 @@
 #include "gp/likelihood/check.h"
 
-#include "gp/inference/field.h"
-
 #include <stdio.h>
 
 size_t gp_first_impossible(enum gp_likelihood_type likelihood, const struct gp_data *data) {
@@ -74,10 +72,10 @@ bool gp_likelihood_complete(struct gp_spec *spec, const struct gp_data *data, st
     if (!kind->conjugate && spec->output_variance)
         return fail(err, ERROR_INVALID, "conflicting_fields", "output_variance",
                     "the %s likelihood takes no output_variance", kind->name);
-    if (spec->likelihood == GP_HETEROSCEDASTIC && data->d > FIELD_MAX_INPUTS)
+    if (spec->likelihood == GP_HETEROSCEDASTIC && data->d > GP_MAX_HETEROSCEDASTIC_INPUTS)
         return fail(err, ERROR_TOO_LARGE, "too_many_columns", "likelihood",
                     "the heteroscedastic likelihood takes %d inputs at most; no setting raises this limit",
-                    FIELD_MAX_INPUTS);
+                    GP_MAX_HETEROSCEDASTIC_INPUTS);
     return check_parameters(spec, kind, err) &&
            (spec->likelihood != GP_STUDENT_T || complete_degrees(&spec->likelihood_shapes[0], err));
 }

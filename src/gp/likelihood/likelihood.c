@@ -4,11 +4,6 @@
 #include "gp/likelihood/gaussian.h"
 #include "gp/likelihood/student.h"
 
-#include <math.h>
-
-/* Past this, rounding in the logarithm of a count nears the count's own scatter. */
-static const double MAX_COUNT = 1e12;
-
 const struct gp_likelihood_kind *const gp_likelihood_kinds[GP_LIKELIHOODS] = {
     [GP_GAUSSIAN] = &gp_gaussian_likelihood, [GP_HETEROSCEDASTIC] = &gp_heteroscedastic_likelihood,
     [GP_STUDENT_T] = &gp_student_likelihood, [GP_BERNOULLI] = &gp_bernoulli_likelihood,
@@ -21,10 +16,6 @@ struct gp_outcome gp_outcome_at(const struct gp_likelihood_kind *kind, const dou
     return (struct gp_outcome){.latent = latent,
                                .noise = noisy ? values[0] : 0,
                                .shape = gp_likelihood_shape_count(kind) ? values[noisy] : 0};
-}
-
-bool gp_support_has(enum gp_support support, double y) {
-    return support == GP_REALS || (y >= 0 && y <= (support == GP_BINARY ? 1 : MAX_COUNT) && y == floor(y));
 }
 
 const char *gp_support_words(enum gp_support support) {

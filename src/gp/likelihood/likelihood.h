@@ -5,6 +5,8 @@
 #include "base/random.h"
 #include "gp/kernel/parameter.h"
 
+#include <math.h>
+
 enum gp_likelihood_type {
     GP_GAUSSIAN,
     GP_HETEROSCEDASTIC,
@@ -16,6 +18,8 @@ enum gp_likelihood_type {
 };
 
 enum { GP_MAX_LIKELIHOOD_SHAPES = 2, GP_MAX_LIKELIHOOD_PARAMETERS = 1 + GP_MAX_LIKELIHOOD_SHAPES };
+
+enum { GP_MAX_HETEROSCEDASTIC_INPUTS = 128 };
 
 /* The values that y can take, and so what f stands for. */
 enum gp_support {
@@ -92,6 +96,12 @@ static inline enum gp_support gp_support_of(enum gp_likelihood_type type) {
 struct gp_outcome gp_outcome_at(const struct gp_likelihood_kind *kind, const double *values,
                                 struct gp_moments latent);
 
-bool gp_support_has(enum gp_support support, double y);
+/* Past this, rounding in the logarithm of a count nears the count's own scatter. */
+#define GP_MAX_COUNT 1e12
+
+static inline bool gp_support_has(enum gp_support support, double y) {
+    return support == GP_REALS || (y >= 0 && y <= (support == GP_BINARY ? 1 : GP_MAX_COUNT) && y == floor(y));
+}
+
 /* To finish "y must be ...". */
 const char *gp_support_words(enum gp_support support);

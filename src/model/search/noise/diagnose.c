@@ -1,7 +1,6 @@
 #include "model/search/noise/diagnose.h"
 
 #include "base/util.h"
-#include "gp/inference/field.h"
 #include "gp/likelihood/special.h"
 #include "model/search/noise/tune.h"
 
@@ -104,7 +103,7 @@ bool diagnose_errors(const struct held_out *leader, const double *errors, struct
         wild += wildness(&limits, errors[i]) > 1 ? errors[i] * errors[i] : 0;
     out->gross = wild > GROSS_SHARE * (double)n * mean_square(errors, n);
     out->heavy_gain = heavy_gain(errors, n, &limits);
-    return n < FEWEST_UNEVEN_ROWS || leader->seen.d > FIELD_MAX_INPUTS ||
+    return n < FEWEST_UNEVEN_ROWS || leader->seen.d > GP_MAX_HETEROSCEDASTIC_INPUTS ||
            measure_uneven_gain(leader, errors, &out->uneven_gain);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "cl/workers.h"
+#include "gp/learn/measure.h"
 #include "model/search/automatic.h"
 #include "model/search/noise/continuous.h"
 #include "model/search/noise/diagnose.h"
@@ -156,13 +157,23 @@ static bool has_features(const struct noise_trial *trial, bool *found) {
     return ok;
 }
 
+/* A simulator's errors are all the function's, and their unevenness is not the noise's. */
+static bool is_noiseless(const struct held_out *leader) {
+    static const double SHARE_OF_SPREAD = 1e-6, SHARE_OF_ERROR = 0.1;
+    double noise = member_noise(&leader->member);
+    size_t n = leader->seen.n, doubtful = 0;
+    for (size_t i = 0; i < n; i++)
+        doubtful += noise < SHARE_OF_ERROR * leader->answer.variance[i];
+    return 2 * doubtful > n || noise < SHARE_OF_SPREAD * learn_measure_column(leader->seen.y, n, 1).variance;
+}
+
 static bool try_continuous(struct noise_trial *trial) {
     const struct model_spec *request = trial->search->spec;
     if (!is_gaussian(trial) || !trial->leader.answer.mean)
         return true;
     if (request->likelihood_given)
         return try_likelihood(trial, request->gp.likelihood);
-    if (clock_seconds() > trial->search->deadline)
+    if (clock_seconds() > trial->search->deadline || is_noiseless(&trial->leader))
         return true;
     bool features = false;
     if (has_heavy_tails(trial) &&

@@ -58,6 +58,9 @@ struct scores {
     double squared_error; /* on the GP's scale */
 };
 
+/* Any thread. That of one row. */
+double held_out_log_density(const struct held_out *held_out, const struct gp_data *data, size_t row,
+                            bool whole);
 /* Any thread. With `whole`, a continuous member's density is of the interval that rounds to y. */
 struct scores held_out_scores(const struct held_out *held_out, const struct gp_data *data, bool whole);
 
