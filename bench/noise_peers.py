@@ -1,5 +1,6 @@
 """The peers of bench.noise. Each learns from x and y, and predicts at the points."""
 
+import subprocess
 from typing import Any
 
 import numpy as np
@@ -16,32 +17,32 @@ def splines(x: Array, points: Array, knots: int) -> tuple[Array, Array]:
     return basis.transform(x), basis.transform(points)
 
 
-def smooth(basis: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+def smooth(basis: Array, y: Array, weights: Array) -> Array:
     """The coefficients of a spline whose second differences are penalised, as far as restricted likelihood
-    says, for rows of known precision; and their own precision matrix."""
+    says, for rows of known precision."""
     differences = np.diff(np.eye(basis.shape[1]), 2, axis=0)
     normal, right = basis.T @ (weights[:, None] * basis), basis.T @ (weights * y)
-    best, chosen = -np.inf, (right, normal)
+    best, chosen = -np.inf, right
     for penalty in PENALTIES * np.mean(weights):
         matrix = normal + penalty * differences.T @ differences
         coefficients = np.linalg.solve(matrix, right)
         evidence = right @ coefficients + len(differences) * np.log(penalty) - np.linalg.slogdet(matrix)[1]
         if evidence > best:
-            best, chosen = evidence, (coefficients, matrix)
-    return chosen
+            best, chosen = evidence, coefficients
+    return np.asarray(chosen)
 
 
-def location_scale_spline(x: Array, y: Array, points: Array) -> tuple[Array, Array]:
-    """Penalised splines for the mean and the log variance, by Fisher scoring: the model of mgcv's gaulss."""
-    (fine, fine_at), (coarse, coarse_at) = splines(x, points, 20), splines(x, points, 10)
-    log_variance = np.full(len(y), np.log(np.var(y)))
-    for _ in range(30):
-        mean, precision = smooth(fine, y, np.exp(-log_variance))
-        working = log_variance + np.minimum((y - fine @ mean) ** 2 * np.exp(-log_variance), 10) - 1
-        spread, _ = smooth(coarse, working, np.full(len(y), 0.5))
-        log_variance = coarse @ spread
-    doubt = np.sum(fine_at * np.linalg.solve(precision, fine_at.T).T, axis=1)
-    return fine_at @ mean, np.sqrt(doubt + np.exp(coarse_at @ spread))
+def gaulss(x: Array, y: Array, points: Array) -> tuple[Array, Array]:
+    """The mean and deviation of a new y under mgcv's splines for the mean and the scale, in R."""
+    script = f"""
+        rows <- data.frame(x = c({", ".join(map(str, x[:, 0]))}), y = c({", ".join(map(str, y))}))
+        model <- mgcv::gam(list(y ~ s(x, k = 20), ~ s(x)), data = rows, family = mgcv::gaulss())
+        at <- predict(model, data.frame(x = c({", ".join(map(str, points[:, 0]))})), "response", se.fit = TRUE)
+        cat(at$fit[, 1], sqrt(at$se.fit[, 1]^2 + at$fit[, 2]^-2))
+    """
+    text = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True).stdout
+    mean, deviation = np.array(text.split(), dtype=float).reshape(2, -1)
+    return mean, deviation
 
 
 def huber_spline(x: Array, y: Array, points: Array) -> Array:
@@ -50,9 +51,9 @@ def huber_spline(x: Array, y: Array, points: Array) -> Array:
     errors = y - np.median(y)
     for _ in range(30):
         deviation = np.median(np.abs(errors)) / 0.6745
-        coefficients, _ = smooth(basis, y, 1 / deviation**2 / np.maximum(np.abs(errors) / deviation / 1.345, 1))
+        coefficients = smooth(basis, y, 1 / deviation**2 / np.maximum(np.abs(errors) / deviation / 1.345, 1))
         errors = y - basis @ coefficients
-    return at @ coefficients
+    return np.asarray(at @ coefficients)
 
 
 def standardised(model: Any, x: Array, y: Array, points: Array) -> Array:

@@ -148,15 +148,25 @@ static bool convert_leader(struct course *course, struct held_out *leader) {
 }
 
 static void summarise(const struct course *course, const char *found) {
-    const struct levels *classes = &course->trial->search->columns->classes;
+    const struct columns *columns = course->trial->search->columns;
+    const struct levels *classes = &columns->classes;
     enum gp_likelihood_type likelihood = course->conversion.likelihood;
     struct phrase what =
         likelihood == GP_BERNOULLI
             ? phrase("The chance of \"%.40s\"", classes->count == 2 ? classes->labels[1] : "1")
             : phrase("The rate of %s counts", likelihood == GP_POISSON ? "Poisson" : "overdispersed");
     struct search_set *set = course->trial->set;
-    found = *found ? found : "A smooth function of the inputs";
-    snprintf(set->summary, sizeof set->summary, "%.70s. %.180s", what.text, found);
+    /* A site is so noisy that a table's summary would see no pattern in any. */
+    bool has_time = false;
+    for (size_t j = 0; columns->dates && j < columns->d; j++)
+        has_time |= columns->dates[j];
+    if (!*found || (columns->d > 1 && !has_time))
+        found = NULL;
+    if (found)
+        snprintf(set->summary, sizeof set->summary, "%.70s. %.180s", what.text, found);
+    else
+        snprintf(set->summary, sizeof set->summary, "%.70s, as a function of %zu input%s", what.text,
+                 columns->d, columns->d == 1 ? "" : "s");
 }
 
 static bool adopt(struct course *course, double pilot_weight) {
