@@ -37,7 +37,8 @@ def gaulss(x: Array, y: Array, points: Array) -> tuple[Array, Array]:
     script = f"""
         rows <- data.frame(x = c({", ".join(map(str, x[:, 0]))}), y = c({", ".join(map(str, y))}))
         model <- mgcv::gam(list(y ~ s(x, k = 20), ~ s(x)), data = rows, family = mgcv::gaulss())
-        at <- predict(model, data.frame(x = c({", ".join(map(str, points[:, 0]))})), "response", se.fit = TRUE)
+        points <- data.frame(x = c({", ".join(map(str, points[:, 0]))}))
+        at <- predict(model, points, "response", se.fit = TRUE)
         cat(at$fit[, 1], sqrt(at$se.fit[, 1]^2 + at$fit[, 2]^-2))
     """
     text = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True).stdout

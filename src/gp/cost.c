@@ -43,6 +43,14 @@ bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, 
            (on_subsets == kind || prepare(on_subsets, device, &work, err));
 }
 
+/* A likelihood that is not conjugate takes about this many factorisations for each one, and keeps this much
+ * for each row. */
+enum { SWEEPS = 8, SITE_DOUBLES = 12 };
+
+static double sweeps(const struct gp_spec *spec) {
+    return gp_likelihood_kinds[spec->likelihood]->conjugate ? 1 : SWEEPS;
+}
+
 size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, enum gp_method method,
                       size_t n) {
     struct gp_workload work = {
@@ -55,7 +63,7 @@ size_t gp_cache_bytes(const struct gp_spec *spec, const struct gp_data *data, en
             (!kind->applies || kind->applies(&work, &(struct error){0})))
             most = max_size(most, kind->host_bytes(&work));
     }
-    return most;
+    return most + (sweeps(spec) > 1 ? n * SITE_DOUBLES * sizeof(double) : 0);
 }
 
 static double fit_seconds(const struct dev_device *device, const struct gp_workload *work) {
@@ -72,7 +80,7 @@ static double fit_seconds(const struct dev_device *device, const struct gp_workl
 
 double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data) {
     struct gp_workload work = gp_workload_of(spec, data->n);
-    return fit_seconds(gp_engine_device(engine), &work);
+    return sweeps(spec) * fit_seconds(gp_engine_device(engine), &work);
 }
 
 double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance) {
@@ -81,7 +89,7 @@ double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size
     struct gp_workload work = gp_workload_of(&model->spec, model->data.n);
     work.prediction_neighbors = model->prediction_neighbors;
     return ROUND_TRIP_SECONDS + kind->krige_seconds(device, &work, points, variance) +
-           (gp_is_cached(engine, model) ? 0 : kind->factor_seconds(device, &work));
+           (gp_is_cached(engine, model) ? 0 : sweeps(&model->spec) * kind->factor_seconds(device, &work));
 }
 
 /* Extending a factor by a row costs about as much as a variance. */
@@ -89,14 +97,15 @@ double gp_append_seconds(struct gp_engine *engine, struct gp_model *model, size_
     const struct dev_device *device = gp_engine_device(engine);
     struct gp_workload work = gp_workload_of(&model->spec, model->data.n + added), more = work;
     if (refit)
-        return fit_seconds(device, &work);
+        return sweeps(&model->spec) * fit_seconds(device, &work);
     const struct gp_solver_kind *kind = solver_for(device, &work, &(struct error){0});
     if (!kind)
         return ROUND_TRIP_SECONDS;
     work.prediction_neighbors = model->prediction_neighbors;
-    if (!gp_solver_inherits(device, kind, &model->spec, work.n, model->appended_rows, added) ||
+    if (sweeps(&model->spec) > 1 ||
+        !gp_solver_inherits(device, kind, &model->spec, work.n, model->appended_rows, added) ||
         kind != gp_solver_kinds[gp_model_solver(model)])
-        return ROUND_TRIP_SECONDS + kind->factor_seconds(device, &work);
+        return ROUND_TRIP_SECONDS + sweeps(&model->spec) * kind->factor_seconds(device, &work);
     more.n = added;
     return gp_predict_seconds(engine, model, added, true) + kind->factor_seconds(device, &more);
 }

@@ -92,20 +92,22 @@ bool gp_cavities(struct gp_call *call, struct gp_model *model, struct gp_predict
     return gp_leave(call);
 }
 
-/* Normal noise puts one row in 150,000 so far out. */
-static bool is_discounted(struct gp_site site, struct gp_moments cavity, double noise) {
+/* Normal noise puts one row in 150,000 so far out. The scale of a t that is fitted to it is a little short.
+ */
+static bool is_discounted(struct gp_site site, struct gp_moments cavity, struct gp_outcome t) {
     static const double DEVIATIONS = 4.5, MOST_WEIGHT = 0.25;
-    return noise < MOST_WEIGHT * site.noise &&
-           fabs(site.target - cavity.mean) > DEVIATIONS * sqrt(cavity.variance + noise);
+    return t.noise < MOST_WEIGHT * site.noise &&
+           fabs(site.target - cavity.mean) > DEVIATIONS * sqrt(cavity.variance + t.noise * (1 + 1 / t.shape));
 }
 
 bool gp_outliers(struct gp_call *call, struct gp_model *model, size_t *rows, size_t *count) {
     gp_enter(call);
     const struct gp_posterior *posterior = gp_pin(call, model);
-    double noise = gp_model_noise(model);
+    const double *values = model->values + gp_kernel_parameter_count(&model->spec.kernel);
+    struct gp_outcome t = gp_outcome_at(gp_likelihood_kinds[GP_STUDENT_T], values, (struct gp_moments){0, 0});
     *count = 0;
     for (size_t i = 0; posterior && i < model->data.n; i++) {
-        if (is_discounted(posterior->sites->sites[i], posterior->sites->cavities[i], noise))
+        if (is_discounted(posterior->sites->sites[i], posterior->sites->cavities[i], t))
             rows[(*count)++] = gp_row_number(&model->data, i);
     }
     if (posterior)

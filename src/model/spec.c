@@ -147,6 +147,10 @@ static bool complete_members(struct model_spec *spec, const struct gp_data *data
             return fail(err, ERROR_INVALID, "out_of_range", "members",
                         "members[%zu].output is %zu, and y has %zu outputs, counted from 0", i,
                         member->output, data->p);
+        if (member->partner_given &&
+            (!member->output_given || member->partner >= data->p || member->partner == member->output))
+            return fail(err, ERROR_INVALID, "out_of_range", "members",
+                        "members[%zu].partner must be another output than its own, which it must name", i);
         spec_take_method(&member->gp, &spec->gp);
         member->gp.optimize = spec->gp.optimize;
         if (!complete_one(member, data, columns, err) || !check_member_rows(member, data, columns, err)) {

@@ -24,6 +24,8 @@ struct model_spec {
     bool output_given; /* else it is a member for every output */
     size_t output;
     bool even_months;
+    bool partner_given; /* its output is co-kriged from this other: */
+    size_t partner;
 };
 
 /* Whether rows with some inputs or outputs missing are used. It may be asked before the spec is completed. */

@@ -68,14 +68,15 @@ START_TEST(samples_and_the_output_covariance_agree) {
 END_TEST
 
 /* The second output lacks the middle third. */
-static struct reply fit_with_a_gap(double multiple) {
+static struct reply fit_with_a_gap(double multiple, json_t *members) {
     struct sample rows = make_rows(multiple);
     json_t *y = json_numbers(rows.y, ROWS, 2);
     for (size_t i = ROWS / 3; i < 2 * ROWS / 3; i++)
         json_array_set_new(json_array_get(y, i), 1, json_null());
-    struct reply model = daemon_post_json(daemon_shared(), "/fit",
-                                          json_pack("{ss sb so so}", "model", "m", "persist", false, "x",
-                                                    json_numbers(rows.x, ROWS, 0), "y", y));
+    struct reply model =
+        daemon_post_json(daemon_shared(), "/fit",
+                         json_pack("{ss sb so so sO*}", "model", "m", "persist", false, "x",
+                                   json_numbers(rows.x, ROWS, 0), "y", y, "members", members));
     ck_assert_msg(model.status == 200 && reply_number(&model, "n") == ROWS, "%s", model.body);
     sample_clear(&rows);
     return model;
@@ -88,7 +89,7 @@ static struct reply predict_in_the_gap(void) {
 
 START_TEST(a_related_output_fills_a_gap) {
     static const double POINTS[] = {0.45, 0.5, 0.56};
-    expect_status(fit_with_a_gap(-2), 200);
+    expect_status(fit_with_a_gap(-2, NULL), 200);
     struct reply reply = predict_in_the_gap(), loo = daemon_get(daemon_shared(), "/models/m/loo");
     for (size_t i = 0; i < COUNT_OF(POINTS); i++) {
         double deviation = sqrt(number_at(&reply, "variance.%zu.1", i));
@@ -106,8 +107,19 @@ START_TEST(a_related_output_fills_a_gap) {
 }
 END_TEST
 
+START_TEST(members_sent_back_keep_their_partner) {
+    struct reply model = fit_with_a_gap(-2, NULL), before = predict_in_the_gap();
+    expect_status(fit_with_a_gap(-2, reply_at(&model, "members")), 200);
+    struct reply after = predict_in_the_gap();
+    assert_close(number_at(&after, "variance.1.1"), number_at(&before, "variance.1.1"), 1e-9);
+    reply_clear(&model);
+    reply_clear(&before);
+    reply_clear(&after);
+}
+END_TEST
+
 START_TEST(an_unrelated_output_does_no_harm) {
-    expect_status(fit_with_a_gap(0), 200);
+    expect_status(fit_with_a_gap(0, NULL), 200);
     struct reply reply = predict_in_the_gap();
     ck_assert_double_eq_tol(number_at(&reply, "mean.1.1"), 0.5 + cos(3.5), 0.35);
     ck_assert_double_eq_tol(number_at(&reply, "mean.1.0"), wave(0.5), 0.1);
@@ -116,7 +128,7 @@ START_TEST(an_unrelated_output_does_no_harm) {
 END_TEST
 
 START_TEST(a_model_with_gaps_is_stored_drawn_and_appended_to) {
-    expect_status(fit_with_a_gap(-2), 200);
+    expect_status(fit_with_a_gap(-2, NULL), 200);
     expect_status(
         daemon_post(daemon_shared(), "/models/m/append", "{'x':[1.05],'y':[[%g,null]]}", wave(1.05)), 200);
     struct reply before = predict_in_the_gap(), file = daemon_get(daemon_shared(), "/models/m/file");
@@ -155,6 +167,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, identical_outputs_are_drawn_alike, 0, 4);
     tcase_add_loop_test(tests, samples_and_the_output_covariance_agree, 0, 4);
     tcase_add_test(tests, a_related_output_fills_a_gap);
+    tcase_add_test(tests, members_sent_back_keep_their_partner);
     tcase_add_test(tests, an_unrelated_output_does_no_harm);
     tcase_add_test(tests, a_model_with_gaps_is_stored_drawn_and_appended_to);
     tcase_add_test(tests, outputs_of_different_kinds_keep_their_own);

@@ -165,12 +165,28 @@ static bool is_better(const struct context *c, struct gp_model *gp, const double
                LEAST_SHARE * co_spread(own->y, own->y, own->n);
 }
 
+/* Or p. */
+static size_t given_partner(const struct model_spec *spec, size_t output, size_t p) {
+    for (const struct model_spec *member = spec->members; member < spec->members + spec->member_count;
+         member++) {
+        if (member->partner_given && member->output == output)
+            return member->partner;
+    }
+    return p;
+}
+
 static void learn_unit(const struct context *c, const struct gp_data *all, size_t output) {
     struct error *err = &c->call->run.error;
     struct gp_prediction means = {0};
-    size_t partner = choose_partner(c, all, output, &means);
-    struct gp_model *gp = partner < all->p && means.mean ? fit(c, means.mean, NULL) : NULL;
-    if (gp && is_better(c, gp, means.mean) && unit_set_partner(c->unit, partner, gp->values, err))
+    const struct model_spec *spec = &c->ensemble->spec;
+    size_t partner =
+        spec->member_count ? given_partner(spec, output, all->p) : choose_partner(c, all, output, &means);
+    if (spec->member_count && partner < all->p && partner_of(c, partner)->mixture.count > 0)
+        ask_partner(c, partner, &(struct gp_query){0}, c->unit->data.n, c->unit->data.x, &means);
+    struct gp_model *gp =
+        partner < all->p && means.mean && dev_ok(&c->call->run) ? fit(c, means.mean, NULL) : NULL;
+    if (gp && (spec->member_count || is_better(c, gp, means.mean)) &&
+        unit_set_partner(c->unit, partner, gp->values, err))
         c->unit->cokriging.gp = gp;
     else
         gp_model_free(gp);
@@ -190,8 +206,8 @@ bool cokriging_learn(struct gp_call *call, struct ensemble *ensemble, const stru
     const struct gp_data *all = &ensemble->groups[group].data;
     for (size_t k = 0; k < all->p && is_allowed(&ensemble->spec, all) && dev_ok(&call->run); k++) {
         struct unit *unit = unit_of(ensemble, group, k);
-        if (unit->places && unit->data.n >= FEWEST_ROWS && unit->mixture.count > 0 &&
-            gp_support_of(unit->mixture.members->form->gp.likelihood) == GP_REALS)
+        if ((unit->places || ensemble->spec.member_count) && unit->data.n >= FEWEST_ROWS &&
+            unit->mixture.count > 0 && gp_support_of(unit->mixture.members->form->gp.likelihood) == GP_REALS)
             learn_unit(&(struct context){call, ensemble, columns, unit}, all, k);
     }
     return dev_ok(&call->run);

@@ -23,12 +23,15 @@ static json_t *describe_members(const struct model *model) {
     const struct columns *columns = &model->columns;
     json_t *list = json_array();
     for (size_t k = 0; k < columns->p; k++) {
-        const struct mixture *mixture = &unit_of(ensemble_of(model), 0, k)->mixture;
+        const struct unit *unit = unit_of(ensemble_of(model), 0, k);
+        const struct mixture *mixture = &unit->mixture;
         for (const struct member *member = mixture->members; member < mixture->members + mixture->count;
              member++) {
             json_t *out = json_pack("{so}", "weight", json_finite(member->weight));
             if (columns->p > 1)
                 json_put(&out, "output", json_count(k));
+            if (unit->cokriging.values)
+                json_put(&out, "partner", json_count(unit->cokriging.partner));
             gp_spec_describe(&out, &member->form->gp, member->values);
             put_scales(&out, member, columns->d);
             if (member->form->even_months)

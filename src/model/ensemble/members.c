@@ -73,7 +73,10 @@ static size_t heaviest_robust(const struct mixture *mixture) {
 bool members_ready(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
                    struct unit *unit, const struct unit *older) {
     for (size_t i = 0; i < unit->mixture.count && dev_ok(&call->run); i++) {
-        if (cached_gp(ensemble, unit, i) || batch_kind(ensemble, unit, unit_member(unit, i)->form))
+        /* Without noise, only a GP of its own finds that appended rows conflict. */
+        bool checks = i == 0 && older && !unit->data.noise && member_noise(unit_member(unit, i)) == 0;
+        if (cached_gp(ensemble, unit, i) ||
+            (!checks && batch_kind(ensemble, unit, unit_member(unit, i)->form)))
             continue;
         struct gp_model *earlier = older && older->data.n < unit->data.n ? older->gps[i] : NULL;
         keep_gp(unit, i,

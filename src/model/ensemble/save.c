@@ -22,6 +22,8 @@ static void spec_fields(struct codec *codec, struct model_spec *spec, const stru
     if (is_member) {
         codec_double(codec, "weight", &spec->weight);
         codec_require(codec, spec->weight > 0 && isfinite(spec->weight));
+        codec_flag(codec, "partner_given", &spec->partner_given);
+        codec_size(codec, "partner", &spec->partner, data->p - 1);
         codec_flag(codec, "output_given", &spec->output_given);
         codec_size(codec, "output", &spec->output, data->p - 1);
         codec_flag(codec, "even_months", &spec->even_months);

@@ -54,7 +54,7 @@ static bool convert_all(struct attempt *attempt, struct mixture *from, struct mi
         if (!leads && (own.type != last.type || own.power != last.power)) {
             other.values[0] = other.noise = member_noise(member);
             ok = hold_out(trial->search, member, &trial->set->data, &held_out) &&
-                 (!held_out.answer.mean || tune_on(attempt, &held_out, &other, NULL));
+                 tune_on(attempt, &held_out, &other, NULL);
             last = own;
         }
         ok = ok && add_converted(trial->search, &trial->set->data, member,

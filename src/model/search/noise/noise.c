@@ -169,11 +169,12 @@ static bool is_noiseless(const struct held_out *leader) {
 
 static bool try_continuous(struct noise_trial *trial) {
     const struct model_spec *request = trial->search->spec;
-    if (!is_gaussian(trial) || !trial->leader.answer.mean)
+    if (!is_gaussian(trial) || !trial->leader.member.form)
         return true;
     if (request->likelihood_given)
         return try_likelihood(trial, request->gp.likelihood);
-    if (clock_seconds() > trial->search->deadline || is_noiseless(&trial->leader))
+    if (!trial->leader.answer.mean || clock_seconds() > trial->search->deadline ||
+        is_noiseless(&trial->leader))
         return true;
     bool features = false;
     if (has_heavy_tails(trial) &&

@@ -107,11 +107,14 @@ bool hold_out(const struct search *search, const struct member *member, const st
 }
 
 struct gp_moments *held_out_cavities(const struct held_out *held_out) {
+    static const double NO_IDEA = 1e6; /* times the noise, where no row can be left out */
     const struct gp_prediction *answer = &held_out->answer;
     struct gp_moments *cavities = calloc(held_out->seen.n, sizeof *cavities);
     double noise = answer->noise ? 0 : member_noise(&held_out->member);
     for (size_t i = 0; cavities && i < held_out->seen.n; i++)
-        cavities[i] = (struct gp_moments){answer->mean[i], fmax(answer->variance[i] - noise, 0)};
+        cavities[i] = answer->mean
+                          ? (struct gp_moments){answer->mean[i], fmax(answer->variance[i] - noise, 0)}
+                          : (struct gp_moments){held_out->seen.y[i], NO_IDEA * noise};
     return cavities;
 }
 
