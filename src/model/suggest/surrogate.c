@@ -23,7 +23,7 @@ enum {
     MEMBER_ROWS = 1280 /* of all members together, roughly */
 };
 
-static const double SCREENING_TOLERANCE = 0.2, TOLERANCE = 0.05; /* nats */
+static const double SCREENING_TOLERANCE = 0.4, TOLERANCE = 0.15; /* nats */
 static const double UNTRIED_LABEL = -0.5;
 static const double LEAST_NOISE = 1e-10, LEAST_WEIGHT = 0.03;
 /* The noise of a believed row, as shares of the trials' noise and of the kernel's variance. */
@@ -224,6 +224,8 @@ static void add_members(struct lesson *lesson) {
     double weights[SURROGATE_KERNELS], best = -INFINITY, total = 0;
     for (size_t k = 0; k < SURROGATE_KERNELS; k++) {
         bool suits = (KERNELS[k] == GP_MATERN12) == (surrogate->role == SURROGATE_LABEL);
+        /* Results that prefer rbf to Matern 5/2 have no use for a rougher kernel. */
+        suits &= KERNELS[k] != GP_MATERN32 || weights[1] <= weights[0];
         weights[k] = dev_ok(&lesson->call->run) && suits ? learn_kernel(lesson, &data, k) : -INFINITY;
         best = fmax(best, weights[k]);
     }
