@@ -140,14 +140,13 @@ def report(rows: Iterator[tuple[str, list[list[dict[str, float]]]]], peers: list
     ratios: dict[tuple[str, str], list[float]] = {}
     for name, methods in rows:
         medians = [
-            {key: statistics.median(run[key] for run in runs) for key in runs[0]} if runs else None
+            {key: statistics.median(run[key] for run in runs) for key in runs[0]} if runs else {}
             for runs in methods
         ]
         cells = [f"{m['regret']:.2g} in {1e3 * m['seconds']:.1f} ms" if m else "" for m in medians]
         print(f"| {name} | {PROBLEMS[name].trials} |", " | ".join(cells), "|", flush=True)
         for peer, theirs in zip(peers, medians[1:], strict=True):
-            for key in theirs if theirs and medians[0] else ():
-                assert theirs and medians[0]
+            for key in theirs:
                 ratios.setdefault((peer, key), []).append(medians[0][key] / theirs[key])
     for (peer, key), values in ratios.items():
         finite = [value for value in values if 0 < value < math.inf]
@@ -164,6 +163,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--workers", type=int, default=1, help="for the peers; 0 uses the cache as it is")
     options = parser.parse_args()
+    warnings.simplefilter("ignore")  # Some trials stop the support vector solver early.
     names = list(PROBLEMS) if options.problems == ["all"] else options.problems
     seeds = range(options.seeds)
     options.cache.mkdir(parents=True, exist_ok=True)
