@@ -7,9 +7,9 @@
 #include <math.h>
 
 static const struct component COMPONENTS[] = {
-    {.weight = 0.3, .transform = {TRANSFORM_NONE}, .centre = 0.7, .deviation = 0.4},
-    {.weight = 0.2, .transform = {TRANSFORM_LOG}, .centre = -0.2, .deviation = 0.9},
-    {.weight = 0.1, .transform = {TRANSFORM_LOGIT}, .centre = 1.1, .deviation = 1.3},
+    {.weight = 0.3, .transform = {.type = TRANSFORM_NONE}, .centre = 0.7, .deviation = 0.4},
+    {.weight = 0.2, .transform = {.type = TRANSFORM_LOG}, .centre = -0.2, .deviation = 0.9},
+    {.weight = 0.1, .transform = {.type = TRANSFORM_LOGIT}, .centre = 1.1, .deviation = 1.3},
     {.weight = 0.4, .transform = {TRANSFORM_BOX_COX, 0.3}, .centre = 1.5, .deviation = 0.6},
 };
 
@@ -82,7 +82,7 @@ START_TEST(far_and_certain_components_have_quantiles) {
     const struct component apart[] = {
         {.weight = 0.5, .centre = -1e30, .deviation = 1},
         {.weight = 0.3, .centre = 2},
-        {.weight = 0.2, .transform = {TRANSFORM_LOG}, .centre = 200, .deviation = 1}};
+        {.weight = 0.2, .transform = {.type = TRANSFORM_LOG}, .centre = 200, .deviation = 1}};
     struct distribution all = {COUNT_OF(apart), apart};
     assert_close(distribution_quantile(all, normal_quantile(0.25)), -1e30, 1e-12);
     assert_close(distribution_quantile(all, normal_quantile(0.6)), 2, 1e-12);

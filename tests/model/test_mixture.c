@@ -130,7 +130,7 @@ START_TEST(leave_one_out_is_the_mixtures) {
     reply_clear(&loo);
 }
 
-static const char *const MODELS[] = {MIXTURE, "'transform':{'type':'box_cox','power':0.4}," SMALL, PLAIN};
+static const char *const MODELS[] = {(MIXTURE), ("'transform':{'type':'box_cox','power':0.4}," SMALL), PLAIN};
 
 START_TEST(gradients_match_finite_differences) {
     const double step = 1e-5;

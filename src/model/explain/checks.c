@@ -82,7 +82,7 @@ static bool begin_held(const struct checking *c, const size_t *rows, size_t coun
     *out = (struct held_out){.rows = duplicate(rows, count * sizeof *rows),
                              .mean = one_output(c, means, count),
                              .covered = calloc(count, sizeof(bool))};
-    return dev_ok(&c->call->run) && ((out->rows && out->covered) || fail_memory(&c->call->run.error));
+    return out->mean && ((out->rows && out->covered) || fail_memory(&c->call->run.error));
 }
 
 static bool is_scored(const struct checking *c, const struct held_out *held, size_t i) {
