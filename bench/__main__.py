@@ -11,12 +11,12 @@ from pathlib import Path
 
 from bench import report
 from bench.client import DaemonError
-from bench.groups import accuracy, features, formats, load, main, memory, real, store
+from bench.groups import accuracy, automatic, features, formats, load, main, memory, real, store
 from bench.harness import Harness, Options
 
 GROUPS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (main, formats, features, load, memory, accuracy, real, store)
+    for module in (main, automatic, formats, features, load, memory, accuracy, real, store)
 }
 
 
