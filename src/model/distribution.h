@@ -17,8 +17,8 @@ struct component {
     struct transform transform;
     double centre, deviation;           /* of z */
     enum gp_likelihood_type likelihood; /* GP_GAUSSIAN adds nothing: normal noise is in `deviation` */
-    double noise, shape;
     bool is_rate; /* of a count, whose moments take the deviation to be MOST_RATE_DEVIATION at most */
+    double noise, shape;
 };
 
 static inline struct gp_outcome component_outcome(const struct component *c) {

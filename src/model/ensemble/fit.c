@@ -115,10 +115,14 @@ static bool fill_unit(struct fitting *f, size_t i) {
     struct search_set *set = &f->sets[i];
     struct unit *unit = &f->ensemble->units[f->units[i]];
     mixture_normalise(&set->mixture);
-    return (set->mixture.count > 0 || !f->plain[i].values ||
-            mixture_add(&set->mixture, &f->plain[i], &call->run.error)) &&
-           unit_fill(unit, &set->mixture, &f->plain[i], set->summary, &call->run.error) &&
-           members_ready(call, f->ensemble, f->search.columns, unit, NULL);
+    bool ok = (set->mixture.count > 0 || !f->plain[i].values ||
+               mixture_add(&set->mixture, &f->plain[i], &call->run.error)) &&
+              unit_fill(unit, &set->mixture, &f->plain[i], set->summary, &call->run.error);
+    if (ok && unit->mixture.count == 1) {
+        unit->gps[0] = set->gp;
+        set->gp = NULL;
+    }
+    return ok && members_ready(call, f->ensemble, f->search.columns, unit, NULL);
 }
 
 static bool report_unfitted(struct fitting *f) {
@@ -153,8 +157,22 @@ static bool has_warning(const struct warnings *warnings, const char *code) {
     return found;
 }
 
+/* The plain model's default bounds say nothing of a mixture's answers. */
+static void drop_plain_warnings(struct ensemble *ensemble) {
+    struct warnings *warnings = &ensemble->warnings;
+    const struct gp_parameter *noise = &ensemble->spec.gp.noise;
+    bool drops = !model_spec_names_kernel(&ensemble->spec) && noise->min == 0 && noise->max == 0;
+    size_t kept = 0;
+    for (size_t w = 0; w < warnings->count; w++) {
+        if (!drops || strcmp(warnings->items[w].code, "parameter_at_bound") != 0)
+            warnings->items[kept++] = warnings->items[w];
+    }
+    warnings->count = kept;
+}
+
 /* What each unit's rows and the likelihood of its heaviest member have to say, each kind of thing once. */
 static void report_members(struct ensemble *ensemble) {
+    drop_plain_warnings(ensemble);
     for (size_t u = 0; u < unit_count(ensemble); u++) {
         if (!has_warning(&ensemble->warnings, "repeated_rows"))
             gp_copies_warn(&ensemble->units[u].copies,
@@ -182,6 +200,7 @@ bool ensemble_fit_groups(struct gp_call *call, struct ensemble *ensemble, const 
               (f.search.count == 0 || (learn_plain(&f) && find_members(&f)));
     for (size_t i = 0; i < f.search.count; i++) {
         ok = ok && fill_unit(&f, i);
+        gp_model_free(f.sets[i].gp);
         mixture_clear(&f.sets[i].mixture);
         free(f.plain[i].values);
     }

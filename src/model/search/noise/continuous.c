@@ -104,16 +104,31 @@ static bool adopt(struct attempt *attempt, double log_density, double gain) {
         uneven && gain > MISLEADING_GAIN * (double)set->data.n && set->data.n <= MOST_SEARCHED_ROWS &&
         trial->leader.member.form->transform == TRANSFORM_NONE && clock_seconds() < trial->search->deadline;
     struct mixture mixture = {0};
-    bool ok = (!attempt->converted.answer.mean ||
-               tune_on(attempt, &attempt->converted, &attempt->conversion, attempt->site_noise)) &&
-              (!misled || search_with_noise(attempt, log_density, &mixture)) &&
-              (mixture.count || convert_all(attempt, &set->mixture, &mixture));
+    bool ok = true;
+    if (attempt->converted.gp) { /* It is dear to make, so it serves alone and as it is. */
+        ok = mixture_add(&mixture, &attempt->converted.member, &trial_run(trial)->error);
+        set->gp = attempt->converted.gp;
+        attempt->converted.gp = NULL;
+    } else {
+        ok = (!attempt->converted.answer.mean ||
+              tune_on(attempt, &attempt->converted, &attempt->conversion, attempt->site_noise)) &&
+             (!misled || search_with_noise(attempt, log_density, &mixture)) &&
+             (mixture.count || convert_all(attempt, &set->mixture, &mixture));
+    }
     if (ok) {
         replace_members(set, &mixture);
         add_to_summary(set, uneven ? "the noise varies from place to place" : "the noise has heavy tails");
     }
     mixture_clear(&mixture);
     return ok;
+}
+
+double least_gain(const struct noise_trial *trial, double usual) {
+    static const double IN_A_WALK = 20, COSTLY_A_ROW = 0.03;
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    for (size_t l = gp_kernel_leaves(&trial->leader.member.form->gp.kernel, leaves); l-- > 0;)
+        usual = leaves[l]->type == GP_RANDOM_WALK ? IN_A_WALK : usual;
+    return is_costly(trial->search, &trial->set->data) ? COSTLY_A_ROW * (double)trial->set->data.n : usual;
 }
 
 bool try_likelihood(struct noise_trial *trial, enum gp_likelihood_type likelihood) {
@@ -126,8 +141,8 @@ bool try_likelihood(struct noise_trial *trial, enum gp_likelihood_type likelihoo
               hold_out_converted(&attempt, &trial->leader.member, &attempt.converted);
     struct scores scores = held_out_scores(&attempt.converted, data, false);
     double gain = scores.log_density - held_out_scores(&trial->leader, data, false).log_density;
-    if (ok &&
-        (trial_must_use(trial, likelihood) || (gain > LEAST_GAIN && is_no_worse_in_the_mean(trial, scores))))
+    if (ok && (trial_must_use(trial, likelihood) ||
+               (gain > least_gain(trial, LEAST_GAIN) && is_no_worse_in_the_mean(trial, scores))))
         ok = adopt(&attempt, scores.log_density, gain);
     held_out_clear(&attempt.converted);
     free(attempt.site_noise);

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "gp/inference/sites.h"
+#include "model/opinion.h"
 #include "model/search/learn_member.h"
 #include "model/search/noise/convert.h"
 #include "table/text/words.h"
@@ -25,21 +26,31 @@ struct course {
     struct conversion conversion;
 };
 
-/* A count scatters at least as much as a Poisson one. Large counts that scatter more are served as well, and
- * far sooner, by their logarithms. */
+static double common_divisor(double a, double b) {
+    while (b > 0) {
+        double rest = fmod(a, b);
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Counts are not all multiples of 5 or 10, and they scatter at least as much as Poisson ones. Large counts
+ * that scatter more are served as well, and far sooner, by their logarithms. */
 bool may_be_counts(const struct noise_trial *trial) {
     static const double LEAST_SCATTER = 0.5, POISSON_SCATTER = 2.5, SMALL = 5, LARGE = 500;
     const struct held_out *leader = &trial->leader;
     const struct gp_data *data = &trial->set->data;
-    double least = INFINITY, total = 0, squares = 0;
+    double least = INFINITY, total = 0, squares = 0, divisor = 0;
     for (size_t i = 0; leader->answer.mean && i < data->n; i++) {
         double miss =
             data->y[i] - transform_inverse(member_transform(&leader->member), leader->answer.mean[i]);
         least = fmin(least, data->y[i]);
+        divisor = divisor == 1 ? 1 : common_divisor(divisor, data->y[i]);
         total += data->y[i];
         squares += miss * miss;
     }
-    return leader->answer.mean && squares >= LEAST_SCATTER * total &&
+    return leader->answer.mean && divisor <= 1 && squares >= LEAST_SCATTER * total &&
            (least <= SMALL || (squares < POISSON_SCATTER * total && total < LARGE * (double)data->n));
 }
 
@@ -202,6 +213,27 @@ static double score_to_beat(const struct noise_trial *trial) {
            (goes_negative ? HEAD_START + HEAD_START_A_ROW * (double)data->n : -HEAD_START);
 }
 
+static double squared_error(const struct held_out *held_out, const struct gp_data *data) {
+    double sum = 0;
+    for (size_t i = 0; i < data->n; i++) {
+        struct latent latent = latent_held_out(&held_out->member, &held_out->answer, data, i);
+        struct opinion opinion = opinion_of(&held_out->member, latent, true);
+        sum += pow(data->y[i] - component_moments(&opinion.observed).mean, 2);
+    }
+    return sum;
+}
+
+/* Many zeros favour counts in probability, even where the link ill suits the rest, as for scores with a
+ * ceiling.
+ */
+static bool errs_no_more(const struct noise_trial *trial, const struct held_out *counts) {
+    static const double MOST_RATIO = 1.1, CHANCE = 2; /* the second over the root of the rows */
+    const struct gp_data *data = &trial->set->data;
+    return !trial->leader.answer.mean ||
+           squared_error(counts, data) <=
+               (MOST_RATIO + CHANCE / sqrt((double)data->n)) * squared_error(&trial->leader, data) + 1;
+}
+
 /* The pilot stays unless the search on the sites did about as well on the true likelihood. */
 static bool finish(struct course *course) {
     static const double TIE = 2;
@@ -217,7 +249,8 @@ static bool finish(struct course *course) {
                                                  .values = {member_shape(&course->pilot.member)}};
         lower_dispersion(course, &course->pilot);
     }
-    if (ok && !(fmax(found, pilot) < score_to_beat(course->trial)))
+    if (ok && !(fmax(found, pilot) < score_to_beat(course->trial)) &&
+        errs_no_more(course->trial, found < pilot - TIE ? &course->pilot : &leader))
         ok = adopt(course, found < pilot - TIE ? 1 : 0);
     held_out_clear(&leader);
     return ok;
@@ -234,7 +267,8 @@ static bool start(struct course *course, enum gp_support support) {
         (struct conversion){.likelihood = likelihood, .values = {member_shape(&course->pilot.member)}};
     double range[2];
     gp_column_range(course->trial->set->data.y, course->trial->set->data.n, 1, range);
-    return range[0] == range[1] || clock_seconds() > search->deadline || make_sites(course);
+    return range[0] == range[1] || clock_seconds() > search->deadline ||
+           is_costly(search, &course->trial->set->data) || make_sites(course);
 }
 
 bool search_discrete(struct noise_trial **trials, size_t count, enum gp_support support) {

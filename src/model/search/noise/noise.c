@@ -18,9 +18,6 @@ enum { FEWEST_ROWS = 8, SLAB_DOUBLES = 1 << 21 };
 
 /* The gains, in nats, from which a likelihood is worth a fit. */
 static const double WORTH_HEAVY = 6, WORTH_UNEVEN = 3;
-/* The errors of a series that wanders are as much its own shocks as noise, and only noise is modelled here.
- */
-static const double WORTH_IN_A_WALK = 20;
 
 struct slab {
     const struct search *search;
@@ -90,16 +87,9 @@ static bool is_mostly_tied(const struct gp_data *data) {
     return 2 * ties > (double)data->n;
 }
 
-static double worthwhile_gain(const struct noise_trial *trial, double usual) {
-    const struct gp_kernel *leaves[GP_MAX_LEAVES];
-    for (size_t l = gp_kernel_leaves(&trial->leader.member.form->gp.kernel, leaves); l-- > 0;)
-        usual = leaves[l]->type == GP_RANDOM_WALK ? WORTH_IN_A_WALK : usual;
-    return usual;
-}
-
 static bool has_heavy_tails(const struct noise_trial *trial) {
     const struct diagnosis *diagnosis = &trial->diagnosis;
-    return diagnosis->heavy_gain > fmax(diagnosis->uneven_gain, worthwhile_gain(trial, WORTH_HEAVY)) &&
+    return diagnosis->heavy_gain > fmax(diagnosis->uneven_gain, least_gain(trial, WORTH_HEAVY)) &&
            !is_mostly_tied(&trial->set->data);
 }
 
@@ -181,7 +171,7 @@ static bool try_continuous(struct noise_trial *trial) {
         (!has_features(trial, &features) || (!features && !try_likelihood(trial, GP_STUDENT_T))))
         return false;
     return features || !is_gaussian(trial) ||
-           !(trial->diagnosis.uneven_gain > worthwhile_gain(trial, WORTH_UNEVEN)) ||
+           !(trial->diagnosis.uneven_gain > least_gain(trial, WORTH_UNEVEN)) ||
            try_likelihood(trial, GP_HETEROSCEDASTIC);
 }
 

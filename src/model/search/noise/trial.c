@@ -9,6 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool is_costly(const struct search *search, const struct gp_data *data) {
+    enum { COSTLY_ROWS = 2048 };
+    bool is_series = data->d == 1;
+    for (size_t j = 0; search->columns->dates && j < data->d; j++)
+        is_series |= search->columns->dates[j];
+    return data->n > COSTLY_ROWS && !is_series;
+}
+
 bool forgive(struct dev_run *run) {
     if (run->error.kind == ERROR_UNCOMPUTABLE || run->error.kind == ERROR_TOO_LARGE)
         run->error = (struct error){0};
@@ -16,6 +24,7 @@ bool forgive(struct dev_run *run) {
 }
 
 void held_out_clear(struct held_out *held_out) {
+    gp_model_free(held_out->gp);
     free(held_out->member.values);
     gp_data_clear(&held_out->seen);
     gp_prediction_clear(&held_out->answer);
@@ -79,7 +88,10 @@ static bool answer(const struct search *search, struct inquiry *inquiries, struc
                 : NULL;
         if (gp)
             inquire_of_gp(call, search->columns, NULL, gp, inquiry);
-        gp_model_free(gp);
+        if (gp && gp->spec.likelihood != GP_GAUSSIAN && is_costly(search, inquiry->data))
+            outs[i]->gp = gp;
+        else
+            gp_model_free(gp);
         if (!dev_ok(&call->run))
             gp_prediction_clear(&inquiry->answer);
         outs[i]->answer = inquiry->answer;

@@ -10,6 +10,7 @@ struct held_out {
     struct member member;        /* with values of its own */
     struct gp_data seen;         /* the rows as its GP sees them */
     struct gp_prediction answer; /* as from inquire_of_gp(); no `mean` when there is none */
+    struct gp_model *gp;         /* the member's, kept only if it is costly and not Gaussian */
 };
 
 /* Of the standardised errors of a Gaussian member. Gains are in nats, over one normal distribution. */
@@ -34,6 +35,9 @@ static inline struct dev_run *trial_run(const struct noise_trial *trial) {
 static inline bool trial_must_use(const struct noise_trial *trial, enum gp_likelihood_type likelihood) {
     return trial->search->spec->likelihood_given && trial->search->spec->gp.likelihood == likelihood;
 }
+
+/* Whether a fit of the set is so dear that the stage makes few: a table of many rows. */
+bool is_costly(const struct search *search, const struct gp_data *data);
 
 /* Whether a failure is only of this candidate, which is then forgotten. */
 bool forgive(struct dev_run *run);
