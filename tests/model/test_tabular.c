@@ -88,6 +88,10 @@ static double rainfall(double *x, struct random *random) {
     return pow(fmax(3 * x[0] + 2 * x[1] - 2 + 0.3 * random_normal(random), 0), 3);
 }
 
+static double separate_waves(double *x, struct random *random) {
+    return sin(7 * x[0]) + cos(8 * x[1]) + sin(6 * x[2] + 1) + cos(7 * x[3]) + 0.15 * random_normal(random);
+}
+
 static const struct {
     double (*y)(double *x, struct random *random);
     size_t n, d;
@@ -100,6 +104,7 @@ static const struct {
     {skewed_input, 60, 2, "1 input is read on a log scale", 0.6, false},
     {steps, 400, 4, "kinks and steps", 0.7, false}, /* screened on a subset */
     {steps, 600, 4, "a rough one", 0.7, false},     /* and too large for a batch */
+    {separate_waves, 80, 4, "one for each input", 0.6, false},
     {simulator, 60, 4, "very smooth", 0.4, false},
     {ridge, 50, 2, "at an angle", 0.5, false},
     {rainfall, 100, 4, "to the power", 1.02, true},

@@ -77,9 +77,10 @@ static void recognise_map(struct contest *contest, const double *ranges) {
     contest->on_sphere = columns->geographic && ranges[2 * columns->latitude] >= -90 &&
                          ranges[2 * columns->latitude + 1] <= 90 &&
                          !(logs && (logs[columns->longitude] || logs[columns->latitude]));
-    contest->is_map = d >= 2 && d <= GP_MAX_ROTATED_INPUTS;
+    contest->all_numbers = true;
     for (size_t j = 0; j < d; j++)
-        contest->is_map &= !is_category(contest, j) && ranges[2 * j] < ranges[2 * j + 1];
+        contest->all_numbers &= !is_category(contest, j) && ranges[2 * j] < ranges[2 * j + 1];
+    contest->is_map = contest->all_numbers && d >= 2 && d <= GP_MAX_ROTATED_INPUTS;
 }
 
 /* An edge lies halfway between an end and the nearest other value. */
@@ -178,7 +179,7 @@ void contest_close(struct contest *contest) {
 
 bool design_has_same_gp(const struct design *a, const struct design *b) {
     return a->type == b->type && a->distance == b->distance && a->terms == b->terms &&
-           a->plus_manhattan == b->plus_manhattan;
+           a->additive == b->additive && a->plus_manhattan == b->plus_manhattan;
 }
 
 const struct candidate *contest_find(const struct contest *contest, struct design design) {
@@ -235,8 +236,20 @@ static bool make_term(const struct contest *contest, const struct design *design
     return true;
 }
 
+static bool make_additive(size_t d, enum gp_kernel_type type, struct gp_kernel *kernel) {
+    bool ok = give_terms(kernel, GP_SUM, d);
+    for (size_t j = 0; ok && j < d; j++) {
+        kernel->terms[j] =
+            (struct gp_kernel){.type = type, .input_count = 1, .inputs = duplicate(&j, sizeof j)};
+        ok = kernel->terms[j].inputs != NULL;
+    }
+    return ok;
+}
+
 static bool make_kernel(const struct contest *contest, const struct design *design,
                         struct gp_kernel *kernel) {
+    if (design->additive)
+        return make_additive(contest->set->data.d, design->type, kernel);
     if (design->terms == 1 && !design->plus_manhattan)
         return make_term(contest, design, kernel);
     bool ok = give_terms(kernel, GP_SUM, design->terms + design->plus_manhattan);

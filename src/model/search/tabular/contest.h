@@ -11,6 +11,7 @@ struct design {
     enum distance distance;
     size_t terms; /* such kernels in a sum, each with its own length scales */
 
+    bool additive;       /* in place of those, a sum of such kernels that read one input each */
     bool plus_manhattan; /* the sum has a Manhattan kernel too, as its last term */
     struct transform transform;
     bool log_inputs; /* those that the contest names */
@@ -53,6 +54,7 @@ struct contest {
     struct search_set *set;
 
     bool *log_inputs; /* that the request names, or else those that are skewed; NULL is none */
+    bool all_numbers; /* every input is a number that varies */
     bool is_map;      /* two or three inputs, all of them numbers */
     bool on_sphere;   /* two of the inputs are a longitude and a latitude */
 

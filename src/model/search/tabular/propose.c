@@ -18,7 +18,7 @@ enum {
 static const double LEAST_RATIO = 1.5;
 /* The share of y's variance that is left unexplained. */
 static const double LITTLE_NOISE = 0.06;
-static const double ROTATION_LEAD = 1.5; /* standard errors */
+static const double ROTATION_LEAD = 1.5, ADDITIVE_LEAD = 1.5; /* standard errors */
 
 #define FOURTH_ROOT 0.25
 static const struct transform TRANSFORMS[] = {
@@ -139,7 +139,20 @@ static void propose_smoothness(struct contest *contest, const struct candidate *
         enter_with(contest, best->design, GP_MATERN12, best->design.distance);
 }
 
+/* The Manhattan kernel is nearly additive. Where it leads clearly, that may be why, and not its roughness. */
+static void propose_additive(struct contest *contest, const struct candidate *smooth) {
+    const struct candidate *best = best_of(contest, true);
+    if (!contest->all_numbers || contest->set->data.d > GP_MAX_LEAVES || best == smooth ||
+        candidate_lead(best, smooth) < ADDITIVE_LEAD)
+        return;
+    struct design design = smooth->design;
+    design.additive = true;
+    enter_with(contest, design, GP_MATERN52, DISTANCE_EUCLIDEAN);
+}
+
 static void propose_extremes(struct contest *contest, struct design best) {
+    if (best.additive)
+        return;
     if (best.type == GP_MATERN52) {
         enter_with(contest, best, GP_RBF, best.distance);
     } else if (contest->is_map && contest->set->data.n >= TWO_SCALE_ROWS) {
@@ -168,9 +181,10 @@ void contest_propose(struct contest *contest, size_t round) {
         propose_transforms(contest);
     else if (best && round == 1)
         propose_distances(contest, without_needless_transform(best));
-    else if (best && round == 2)
+    else if (best && round == 2) {
+        propose_additive(contest, best);
         propose_smoothness(contest, best);
-    else if (best)
+    } else if (best)
         propose_extremes(contest, best->design);
 }
 
@@ -193,7 +207,8 @@ static struct candidate *smooth_fellow(const struct candidate *rough) {
         design.type = GP_MATERN12;
         design.distance = DISTANCE_MANHATTAN;
         if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_EUCLIDEAN &&
-            contest_find(contest, design) == rough && (!best || c->score > best->score))
+            !c->design.additive && contest_find(contest, design) == rough &&
+            (!best || c->score > best->score))
             best = c;
     }
     return best;

@@ -21,12 +21,12 @@ __attribute__((format(printf, 2, 3))) static void add(char *summary, const char 
     va_end(arguments);
 }
 
-/* Whether the candidate is well ahead of every one with another type of kernel. */
+/* Whether the candidate is well ahead of every one with another type of kernel on all the inputs together. */
 static bool type_is_clear(const struct candidate *candidate) {
     const struct contest *contest = candidate->contest;
     for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
-        if (c->design.type != candidate->design.type && c->log_densities && candidate->log_densities &&
-            isfinite(c->score) && candidate_lead(candidate, c) < CLEAR_LEAD)
+        if (c->design.type != candidate->design.type && !c->design.additive && c->log_densities &&
+            candidate->log_densities && isfinite(c->score) && candidate_lead(candidate, c) < CLEAR_LEAD)
             return false;
     }
     return true;
@@ -47,6 +47,8 @@ static void add_shape(char *summary, const struct candidate *candidate) {
     if (categories == d)
         add(summary, "An average for each %s, drawn towards the others",
             d == 1 ? "category" : "combination of categories");
+    else if (design->additive)
+        add(summary, "A sum of %zu smooth effects, one for each input", d);
     else if (design->plus_manhattan)
         add(summary, "A function of %zu inputs, with a smooth part and a rough one", d);
     else if (design->distance == DISTANCE_MANHATTAN && clear)
