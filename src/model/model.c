@@ -4,6 +4,7 @@
 #include "model/ensemble/kind.h"
 #include "model/outputs.h"
 #include "model/single.h"
+#include "table/levels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,13 +116,10 @@ struct model *model_append(struct gp_call *call, struct model *old, const struct
 }
 
 bool model_find_group(const struct model *model, const char *label, size_t *group, struct error *err) {
-    const struct levels *groups = &model->columns.groups;
-    for (*group = 0; *group < groups->count; ++*group) {
-        if (strcasecmp(groups->labels[*group], label) == 0)
-            return true;
-    }
+    if (find_group(&model->columns, label, group, &(struct error){0}))
+        return true;
     return fail(err, ERROR_NOT_FOUND, "unknown_group", "group", "the model has no group \"%.60s\"%s", label,
-                groups->count ? "" : ", since it was fitted without groups");
+                model->columns.groups.count ? "" : ", since it was fitted without groups");
 }
 
 struct model *model_group(struct gp_call *call, struct model *model, size_t group) {

@@ -30,8 +30,9 @@ void model_rows_clear(struct model_rows *rows) {
 
 size_t model_rows_bytes(const struct model_rows *rows) {
     const struct gp_data *data = &rows->data;
-    return data->n * ((data->d + data->p + (data->noise != NULL)) * sizeof(double) +
-                      (data->rows ? sizeof *data->rows : 0) + (rows->groups ? sizeof *rows->groups : 0));
+    size_t numbers = data->d + data->p + (data->noise != NULL) + (data->exposure != NULL);
+    return data->n * (numbers * sizeof(double) + (data->rows ? sizeof *data->rows : 0) +
+                      (rows->groups ? sizeof *rows->groups : 0));
 }
 
 bool partition_make(struct partition *partition, const uint32_t *groups, size_t n, size_t group_count,

@@ -119,6 +119,24 @@ START_TEST(an_append_changes_its_own_groups_and_may_add_one) {
         reply_clear(spent[i]);
 }
 
+START_TEST(a_group_is_looked_up_as_in_a_prediction) {
+    expect_status(
+        daemon_post(
+            daemon_shared(), "/fit",
+            "{'model':'g','kernel':'matern32','x':[[0,0],[1,0],[0,1],[0,0],[1,0],[0,1],[1,1],[0,0],[1,0]],"
+            "'y':[1,2,4,1,2,4,3,5,6],'group':['a','a','a','A','A','A','A','7','7']}"),
+        200);
+    static const struct {
+        const char *path;
+        double rows;
+    } CASES[] = {{"/models/g?group=a", 3}, {"/models/g?group=A", 4}, {"/models/g?group=007", 2}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct reply one = daemon_get(daemon_shared(), CASES[i].path);
+        ck_assert_double_eq(reply_number(&one, "n"), CASES[i].rows);
+        reply_clear(&one);
+    }
+}
+
 START_TEST(a_group_that_cannot_be_fitted_fails_no_other) {
     struct reply fit = daemon_post(daemon_shared(), "/fit",
                                    "{'model':'g','kernel':'matern32','noise_variance':0,'x':[1,2,3,1,1],'y':["
@@ -200,6 +218,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, each_group_answers_as_a_fit_of_its_own, 0, COUNT_OF(KERNELS));
     tcase_add_test(tests, a_groups_description_gives_its_model);
     tcase_add_loop_test(tests, an_append_changes_its_own_groups_and_may_add_one, 0, 2);
+    tcase_add_test(tests, a_group_is_looked_up_as_in_a_prediction);
     tcase_add_test(tests, a_group_that_cannot_be_fitted_fails_no_other);
     tcase_add_test(tests, series_that_start_apart_are_stored_after_a_refit);
     tcase_add_test(tests, a_horizon_covers_every_group_at_its_own_spacing);
