@@ -1,6 +1,7 @@
 #include "gp/copies.h"
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "base/util.h"
 
 #include <math.h>
@@ -62,11 +63,6 @@ struct survey {
     double *sorted;            /* one output of the distinct rows */
 };
 
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The chance that two replicates round to one value of output k: the step over sqrt(2 pi) times the deviation
  * of their difference. Leaves that output in `sorted`. */
 static double chance_of_tie(const struct survey *survey, size_t k) {
@@ -80,7 +76,7 @@ static double chance_of_tie(const struct survey *survey, size_t k) {
             squares += gap * gap;
         }
     }
-    qsort(survey->sorted, distinct, sizeof(double), compare_doubles);
+    sort_doubles(survey->sorted, distinct);
     for (size_t i = 1; i < distinct; i++)
         step = survey->sorted[i] > survey->sorted[i - 1]
                    ? fmin(step, survey->sorted[i] - survey->sorted[i - 1])

@@ -1,16 +1,14 @@
 #include "gp/factored.h"
 
 #include "base/util.h"
+#include "gp/batch/program.h"
 #include "gp/batch/sets.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-extern const char embedded_kernels_gp_batch_lanes_cl[], embedded_kernels_gp_kernel_covariance_cl[],
-    embedded_kernels_gp_batch_factor_cl[], embedded_kernels_gp_batch_fill_cl[],
-    embedded_kernels_gp_factored_factored_cl[];
+extern const char embedded_kernels_gp_factored_factored_cl[];
 
-enum { GPU_GROUP = 256, GROUPS_IN_UNIT = 4, MOST_POINTS = 1024 /* in a launch */ };
+enum { GROUPS_IN_UNIT = 4, MOST_POINTS = 1024 /* in a launch */ };
 
 /* Against the device's rate for large matrix products. */
 static const double CPU_SLOWNESS = 2, GPU_SLOWNESS = 16;
@@ -38,32 +36,13 @@ struct gp_factored {
     struct dev_buffer *device_members, *device_parameters, *matrices;
 };
 
-static size_t group_size(const struct dev_device *device) {
-    return dev_describe(device)->path == DEV_PATH_CPU ? 1 : GPU_GROUP;
-}
-
 static double slowness(const struct dev_run *run) {
-    return group_size(run->device) == 1 ? CPU_SLOWNESS : GPU_SLOWNESS;
-}
-
-static struct dev_program *build(struct dev_device *device, const struct gp_kernel *kernel,
-                                 struct error *err) {
-    char *generated = gp_covariance_general_source(kernel, err), options[32];
-    const char *sources[] = {embedded_kernels_gp_batch_lanes_cl,
-                             embedded_kernels_gp_kernel_covariance_cl,
-                             generated,
-                             embedded_kernels_gp_batch_factor_cl,
-                             embedded_kernels_gp_batch_fill_cl,
-                             embedded_kernels_gp_factored_factored_cl,
-                             NULL};
-    snprintf(options, sizeof options, "-DGROUP=%zu", group_size(device));
-    struct dev_program *program = generated ? dev_program_get(device, sources, options, err) : NULL;
-    free(generated);
-    return program;
+    return dev_describe(run->device)->path == DEV_PATH_CPU ? CPU_SLOWNESS : GPU_SLOWNESS;
 }
 
 bool gp_factored_prepare(struct dev_device *device, const struct gp_kernel *kernel, struct error *err) {
-    struct dev_program *program = build(device, kernel, err);
+    struct dev_program *program =
+        batch_program(device, kernel, embedded_kernels_gp_factored_factored_cl, err);
     dev_program_release(program);
     return program != NULL;
 }
@@ -149,7 +128,8 @@ static bool set_up(struct gp_factored *factored, struct dev_run *run) {
         factored->data[k] = factored->members[k].data;
         factored->size = max_size(factored->size, round_up(factored->data[k].n + 1, BATCH_TILE));
     }
-    if (!(factored->program = build(run->device, &shape->kernel, &run->error)) ||
+    if (!(factored->program = batch_program(run->device, &shape->kernel,
+                                            embedded_kernels_gp_factored_factored_cl, &run->error)) ||
         !batch_sets_open(&factored->sets, run, shape, factored->data, count))
         return false;
     factored->stride = round_up(gp_covariance_packed_count(&factored->sets.covariance) + 1, BATCH_TILE);
@@ -213,8 +193,8 @@ static void launch(const struct gp_factored *factored, struct dev_run *run, stru
                    const double *tiles, double *results) {
     size_t padded = round_up(stretch.count, BATCH_TILE), all = factored->count * padded;
     size_t groups = min_size(all / BATCH_TILE, GROUPS_IN_UNIT * dev_describe(run->device)->units);
-    size_t room =
-        stretch.slopes * max_size(group_size(run->device), BATCH_TILE) + 2 * factored->size * BATCH_TILE;
+    size_t room = stretch.slopes * max_size(batch_group_size(dev_describe(run->device)), BATCH_TILE) +
+                  2 * factored->size * BATCH_TILE;
     size_t bytes = all * (SLOPES + stretch.slopes) * sizeof(double);
     struct dev_buffer *points = dev_upload(run, tiles, padded * factored->d * sizeof(double)),
                       *workspaces = dev_alloc(run, groups * room * sizeof(double)),

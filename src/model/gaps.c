@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "gp/likelihood/special.h"
 #include "gp/small.h"
 #include "model/margin.h"
 
@@ -45,7 +46,7 @@ static double value_of(const struct margin *margin, double score) {
     if (margin->count == 0)
         return margin->sorted ? 0 : MISSING_LEVEL;
     double last = (double)(margin->count - 1);
-    double place = fmin(fmax(erfc(-score / M_SQRT2) / 2 * (last + 2) - 1, 0), last);
+    double place = fmin(fmax(normal_above(-score) * (last + 2) - 1, 0), last);
     double below = margin->sorted[(size_t)place], above = margin->sorted[(size_t)ceil(place)];
     return below + (place - floor(place)) * (above - below);
 }

@@ -1,14 +1,10 @@
 #include "model/margin.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 /* Takes one value from each of MARGIN_VALUES stretches of the rows, at a place that moves by the golden
  * ratio, so that it cannot beat against a grid or a season. */
@@ -27,7 +23,7 @@ struct margin margin_measure(const struct gp_data *data, size_t input, double *r
                    (size_t)(fmod(GOLDEN_SHARE * (double)margin.count, 1) * (double)stride);
         }
     }
-    qsort(room, margin.count, sizeof *room, compare_doubles);
+    sort_doubles(room, margin.count);
     return margin;
 }
 

@@ -15,6 +15,3 @@ struct margin margin_measure(const struct gp_data *data, size_t input, double *r
 
 /* The share of the values that lie below `value`, with ties counted as half; never 0 or 1. */
 double margin_share(const struct margin *margin, double value);
-
-/* For qsort() of doubles. */
-int compare_doubles(const void *left, const void *right);

@@ -126,7 +126,7 @@ static double *statistics_for(struct gp_call *call, struct model *model) {
 }
 
 /* The weight of the predictable parts' correlation at one point. Even among the data, about a quarter of the
- * doubt about a Matern-3/2 function is its own detail rather than the noise. */
+ * uncertainty about a Matern-3/2 function is its own detail rather than the noise. */
 static double signal_share(const struct statistics *statistics, const double *variance, size_t p,
                            bool include_noise) {
     static const double LEAST_SHARE = 0.25;

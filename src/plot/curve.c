@@ -2,8 +2,8 @@
  * category. */
 #include "plot/views.h"
 
+#include "base/sort.h"
 #include "base/util.h"
-#include "model/margin.h"
 #include "plot/band.h"
 #include "plot/panels.h"
 #include "table/text/words.h"

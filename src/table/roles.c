@@ -1,5 +1,6 @@
 #include "table/roles.h"
 
+#include "base/sort.h"
 #include "table/cell.h"
 #include "table/profile.h"
 #include "table/text/names.h"
@@ -36,16 +37,12 @@ struct numbering {
     double step; /* from each row to the next, or 0 if that varies */
 };
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void summarise(double *numbers, size_t count, struct numbering *out) {
     double step = count > 1 ? numbers[1] - numbers[0] : 0;
     for (size_t i = 2; i < count; i++)
         step = numbers[i] - numbers[i - 1] == step ? step : 0;
     if (step <= 0)
-        qsort(numbers, count, sizeof *numbers, compare_numbers);
+        sort_doubles(numbers, count);
     *out = (struct numbering){
         .count = count, .distinct = 1, .low = numbers[0], .high = numbers[count - 1], .step = step};
     for (size_t i = 1; i < count; i++)

@@ -1,8 +1,11 @@
 /* The dense batch: what each of its calls makes of the results of kernels/gp/batch/factor.cl. */
 #include "gp/batch/jobs.h"
+#include "gp/batch/program.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+extern const char embedded_kernels_gp_batch_dense_cl[];
 
 /* Keeps the product of the pivots' mantissas, each below 2, within the range of a double. */
 enum { MOST_TERMS = 128 };
@@ -23,7 +26,8 @@ static bool prepare(struct dev_device *device, const struct gp_spec *shape, size
                     struct error *err) {
     (void)n;
     (void)d;
-    struct dev_program *program = batch_program(device, &shape->kernel, err);
+    struct dev_program *program =
+        batch_program(device, &shape->kernel, embedded_kernels_gp_batch_dense_cl, err);
     dev_program_release(program);
     return program != NULL;
 }
@@ -43,7 +47,9 @@ static struct gp_batch *open_dense(struct dev_run *run, const struct gp_spec *sh
         return NULL;
     }
     *dense = (struct dense_batch){.batch = {&gp_dense_batch}};
-    if (dev_ok(run) && (dense->program = batch_program(run->device, &shape->kernel, &run->error)) &&
+    if (dev_ok(run) &&
+        (dense->program =
+             batch_program(run->device, &shape->kernel, embedded_kernels_gp_batch_dense_cl, &run->error)) &&
         batch_sets_open(&dense->sets, run, shape, sets, set_count))
         return &dense->batch;
     close_dense(&dense->batch);

@@ -2,18 +2,13 @@
 
 #include "base/util.h"
 #include "cl/workers.h"
+#include "gp/batch/program.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-extern const char embedded_kernels_gp_batch_lanes_cl[], embedded_kernels_gp_kernel_covariance_cl[],
-    embedded_kernels_gp_batch_factor_cl[], embedded_kernels_gp_batch_fill_cl[],
-    embedded_kernels_gp_batch_dense_cl[];
-
 enum {
-    GPU_GROUP = 256,        /* work-items that share a job */
     GPU_GROUPS_IN_UNIT = 2, /* that run at once */
     POINTS_IN_JOB = 512,    /* each job factors again, which then adds a third at most */
     STEP_JOBS = 1 << 15,
@@ -46,26 +41,6 @@ struct step {
     double *inputs, *results;
     double flops;
 };
-
-static size_t group_size(const struct dev_info *info) {
-    return info->path == DEV_PATH_CPU ? 1 : GPU_GROUP;
-}
-
-struct dev_program *batch_program(struct dev_device *device, const struct gp_kernel *kernel,
-                                  struct error *err) {
-    char *generated = gp_covariance_general_source(kernel, err), options[32];
-    const char *sources[] = {embedded_kernels_gp_batch_lanes_cl,
-                             embedded_kernels_gp_kernel_covariance_cl,
-                             generated,
-                             embedded_kernels_gp_batch_factor_cl,
-                             embedded_kernels_gp_batch_fill_cl,
-                             embedded_kernels_gp_batch_dense_cl,
-                             NULL};
-    snprintf(options, sizeof options, "-DGROUP=%zu", group_size(dev_describe(device)));
-    struct dev_program *program = generated ? dev_program_get(device, sources, options, err) : NULL;
-    free(generated);
-    return program;
-}
 
 static double job_flops(const struct step *step, double size, double m) {
     const struct gp_covariance *covariance = &step->sets->covariance;
@@ -156,7 +131,7 @@ static bool read_results(void *context, size_t first, size_t last) {
 static void launch(struct dev_run *run, struct dev_program *program, struct step *step, size_t groups) {
     const struct dev_info *info = dev_describe(run->device);
     const struct gp_covariance *covariance = &step->sets->covariance;
-    size_t room = (covariance->slots + 1) * max_size(group_size(info), BATCH_TILE) + step->matrix_room;
+    size_t room = (covariance->slots + 1) * max_size(batch_group_size(info), BATCH_TILE) + step->matrix_room;
     size_t affordable = min_size(info->memory / WORKSPACES_IN_MEMORY, info->max_buffer) / sizeof(double);
     groups = min_size(min_size(groups, step->count), max_size(affordable / room, 1));
     struct dev_buffer *jobs = dev_upload(run, step->device_jobs, step->count * sizeof *step->device_jobs),

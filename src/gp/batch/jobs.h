@@ -28,9 +28,5 @@ struct batch_work {
     const void *context;
 };
 
-/* Any thread. */
-struct dev_program *batch_program(struct dev_device *device, const struct gp_kernel *kernel,
-                                  struct error *err);
-
 bool batch_run(struct dev_run *run, struct dev_program *program, const struct batch_sets *sets,
                const struct batch_work *work);

@@ -1,5 +1,6 @@
 #include "model/explain/checks.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "model/explain/inputs.h"
 #include "model/gaps.h"

@@ -1,5 +1,6 @@
 #include "model/explain/components.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "model/explain/inputs.h"
 #include "model/explain/sobol.h"
@@ -29,7 +30,7 @@ static void find_periods(const struct model *model, double shortest, double long
             out->periods[out->season_count++] = period;
         values += gp_leaf_parameter_count(leaves[l]);
     }
-    qsort(out->periods, out->season_count, sizeof *out->periods, compare_doubles);
+    sort_doubles(out->periods, out->season_count);
 }
 
 static double interpolate(const double *values, size_t count, double place) {

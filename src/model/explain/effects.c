@@ -2,6 +2,7 @@
  * them. */
 #include "model/explain/effects.h"
 
+#include "base/sort.h"
 #include "model/explain/inputs.h"
 #include "model/explain/sobol.h"
 
@@ -49,7 +50,7 @@ static void set_band(struct effect *effect, const struct model_prediction *drawn
             departures[v][s] = one[v] - centre[v];
     }
     for (size_t v = 0; v < effect->count; v++) {
-        qsort(departures[v], DRAWS, sizeof(double), compare_doubles);
+        sort_doubles(departures[v], DRAWS);
         effect->lower[v] = effect->mean[v] + departures[v][TAIL_DRAWS];
         effect->upper[v] = effect->mean[v] + departures[v][DRAWS - 1 - TAIL_DRAWS];
     }

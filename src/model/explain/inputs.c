@@ -1,6 +1,7 @@
 #include "model/explain/inputs.h"
 
 #include "base/halton.h"
+#include "base/sort.h"
 #include "base/util.h"
 
 #include <math.h>
@@ -72,7 +73,7 @@ static bool is_evenly_spaced(struct margin margin) {
     size_t steps = margin.count - 1, alike = 0;
     for (size_t i = 0; i < steps; i++)
         margin.sorted[i] = margin.sorted[i + 1] - margin.sorted[i];
-    qsort(margin.sorted, steps, sizeof *margin.sorted, compare_doubles);
+    sort_doubles(margin.sorted, steps);
     for (size_t i = 0; i < steps; i++)
         alike += fabs(margin.sorted[i] - margin.sorted[steps / 2]) < ROUNDING * margin.sorted[steps / 2];
     return (double)alike >= SHARE * (double)steps;

@@ -3,6 +3,7 @@
  * (f(A_j) - f(A))^2 / 2, which is Jansen's. */
 #include "model/explain/sobol.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "model/explain/inputs.h"
 

@@ -1,8 +1,8 @@
 #include "model/suggest/evidence.h"
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "base/util.h"
-#include "model/margin.h"
 
 #include <math.h>
 #include <stdlib.h>

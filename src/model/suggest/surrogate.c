@@ -1,8 +1,8 @@
 #include "model/suggest/surrogate.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "gp/batch.h"
-#include "model/margin.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -250,7 +250,7 @@ bool surrogate_learn(struct surrogate *surrogate, struct gp_call *call,
     if (!sorted)
         return false;
     memcpy(sorted, surrogate->y, n * sizeof *sorted);
-    qsort(sorted, n, sizeof *sorted, compare_doubles);
+    sort_doubles(sorted, n);
     struct lesson lesson = {
         .surrogate = surrogate, .call = call, .kernels = kernels, .seed = seed, .z = sorted + n};
     surrogate->warp = warp_for(sorted, n, 0);

@@ -52,7 +52,7 @@ bool surrogate_learn(struct surrogate *surrogate, struct gp_call *call,
                      const struct surrogate_kernels *kernels, uint64_t seed);
 
 /* Adds a row at which each member knows the function to be its own mean, which lie `stride` apart. That
- * leaves the means as they were, and takes the doubt away. */
+ * leaves the means as they were, and takes the variance away. */
 void surrogate_believe(struct surrogate *surrogate, const double *x, const double *means, size_t stride);
 
 /* A member on its first `rows` rows. */

@@ -74,7 +74,7 @@ void respond_early(struct exchange *exchange, bool with_body) {
     sendmsg(exchange->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT); /* It fits any socket's buffer. */
 }
 
-void linger(int socket) {
+void discard_input(int socket) {
     char scrap[1 << 16];
     struct pollfd input = {.fd = socket, .events = POLLIN};
     shutdown(socket, SHUT_WR);

@@ -14,4 +14,4 @@ void respond_early(struct exchange *exchange, bool with_body);
 
 /* Closing a socket with unread input resets it, and a client that is still sending would lose the answer.
  * So this discards input until the client stops or the socket is shut down. */
-void linger(int socket);
+void discard_input(int socket);

@@ -258,7 +258,7 @@ static void on_completed(void *context, struct MHD_Connection *handle, void **st
     exchange_end(&connection->exchange);
     become_idle(server, connection);
     if (ends_early)
-        linger(connection->peer.socket);
+        discard_input(connection->peer.socket);
 }
 
 struct server *server_start(const struct services *services, const struct guard *guard,

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "gp/batch.h"
 #include "gp/learn/measure.h"
+#include "gp/likelihood/special.h"
 
 #include <float.h>
 #include <math.h>
@@ -107,10 +108,10 @@ static double log_density(const struct candidate *candidate, double y, double mi
     const struct contest *contest = candidate->contest;
     struct transform transform = candidate->design.transform;
     if (y > contest->low_edge && y < contest->high_edge)
-        return transform_log_slope(transform, y) - (miss * miss / variance + log(2 * M_PI * variance)) / 2;
+        return transform_log_slope(transform, y) + log_normal_density(miss, variance);
     double beyond = y <= contest->low_edge ? mean - transform_forward(transform, contest->low_edge)
                                            : transform_forward(transform, contest->high_edge) - mean;
-    return log(erfc(beyond / sqrt(2 * variance)) / 2 + DBL_MIN);
+    return log(normal_above(beyond / sqrt(variance)) + DBL_MIN);
 }
 
 /* Learning on the rows that are then left out flatters a candidate by about a nat for each parameter. */
