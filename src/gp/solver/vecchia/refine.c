@@ -17,7 +17,7 @@ enum { MOST_STEPS = 32, LEAST_STEPS = 2 };
 static const double CPU_FLOPS = 4e12, GPU_FLOPS = 3e14;
 
 /* A column is done when r' K^-1 r has fallen to this share of what it was. */
-static const double TOLERANCE = 1e-2;
+static const double TOLERANCE = 4e-3;
 
 static double pair_flops(size_t features, size_t width) {
     return 150 + 4.0 * (double)(features + 2 * width);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PLAIN_WIDTH = 12, REFINED_SITES = 48 };
+enum { MOST_PLAIN_WIDTH = 12, REFINED_SITES = 64 };
 
 /* The host's share, which on a GPU is the larger: it searches for the neighbours of each item. */
 static double search_seconds(size_t items, size_t d) {
