@@ -63,18 +63,6 @@ static void add_rows(struct gp_data *all, const struct gp_data *more) {
         all->rows[i] = i > 0 ? all->rows[i - 1] + 1 : 0;
 }
 
-bool gp_data_join(struct gp_data *all, const struct gp_data *old, const struct gp_data *more,
-                  struct error *err) {
-    *all = (struct gp_data){0};
-    if (!check_more(old, more, err) || !make_room(all, old, old->n + more->n, old->rows != NULL, err))
-        return false;
-    copy_rows(all, 0, old, 0, old->n);
-    if (old->rows)
-        memcpy(all->rows, old->rows, old->n * sizeof *old->rows);
-    add_rows(all, more);
-    return true;
-}
-
 bool gp_data_grow(struct gp_data *all, struct gp_data_owners *owners, const struct gp_data *old,
                   const struct gp_data_owners *old_owners, const struct gp_data *more, struct error *err) {
     if (!check_more(old, more, err))

@@ -76,16 +76,13 @@ bool gp_data_check(const struct gp_data *data, struct error *err);
 /* Sets `ranges` to d x {least, greatest}. */
 void gp_data_ranges(const struct gp_data *data, double *ranges);
 
-/* `old` and then `more`, whose rows are numbered on from the last of `old`. It refuses rows of another shape.
- * Clear `all` whether or not this succeeds. */
-bool gp_data_join(struct gp_data *all, const struct gp_data *old, const struct gp_data *more,
-                  struct error *err);
-/* The same at the cost of the new rows alone, mostly. The arrays then belong to `owners`, and `all` is not to
- * be cleared. Those of `old` are all NULL if it has its own arrays. */
+/* What holds arrays that several versions of a model share. All are NULL for data with arrays of its own. */
 struct gp_data_owners {
     struct gp_growing *x, *y, *noise, *exposure, *rows;
 };
 
+/* `old` and then `more`, whose rows are numbered on from the last of `old`, mostly at the cost of the new
+ * rows alone. It refuses rows of another shape. The arrays belong to `owners`; release them in any case. */
 bool gp_data_grow(struct gp_data *all, struct gp_data_owners *owners, const struct gp_data *old,
                   const struct gp_data_owners *old_owners, const struct gp_data *more, struct error *err);
 /* Clears the data, or releases its owners if it has any. */

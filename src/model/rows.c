@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool model_rows_join(struct model_rows *all, const struct model_rows *old, const struct model_rows *more,
+bool model_rows_join(struct model_rows *all, struct gp_data_owners *owners, const struct model_rows *old,
+                     const struct gp_data_owners *old_owners, const struct model_rows *more,
                      struct error *err) {
     *all = (struct model_rows){0};
     if (!old->groups != !more->groups)
@@ -11,7 +12,7 @@ bool model_rows_join(struct model_rows *all, const struct model_rows *old, const
                     "the model has %s",
                     old->groups ? "groups, so each appended row needs its group"
                                 : "no groups, so appended rows cannot have one");
-    if (!gp_data_join(&all->data, &old->data, &more->data, err))
+    if (!gp_data_grow(&all->data, owners, &old->data, old_owners, &more->data, err))
         return false;
     if (!old->groups)
         return true;

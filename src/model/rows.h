@@ -10,8 +10,10 @@ struct model_rows {
     uint32_t *groups; /* for each row, the index of its group; or NULL */
 };
 
-/* The rows of `more` after those of `old`. Clear `all` in any case. */
-bool model_rows_join(struct model_rows *all, const struct model_rows *old, const struct model_rows *more,
+/* The rows of `more` after those of `old`, as gp_data_grow() joins them. In any case, release the data and
+ * then clear `all`. */
+bool model_rows_join(struct model_rows *all, struct gp_data_owners *owners, const struct model_rows *old,
+                     const struct gp_data_owners *old_owners, const struct model_rows *more,
                      struct error *err);
 void model_rows_clear(struct model_rows *rows);
 size_t model_rows_bytes(const struct model_rows *rows);

@@ -90,7 +90,7 @@ static bool carry_described(struct gp_call *call, struct ensemble *ensemble, con
                             const struct columns *columns) {
     const struct gp_data *all = &ensemble->groups->data;
     struct gp_data complete = {0};
-    bool lacking = has_gaps(all->y, all->n * all->p);
+    bool lacking = !ensemble_is_whole(ensemble) && has_gaps(all->y, all->n * all->p);
     if (!lacking || select_complete_rows(&complete, all, &call->run.error))
         ensemble->described = lacking && complete.n == old->described->data.n
                                   ? copy_described(call, old->described)
@@ -106,6 +106,10 @@ static bool carry_described(struct gp_call *call, struct ensemble *ensemble, con
  */
 static bool divide_anew(struct ensemble *ensemble, const struct ensemble *old,
                         const struct model_append *append, struct error *err) {
+    const struct gp_data *added = &append->rows->data;
+    if (ensemble_is_whole(old) && !append->refit && !has_gaps(added->x, added->n * added->d) &&
+        !has_gaps(added->y, added->n))
+        return ensemble_keep_whole(ensemble, old->groups->basis_rows, err);
     size_t count = max_size(append->columns->groups.count, 1);
     size_t *basis = calloc(count, sizeof *basis);
     if (!basis)
@@ -124,7 +128,8 @@ static bool append_rows(struct gp_call *call, struct ensemble *ensemble, const s
     struct error *err = &call->run.error;
     const struct columns *columns = append->columns;
     if (!model_spec_copy(&ensemble->spec, &old->spec, &old->estimator.rows.data, err) ||
-        !model_rows_join(&ensemble->estimator.rows, &old->estimator.rows, append->rows, err) ||
+        !model_rows_join(&ensemble->estimator.rows, &ensemble->owners, &old->estimator.rows, &old->owners,
+                         append->rows, err) ||
         !model_spec_check_rows(&ensemble->spec, &append->rows->data, columns, err) ||
         !divide_anew(ensemble, old, append, err))
         return false;

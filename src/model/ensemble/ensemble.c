@@ -44,6 +44,7 @@ void ensemble_free(struct estimator *estimator) {
     partition_clear(&ensemble->partition);
     form_list_clear(&ensemble->forms);
     model_spec_clear(&ensemble->spec);
+    gp_data_release(&estimator->rows.data, &ensemble->owners);
     model_rows_clear(&estimator->rows);
     free(ensemble);
 }
@@ -55,16 +56,22 @@ struct estimator *ensemble_finish(struct ensemble *ensemble, bool ok) {
     return NULL;
 }
 
+static const size_t *places_of(const struct ensemble *ensemble, size_t group) {
+    return ensemble->partition.rows ? partition_rows(&ensemble->partition, group) : NULL;
+}
+
 bool ensemble_group_rows(const struct ensemble *ensemble, size_t group, struct gp_data *to,
                          struct error *err) {
-    return gp_data_select(to, &ensemble->estimator.rows.data, partition_rows(&ensemble->partition, group),
-                          partition_size(&ensemble->partition, group), err);
+    const struct gp_data *all = &ensemble->estimator.rows.data;
+    return gp_data_select(to, all, places_of(ensemble, group),
+                          ensemble->partition.rows ? partition_size(&ensemble->partition, group) : all->n,
+                          err);
 }
 
 struct imputer *ensemble_imputer(const struct ensemble *ensemble, size_t group, struct error *err) {
     struct gp_data basis;
     struct imputer *imputer =
-        gp_data_select(&basis, &ensemble->estimator.rows.data, partition_rows(&ensemble->partition, group),
+        gp_data_select(&basis, &ensemble->estimator.rows.data, places_of(ensemble, group),
                        ensemble->groups[group].basis_rows, err)
             ? imputer_new(&basis, ensemble->spec.gp.levels, err)
             : NULL;
@@ -90,15 +97,33 @@ static bool gather_group(struct ensemble *ensemble, size_t index, size_t basis_r
     return imputer != NULL;
 }
 
-bool ensemble_divide(struct ensemble *ensemble, size_t group_count, const size_t *basis_rows,
-                     struct error *err) {
-    const struct model_rows *rows = &ensemble->estimator.rows;
+static bool make_room(struct ensemble *ensemble, size_t group_count, struct error *err) {
     ensemble->groups = calloc(group_count, sizeof *ensemble->groups);
-    ensemble->units = calloc(group_count * rows->data.p, sizeof *ensemble->units);
+    ensemble->units = calloc(group_count * ensemble->estimator.rows.data.p, sizeof *ensemble->units);
     if (!ensemble->groups || !ensemble->units)
         return fail_memory(err);
     ensemble->group_count = group_count;
-    bool ok = partition_make(&ensemble->partition, rows->groups, rows->data.n, group_count, err);
+    return true;
+}
+
+bool ensemble_is_whole(const struct ensemble *ensemble) {
+    return unit_count(ensemble) == 1 && !ensemble->groups->owns_data && !ensemble->units->places;
+}
+
+bool ensemble_keep_whole(struct ensemble *ensemble, size_t basis_rows, struct error *err) {
+    if (!make_room(ensemble, 1, err))
+        return false;
+    *ensemble->groups = (struct group){.data = ensemble->estimator.rows.data, .basis_rows = basis_rows};
+    ensemble->units->data = ensemble->estimator.rows.data;
+    return true;
+}
+
+bool ensemble_divide(struct ensemble *ensemble, size_t group_count, const size_t *basis_rows,
+                     struct error *err) {
+    const struct model_rows *rows = &ensemble->estimator.rows;
+    bool ok =
+        make_room(ensemble, group_count, err) &&
+        (!rows->groups || partition_make(&ensemble->partition, rows->groups, rows->data.n, group_count, err));
     for (size_t g = 0; ok && g < group_count; g++) {
         ok = gather_group(ensemble, g, basis_rows ? basis_rows[g] : 0, err);
         for (size_t k = 0; ok && k < rows->data.p; k++)

@@ -39,8 +39,9 @@ struct ensemble {
     struct estimator estimator;
     struct model_spec spec;
     struct form_list forms;
-    struct partition partition;
-    size_t group_count; /* 1 for a model without groups */
+    struct gp_data_owners owners; /* of the rows' arrays, once they are shared with other versions */
+    struct partition partition;   /* of a grouped model */
+    size_t group_count;           /* 1 for a model without groups */
     struct group *groups;
     struct unit *units; /* group_count x p */
     /* The GP that the description's top level is of: the plain model, or a named kernel's one member. A
@@ -61,6 +62,11 @@ static inline struct unit *unit_of(const struct ensemble *ensemble, size_t group
     return &ensemble->units[group * ensemble->estimator.rows.data.p + output];
 }
 
+/* The place among all the model's rows of one of a group's. */
+static inline size_t group_row(const struct ensemble *ensemble, size_t group, size_t place) {
+    return ensemble->partition.rows ? partition_rows(&ensemble->partition, group)[place] : place;
+}
+
 /* The plain model comes after the members. */
 static inline const struct member *unit_member(const struct unit *unit, size_t index) {
     return index < unit->mixture.count ? &unit->mixture.members[index] : &unit->plain;
@@ -76,6 +82,11 @@ struct estimator *ensemble_finish(struct ensemble *ensemble, bool ok);
  * `basis_rows`, if not NULL, has each group's; 0 is all its rows. */
 bool ensemble_divide(struct ensemble *ensemble, size_t group_count, const size_t *basis_rows,
                      struct error *err);
+
+/* Any thread. Whether its one unit uses all the rows as they stand. Then so can an ensemble that has more
+ * such rows after them, which the second call sets up in place of ensemble_divide(), without reading any. */
+bool ensemble_is_whole(const struct ensemble *ensemble);
+bool ensemble_keep_whole(struct ensemble *ensemble, size_t basis_rows, struct error *err);
 
 /* Any thread. What infers a group's gaps. */
 struct imputer *ensemble_imputer(const struct ensemble *ensemble, size_t group, struct error *err);

@@ -114,8 +114,8 @@ static size_t bytes(const struct model *model) {
     const struct ensemble *ensemble = ensemble_of(model);
     size_t copies = (ensemble->described != NULL) + ensemble->groups->owns_data + (model->columns.p > 1) +
                     (ensemble->units->places ? model->columns.p : 0);
-    size_t total =
-        sizeof *ensemble + copies * model_rows_bytes(&model->rows) + model->rows.data.n * sizeof(size_t);
+    size_t total = sizeof *ensemble + copies * model_rows_bytes(&model->rows) +
+                   (model->rows.groups ? model->rows.data.n * sizeof(size_t) : 0);
     for (size_t u = 0; u < unit_count(ensemble); u++) {
         const struct unit *unit = &ensemble->units[u];
         total += sizeof *unit + sizeof(struct group) + (unit->summary ? strlen(unit->summary) : 0);

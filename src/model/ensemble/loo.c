@@ -32,10 +32,9 @@ static size_t inquiry_count(const struct unit *unit) {
 static void answer_copies(const struct scoring *s, size_t unit_index) {
     const struct gp_copies *copies = &s->ensemble->units[unit_index].copies;
     size_t p = s->ensemble->estimator.rows.data.p;
-    const size_t *rows = partition_rows(&s->ensemble->partition, unit_index / p);
     for (size_t i = 0; i < copies->count; i++) {
-        size_t to = rows[copies->rows[i]] * p + unit_index % p,
-               from = rows[copies->originals[i]] * p + unit_index % p;
+        size_t to = group_row(s->ensemble, unit_index / p, copies->rows[i]) * p + unit_index % p,
+               from = group_row(s->ensemble, unit_index / p, copies->originals[i]) * p + unit_index % p;
         s->out->mean[to] = s->out->mean[from];
         s->out->variance[to] = s->out->variance[from];
         s->out->covered[to] = s->out->covered[from];
@@ -45,8 +44,7 @@ static void answer_copies(const struct scoring *s, size_t unit_index) {
 static void score_row(const struct scoring *s, const struct inquiry *inquiries, size_t unit_index, size_t i) {
     const struct unit *unit = &s->ensemble->units[unit_index];
     size_t p = s->ensemble->estimator.rows.data.p, k = unit_index % p, count = inquiry_count(unit);
-    size_t at =
-        partition_rows(&s->ensemble->partition, unit_index / p)[unit->places ? unit->places[i] : i] * p + k;
+    size_t at = group_row(s->ensemble, unit_index / p, unit->places ? unit->places[i] : i) * p + k;
     for (size_t c = 0; c < count; c++) {
         const struct member *member = inquiries[c].member;
         struct latent latent = latent_held_out(member, &inquiries[c].answer, &unit->data, i);
