@@ -95,7 +95,8 @@ def peer(name: str, all_series: Sequence[Series], cache: Path) -> tuple[list[Arr
     path = cache / f"{name}.pickle"
     known = pickle.loads(path.read_bytes()) if path.exists() else {}
     missing = [series for series in all_series if series.name not in known]
-    importlib.import_module("prophet" if name == "Prophet" else "statsforecast.models") if missing else None
+    if missing:
+        importlib.import_module("prophet" if name == "Prophet" else "statsforecast.models")
     for series in missing:
         began = time.perf_counter() if name == "Prophet" else time.process_time()  # Prophet starts a process.
         result = forecast(name, series)
@@ -154,7 +155,9 @@ def seasonal_series() -> list[list[Series]]:
         y = np.asarray(values, float)
         dates = np.datetime64(start) + np.arange(len(y)) * step
         cuts = [len(y) - k * steps for k in range(1, ORIGINS + 1)]
-        out.append([Series(f"{name}, {n}", dates[: n + steps], y[:n], y[n : n + steps], periods) for n in cuts])
+        out.append(
+            [Series(f"{name}, {n}", dates[: n + steps], y[:n], y[n : n + steps], periods) for n in cuts]
+        )
     return out
 
 
@@ -172,14 +175,16 @@ def seasons(daemon: Daemon, options: argparse.Namespace) -> None:
 def co2(daemon: Daemon, _: argparse.Namespace) -> None:
     """Five years ahead, from the start of every other year."""
     with Path(__file__).parent.parent.joinpath("examples/co2-weekly.csv").open() as file:
-        rows = [row for row in csv.reader(file) if row[0][0].isdigit() and row[1]]
+        rows = [(f"{d[:4]}-{d[4:6]}-{d[6:]}", y) for d, y in list(csv.reader(file))[1:] if y]
     errors, covered = [], []
     for year in range(1967, 1998, 2):
         past = "\n".join(",".join(row) for row in rows if row[0] < str(year))
         future = [row for row in rows if str(year) <= row[0] < str(year + 5)]
         daemon.call(request("/fit", f"date,co2\n{past}".encode(), CSV, {"model": "m", "persist": False}))
         dates = [row[0] for row in future]
-        answer = daemon.ask(json_request("/predict", model="m", x=dates, include_noise=True, quantiles=QUANTILES))
+        answer = daemon.ask(
+            json_request("/predict", model="m", x=dates, include_noise=True, quantiles=QUANTILES)
+        )
         lower, median, upper = np.transpose(answer["quantiles"])
         y = np.array([row[1] for row in future], float)
         errors.append(np.abs(y - median).mean())

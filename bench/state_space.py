@@ -52,7 +52,9 @@ def celerite(x: Array, y: Array, points: Array | None = None) -> Callable[[], ob
     return likelihood if points is None else lambda: gp.predict(y, points, return_var=True)
 
 
-def report(name: str, daemon: Daemon, prebuilt: bytes, repeats: int, peer: Callable[[], object] | None) -> None:
+def report(
+    name: str, daemon: Daemon, prebuilt: bytes, repeats: int, peer: Callable[[], object] | None
+) -> None:
     ours = least_ms(lambda: daemon.call(prebuilt), repeats)
     theirs = f"  celerite2 {least_ms(peer, min(repeats, 5)):9.2f} ms" if peer else ""
     print(f"{name:44}{ours:9.2f} ms{theirs}", flush=True)
@@ -77,7 +79,9 @@ def main() -> None:
             report(f"{n:,} rows, given", daemon, given, repeats, celerite(x, y))
             points = np.linspace(x[0], x[-1], POINTS)
             peer = celerite(x, y, points) if n <= 12_000 else None
-            report("  1,000 points with variances", daemon, predict_request("m", points, variance=True), 20, peer)
+            report(
+                "  1,000 points with variances", daemon, predict_request("m", points, variance=True), 20, peer
+            )
             report("  learned", daemon, fit_request("m", x, y), min(repeats, 3), None)
             print(f"  the daemon's peak memory so far: {peak_mib(daemon):.0f} MiB")
 

@@ -93,6 +93,12 @@ static bool add_member(const struct search *search, struct form_cache *forms,
     series_candidate_values(candidate, particle->u, particle->scale * spread_scale(candidate, quantile),
                             values);
     const struct profile *profile = candidate->profile;
+    if (candidate->recipe.base == BASE_DRIFT && profile->timed) {
+        double length = fmax((double)profile->set->data.n - SMALL_SET, 0);
+        double share =
+            SERIES_PRIORS.latent_slope * exp(normal_quantile(quantile)) * length / (length + SMALL_SET);
+        values[SLOPE] += share * values[WALK] / values[SLOPE_TIME];
+    }
     double *noise = &values[candidate->value_count - 1];
     if (profile->rounded && profile->free_scale && candidate->scaled[candidate->value_count - 1])
         *noise = fmax(*noise, ROUNDING_VARIANCE * exp(2 * profile->log_slopes[particle->transform]));

@@ -25,9 +25,10 @@ const struct series_priors SERIES_PRIORS = {
     .timed_curve = -3,
     .untimed_drift = -2,
 
-    .recency = 1.2,
+    .recency = 1,
     .sharpness = 0.75,
     .widening = 0.35,
     .scale_doubt = 0.4,
+    .latent_slope = 1,
 
 };

@@ -30,6 +30,9 @@ struct series_priors {
     double recency;               /* see struct gp_scoring */
     double sharpness;             /* the power to which the likelihood is raised */
     double widening, scale_doubt; /* the mean and deviation of what the logarithm of all variances gains */
+    /* In a long series those fade. There a level that wanders may come to wander in its slope too, so the
+     * slope gains this multiple of the walk's variance over the slope's time. */
+    double latent_slope;
 };
 
 extern const struct series_priors SERIES_PRIORS;
