@@ -173,7 +173,7 @@ static void continue_dates(const double *x, size_t n, struct spacing spacing, si
     double step = spacing.step, in_week = round(7 / step);
     size_t slots = 1;
     if (spacing.even && in_week >= 7 && in_week <= MOST_SLOTS && fabs(in_week * step - 7) < 0.01 * step) {
-        slots = (size_t)in_week;
+        slots = max_size((size_t)in_week, 1);
         step = 7 / in_week;
         find_closed(x, n, step, slots, closed);
     }

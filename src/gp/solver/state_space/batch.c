@@ -247,7 +247,7 @@ static bool likelihood(struct gp_batch *batch, struct dev_run *run, const struct
 static void finish_point(const struct estimate *estimate, const double *x, const double *record, size_t width,
                          double *mean, double *variance) {
     const struct gp_trend *trend = &estimate->set->trend;
-    double basis[MOST_MEAN_TERMS];
+    double basis[MOST_MEAN_TERMS] = {0};
     size_t q = estimate->q;
     gp_trend_basis(trend, x, basis);
     *mean = record[width] + (q ? small_dot(basis, estimate->set->ordinary, q) : trend->known_mean);
@@ -260,7 +260,7 @@ static void finish_point(const struct estimate *estimate, const double *x, const
 
 static void finish_row(const struct estimate *estimate, double y, const double *record, size_t width,
                        double *mean, double *variance) {
-    double solved[MOST_MEAN_TERMS];
+    double solved[MOST_MEAN_TERMS] = {0};
     size_t q = estimate->q;
     memcpy(solved, record + 1, q * sizeof *solved);
     double residual = record[width] - small_dot(solved, estimate->coefficients, q);

@@ -117,7 +117,7 @@ static void run_job(const struct ss_launch *launch, const struct ss_shape *shape
 static inline void run_fixed_job(const struct ss_launch *launch, int options, struct ss_arrays arrays,
                                  size_t index, cell *history) {
     cell cells[SS_FILTER_CELLS(1, SS_MAX_ORDER, SS_DEFAULT_WIDTH + SS_MAX_ORDER) +
-               SS_SMOOTHER_CELLS(2, SS_MAX_ORDER, SS_DEFAULT_WIDTH)];
+               SS_SMOOTHER_CELLS(2, SS_MAX_ORDER, SS_DEFAULT_WIDTH)] = {{0}};
     struct ss_lanes lanes = ss_lanes_of(launch->jobs, (long)index);
     arrays.width = arrays.rank = SS_DEFAULT_WIDTH;
     arrays.options = options;
@@ -156,7 +156,7 @@ static bool run_on_host(void *context, size_t first, size_t last) {
                                      .rank = (int)launch->rank,
                                      .weight = launch->weight};
     struct room room = room_for(launch, first, last, 1);
-    cell *cells = malloc((room.all + 1) * sizeof *cells);
+    cell *cells = calloc(room.all + 1, sizeof *cells);
     if (!cells)
         return false;
     for (size_t i = first; i < last; i++) {

@@ -222,7 +222,7 @@ static inline bool smooth(const struct ss_points *points, const struct ss_segmen
     size_t history = events * (2 * states + (size_t)width);
     bool probed = kriging->weighted_gradient || kriging->variance_gradient;
     size_t probes = probed ? segment->count * (size_t)shape->d * (states + (size_t)width + 1) : 0;
-    cell *cells = malloc((work + history + probes) * sizeof *cells + events * sizeof(struct event));
+    cell *cells = calloc(1, (work + history + probes) * sizeof *cells + events * sizeof(struct event));
     if (!cells)
         return false;
     struct pass pass = {.points = points,

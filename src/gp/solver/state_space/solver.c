@@ -159,7 +159,7 @@ static struct gp_solver *open_solver(struct dev_run *run, const struct gp_system
         (void)fail_memory(&run->error);
     if (solver->order)
         solver->sorted = dev_host_room(run, data->n * (data->d + 1 + system->width));
-    solver->numbers = dev_host_doubles(run, (size_t)(shape->values + 1 + 2 * shape->terms));
+    solver->numbers = dev_host_doubles(run, (size_t)shape->values + 1 + 2 * (size_t)shape->terms);
     if (!dev_ok(run)) {
         close_solver(&solver->base);
         return NULL;
@@ -360,7 +360,7 @@ static bool differentiate(struct gp_solver *base, struct dev_run *run, const str
             for (size_t i = 0; i < count; i++)
                 wanted->gradient[i] += launch.by_job[chunk * count + i];
         }
-        for (size_t i = 0; launch.by_row && i < solver->rows.n; i++)
+        for (size_t i = 0; wanted->by_noise && launch.by_row && i < solver->rows.n; i++)
             wanted->by_noise[row_of(solver, i)] = launch.by_row[i];
     }
     free(numbers);

@@ -7,8 +7,9 @@ enum { MOST_SEASONS = 3, MOST_HYPOTHESES = 8 };
 
 struct season {
     double period;
-    bool refined;     /* the period is a first estimate, and a parameter of the model */
+
     const char *name; /* such as "weekly", or NULL */
+    bool refined;     /* the period is a first estimate, and a parameter of the model */
     bool smooth;      /* no harmonics of it were seen, so it is close to a sine */
 };
 
