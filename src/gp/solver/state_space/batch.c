@@ -100,6 +100,7 @@ static bool estimate_mean(const struct call *call, size_t problem, struct estima
     const double *record = call->plan.launch.by_job + job * (1 + SS_TRIANGLE(width));
     for (size_t a = 0; a < q; a++)
         memcpy(mean->factor + a * q, record + 1 + SS_TRIANGLE(a), (a + 1) * sizeof *record);
+    memset(mean->coefficients, 0, q * sizeof *mean->coefficients);
     if (!isfinite(record[0]) || !small_cholesky(mean->factor, q, 1e-15))
         return false;
     for (size_t k = 0, column = width - mean->set->data->p; column < width; k++, column++) {

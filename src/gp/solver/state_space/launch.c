@@ -15,7 +15,7 @@ enum {
 };
 
 /* Of the device's nominal rate. */
-static const double CPU_EFFICIENCY = 0.25, GPU_EFFICIENCY = 0.03;
+static const double CPU_EFFICIENCY = 0.12, GPU_EFFICIENCY = 0.03;
 static const size_t MOST_WORKSPACE = (size_t)1 << 30;
 
 void ss_rows_forget(struct ss_rows *rows, bool x_too) {

@@ -210,7 +210,7 @@ double series_season_least_scale(const struct profile *profile, const struct hyp
     double steps = hypothesis->seasons[season].period / profile->axis.spacing.step;
     if (hypothesis->seasons[season].smooth)
         return 1.2;
-    return fmax(profile->axis.spacing.even ? fmin(2 / steps, 0.5) : 0,
+    return fmax(profile->axis.spacing.even ? fmin(3 / steps, 0.6) : 0,
                 holds_days(hypothesis, season) || steps <= FEW_PHASES ? 0.1 : 0.15);
 }
 
