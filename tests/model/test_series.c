@@ -107,6 +107,10 @@ static double days_and_weeks(double t) {
     return 3 * sin(M_PI * t / 12) + (fmod(t, 168) >= 120 ? 4 : 0);
 }
 
+static double days_and_a_weekly_peak(double t) {
+    return 3 * sin(M_PI * t / 12) + 4 * exp(2 * cos(M_PI * t / 84) - 2);
+}
+
 static double tides(double t) {
     return 3 * sin(2 * M_PI * t / 12.42) + 2 * cos(2 * M_PI * t / 5.3);
 }
@@ -120,7 +124,8 @@ static const struct {
     {monthly, 60, 18, false, "period 12"},
     {quarterly, 28, 8, false, "period 4"},
     {spikes, 140, 34, false, "period 17"},
-    {days_and_weeks, 700, 168, false, "period 24 and a season of period 168"},
+    {days_and_weeks, 700, 168, false, "period 168"},
+    {days_and_a_weekly_peak, 540, 168, false, "period 24 and a "},
     {tides, 200, 30, true, "period 12.4"},
 };
 

@@ -210,6 +210,17 @@ static struct hypothesis from_calendar(struct survey *survey) {
     return all;
 }
 
+/* Numbered hours have weeks as well as days, and days have years. The screen is blind to such slow, smooth
+ * seasons. */
+static void propose_nested(struct survey *survey, struct hypothesis one) {
+    static const struct { double steps, longer; } NESTS[] = {{24, 168}, {48, 336}, {7, DAYS_IN_YEAR}};
+    double step = survey->line->spacing.step;
+    for (size_t i = 0; survey->line->numbered && i < COUNT_OF(NESTS); i++) {
+        if (one.seasons->period == NESTS[i].steps * step && survey->span >= 2 * NESTS[i].longer * step)
+            propose(survey, with(one, (struct season){.period = NESTS[i].longer * step}, 0));
+    }
+}
+
 /* Returns `base` with those of the short periods that are beyond doubt. */
 static struct hypothesis from_steps(struct survey *survey, struct hypothesis base) {
     struct scan scan = {0};
@@ -238,6 +249,8 @@ static struct hypothesis from_steps(struct survey *survey, struct hypothesis bas
         phases = scan_periods(survey, &scan);
     }
     propose(survey, all);
+    if (all.count == 1 && sure.count == 1)
+        propose_nested(survey, sure);
     return sure;
 }
 
