@@ -9,6 +9,7 @@ enum {
     CHUNKS_WANTED = 8192,
     LEAST_CHUNK = 50,
     MOST_CHUNK = 1000,
+    FEW_STATES = 8,
     CHUNK_PER_COLUMN = 4, /* so that the records, and the scan, cost less than the rows */
     /* Fewer rows are done on the host before a program could be compiled or even launched. */
     DEVICE_ROWS = 32768,
@@ -26,6 +27,9 @@ static const double USUAL_CYCLE_SCALE = 0.7;
 
 static size_t chunk_rows_for(const struct ss_shape *shape, size_t n, size_t width) {
     size_t rows = min_size(max_size(n / CHUNKS_WANTED, LEAST_CHUNK), MOST_CHUNK);
+    /* With many states, an append's copy of the records then costs about as much as its last chunk. */
+    if (shape->states > FEW_STATES)
+        rows = max_size(rows, (size_t)(1.5 * sqrt((double)n)));
     return max_size(rows, CHUNK_PER_COLUMN * ((size_t)shape->states + width));
 }
 
