@@ -42,7 +42,7 @@ struct moments mix_moments(const struct moments *parts, const double *weights, s
 /* Given a component for a GP's value f, the one for the expected observation E[y | f], with this variance of
  * noise on f's scale. It is exact without a transform and for logarithms; otherwise it matches at one
  * deviation on each side. */
-struct component component_of_expectation(struct component latent, double noise);
+struct component component_of_expectation(struct component c, double noise);
 
 /* A component under `transform` with these moments: exactly without a transform and for logarithms, otherwise
  * to first order. */

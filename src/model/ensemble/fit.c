@@ -35,7 +35,7 @@ static bool list_sets(struct fitting *f, const bool *wanted, struct error *err) 
     for (size_t k = 0; k < p; k++)
         supports[k] =
             f->ensemble->spec.automatic ? support_of_output(&f->ensemble->estimator.rows.data, k) : GP_REALS;
-    for (size_t u = 0; u < most; u++) {
+    for (size_t u = 0; p > 0 && u < most; u++) {
         if ((!wanted || wanted[u / p]) && f->ensemble->units[u].data.n > 0) {
             size_t i = f->search.count++;
             f->units[i] = u;

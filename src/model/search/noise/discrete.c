@@ -80,15 +80,16 @@ static bool make_sites(struct course *course) {
     struct gp_data *rows = &course->sites.data, bare = *data;
     bare.exposure = NULL;
     struct gp_sites *sites = gp_sites_open(&pilot->form->gp, data, &run->error);
-    if (sites && gp_data_select(rows, &bare, NULL, data->n, &run->error) &&
-        (rows->noise = dev_host_room(run, data->n))) {
+    bool ok = sites && gp_data_select(rows, &bare, NULL, data->n, &run->error) &&
+              (rows->noise = dev_host_room(run, data->n));
+    if (ok) {
         for (size_t i = 0; i < data->n; i++)
             sites->cavities[i] =
                 (struct gp_moments){course->pilot.answer.mean[i], course->pilot.answer.variance[i]};
         sites->kind->start(sites, course->conversion.values);
-        gp_sites_revise(sites, run, course->conversion.values);
+        ok = gp_sites_revise(sites, run, course->conversion.values);
     }
-    for (size_t i = 0; dev_ok(run) && i < data->n; i++) {
+    for (size_t i = 0; ok && i < data->n; i++) {
         struct gp_site site = sites->proposed[i];
         double middle = gp_site_joined(site, sites->cavities[i]).mean;
         double share = fmin(FURTHEST / fabs(site.target - middle), 1);
