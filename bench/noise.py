@@ -79,13 +79,18 @@ def mcycle(daemon: Daemon, options: argparse.Namespace) -> None:
     ours, theirs = [], []
     for out in folds(len(y), options.repeats, options.seed):
         fit(daemon, x[~out], y[~out, 0])
-        ours += [
-            log_density(daemon, point, target, 1e-3) for point, target in zip(x[out], y[out, 0], strict=True)
-        ]
+        ours.append(
+            [
+                log_density(daemon, point, target, 1e-3)
+                for point, target in zip(x[out], y[out, 0], strict=True)
+            ]
+        )
         mean, deviation = peers.gaulss(x[~out], y[~out, 0], x[out])
-        theirs += list(-(((y[out, 0] - mean) / deviation) ** 2) / 2 - np.log(deviation * np.sqrt(2 * np.pi)))
+        theirs.append(-(((y[out, 0] - mean) / deviation) ** 2) / 2 - np.log(deviation * np.sqrt(2 * np.pi)))
     header("held-out NLPD", "gprd", "mgcv gaulss")
-    row("mcycle", -float(np.mean(ours)), -float(np.mean(theirs)))
+    by_fold = [[-np.mean(fold) for fold in side] for side in (ours, theirs)]
+    row("mcycle, mean of the folds", *(float(np.mean(side)) for side in by_fold))
+    row("mcycle, median fold", *(float(np.median(side)) for side in by_fold))
 
 
 def simulate(kind: str, x: Array, random: np.random.Generator) -> tuple[Array, Array]:

@@ -12,8 +12,9 @@ enum { MOST_SEARCHED_ROWS = 1024 };
 static const double LEAST_GAIN = 3;
 /* From this gain a row, the noise is so uneven that it has misled the search for the kernel. */
 static const double MISLEADING_GAIN = 0.12;
-/* A likelihood that takes a real peak or a long tail for noise gains density, but its mean gets worse. */
-static const double MOST_ERROR_RATIO = 1.02;
+/* A likelihood that takes a real peak or a long tail for noise gains density, but its mean gets worse. The
+ * squared error may grow by this share; very uneven noise leaves it to few rows, and so to chance. */
+static const double LEAST_EXCESS = 0.02, MOST_EXCESS = 0.15, EXCESS_A_NAT = 0.3;
 
 struct attempt {
     struct noise_trial *trial;
@@ -65,8 +66,10 @@ static bool convert_all(struct attempt *attempt, struct mixture *from, struct mi
 }
 
 static bool is_no_worse_in_the_mean(const struct noise_trial *trial, struct scores scores) {
-    return scores.squared_error <=
-           MOST_ERROR_RATIO * held_out_scores(&trial->leader, &trial->set->data, false).squared_error;
+    struct scores gaussian = held_out_scores(&trial->leader, &trial->set->data, false);
+    double gain = (scores.log_density - gaussian.log_density) / (double)trial->set->data.n;
+    double excess = fmin(fmax(EXCESS_A_NAT * gain, LEAST_EXCESS), MOST_EXCESS);
+    return scores.squared_error <= (1 + excess) * gaussian.squared_error;
 }
 
 /* Searches for the kernel again, with each row's noise as now found. Leaves `to` empty if that is no better.

@@ -23,13 +23,14 @@ struct cleaning {
     struct noise_trial *trial;
     bool *absent; /* for each of the set's rows */
     bool active;
-    bool has_features; /* a peak or a step, whose rows must keep their weight */
+    bool has_features;     /* a peak or a step, whose rows must keep their weight */
+    struct held_out plain; /* in place of the first leader, or empty */
     struct search_set kept;
     struct noise_trial of_kept;
 };
 
 static const struct held_out *latest_leader(const struct cleaning *c) {
-    return c->kept.data.n ? &c->of_kept.leader : &c->trial->leader;
+    return c->kept.data.n ? &c->of_kept.leader : c->plain.answer.mean ? &c->plain : &c->trial->leader;
 }
 
 /* Takes the strays among the rows that are left out of them. It is no longer active if there are none. */
@@ -161,6 +162,17 @@ static bool adopt_if_proven(struct cleaning *c) {
     return ok;
 }
 
+/* A log scale sets the lowest rows of a curve far apart, so the search may have chosen one to fit a stray
+ * there.
+ */
+static bool choose_first_judge(struct cleaning *c) {
+    const struct search *search = c->trial->search;
+    const struct search_set *set = c->trial->set;
+    return set->data.d > 1 || !c->trial->leader.member.form->log_inputs || search->spec->log_inputs ||
+           hold_out(search, &(struct member){search->plain_form, 1, 0, (double *)set->plain}, &set->data,
+                    &c->plain);
+}
+
 bool discount_strays(struct noise_trial **trials, size_t count) {
     if (count == 0)
         return true;
@@ -174,7 +186,7 @@ bool discount_strays(struct noise_trial **trials, size_t count) {
         *c = (struct cleaning){
             .trial = trials[i], .absent = calloc(trials[i]->set->data.n, 1), .active = true};
         c->of_kept = (struct noise_trial){.search = trials[i]->search, .set = &c->kept};
-        ok = c->absent || fail_memory(err);
+        ok = (c->absent || fail_memory(err)) && choose_first_judge(c);
     }
     for (size_t round = 0; ok && round < ROUNDS && clock_seconds() < (*trials)->search->deadline; round++) {
         for (size_t i = 0; ok && i < count; i++)
@@ -183,6 +195,7 @@ bool discount_strays(struct noise_trial **trials, size_t count) {
     }
     for (struct cleaning *c = cleanings; c && c < cleanings + count; c++) {
         ok = ok && (c->kept.mixture.count == 0 || adopt_if_proven(c));
+        held_out_clear(&c->plain);
         held_out_clear(&c->of_kept.leader);
         search_set_clear(&c->kept);
         free(c->absent);
