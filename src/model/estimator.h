@@ -38,7 +38,7 @@ struct estimator_kind {
                     struct model_prediction *out);
     bool (*leave_one_out)(struct gp_call *call, struct model *model, struct gp_loo *out);
 
-    struct model_outline (*outline)(const struct model *model);
+    struct model_outline (*outline)(const struct model *model, size_t output);
     void (*describe)(const struct model *model, json_t **out);
     size_t (*bytes)(const struct model *model); /* besides the rows */
     size_t (*cache_bytes)(const struct model *model);

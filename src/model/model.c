@@ -159,7 +159,11 @@ bool model_leave_one_out(struct gp_call *call, struct model *model, struct gp_lo
 }
 
 struct model_outline model_outline(const struct model *model) {
-    struct model_outline outline = model->estimator->kind->outline(model);
+    return model_output_outline(model, 0);
+}
+
+struct model_outline model_output_outline(const struct model *model, size_t output) {
+    struct model_outline outline = model->estimator->kind->outline(model, output);
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     for (size_t l = outline.leading ? gp_kernel_leaves(&outline.leading->kernel, leaves) : 0;
          l-- > 0 && !outline.geographic;) {

@@ -90,7 +90,9 @@ struct model_outline {
     struct gp_model *plain;        /* the plain model, if it was fitted along the way */
 };
 
+/* `leading` is of the first output, or of the one that is named. */
 struct model_outline model_outline(const struct model *model);
+struct model_outline model_output_outline(const struct model *model, size_t output);
 
 /* Adds the description's statistical fields to `*out`, in the manner of json_put(). */
 void model_describe(const struct model *model, json_t **out);

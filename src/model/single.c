@@ -183,7 +183,8 @@ static bool leave_one_out(struct gp_call *call, struct model *model, struct gp_l
     return gp_leave_one_out(call, single_gp(model), out);
 }
 
-static struct model_outline outline(const struct model *model) {
+static struct model_outline outline(const struct model *model, size_t output) {
+    (void)output;
     const struct gp_model *gp = single_gp(model);
     return (struct model_outline){.method = gp->method,
                                   .bounds = gp->spec.bounds,

@@ -114,7 +114,7 @@ START_TEST(one_row_is_explained_without_checks) {
 
 static struct model *fit_here(const struct sample *sample, const char *query) {
     json_t *tree = json_pack("{so so}", "x", json_numbers(sample->x, sample->n, sample->d), "y",
-                             json_numbers(sample->y, sample->n, 0));
+                             json_numbers(sample->y, sample->n, sample->p > 1 ? sample->p : 0));
     char *body = json_dumps(tree, 0);
     struct fit_request request = fitted((struct sent){.body = body, .query = query});
     struct gp_call call = test_call();
@@ -171,6 +171,23 @@ START_TEST(components_are_the_trend_and_each_season) {
     sample_clear(&sample);
 }
 
+START_TEST(each_output_has_its_own_seasons) {
+    static const double PERIODS[] = {0.25, 0.1};
+    struct sample sample = sample_new(60, 1, 2, 0, 1);
+    for (size_t i = 0; i < 2 * sample.n; i++)
+        sample.y[i] = sin(2 * M_PI * sample.x[i / 2] / PERIODS[i % 2]);
+    struct model *model =
+        fit_here(&sample, "members=[{\"output\":0,\"kernel\":{\"type\":\"periodic\",\"period\":0.25}},"
+                          "{\"output\":1,\"kernel\":{\"type\":\"periodic\",\"period\":0.1}}]");
+    struct components parts;
+    struct gp_call call = test_call();
+    ck_assert(series_components(&call, model, (size_t)_i, 0, 0, 1, &parts) && parts.season_count == 1);
+    assert_close(parts.periods[0], PERIODS[_i], 1e-12);
+    components_clear(&parts);
+    model_release(model);
+    sample_clear(&sample);
+}
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_indices_of_the_ishigami_function);
     tcase_add_test(tests, inputs_are_ranked_by_their_effect_and_not_their_length_scale);
@@ -179,4 +196,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, one_row_is_explained_without_checks);
     tcase_add_test(tests, a_main_effect_averages_over_the_other_inputs);
     tcase_add_test(tests, components_are_the_trend_and_each_season);
+    tcase_add_loop_test(tests, each_output_has_its_own_seasons, 0, 2);
 }

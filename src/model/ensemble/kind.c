@@ -96,9 +96,10 @@ static double predict_seconds(struct gp_engine *engine, struct model *model,
     return members_seconds(engine, ensemble_of(model), query->m);
 }
 
-static struct model_outline outline(const struct model *model) {
+static struct model_outline outline(const struct model *model, size_t output) {
     const struct ensemble *ensemble = ensemble_of(model);
-    const struct member *heaviest = ensemble->units->mixture.count ? ensemble->units->mixture.members : NULL;
+    const struct mixture *mixture = &unit_of(ensemble, 0, output)->mixture;
+    const struct member *heaviest = mixture->count ? mixture->members : NULL;
     return (struct model_outline){.method = ensemble_method(ensemble),
                                   .bounds = ensemble->spec.gp.bounds,
                                   .takes_gaps = model_spec_takes_gaps(&ensemble->spec),

@@ -15,9 +15,10 @@ static bool reads_input(const struct gp_kernel *leaf, size_t input, size_t d) {
     return gp_leaf_width(leaf, d) == 1 && gp_leaf_input(leaf, 0) == input;
 }
 
-static void find_periods(const struct model *model, double shortest, double longest, struct components *out) {
+static void find_periods(const struct model *model, size_t output, double shortest, double longest,
+                         struct components *out) {
     static const double ALIKE = 0.01;
-    struct model_outline outline = model_outline(model);
+    struct model_outline outline = model_output_outline(model, output);
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     const double *values = outline.leading_values;
     for (size_t l = 0, count = gp_kernel_leaves(&outline.leading->kernel, leaves); l < count; l++) {
@@ -75,7 +76,7 @@ bool series_components(struct gp_call *call, struct model *model, size_t output,
     struct dev_run *run = &call->run;
     size_t d = model->columns.d, most = max_size(MOST_NUMBERS / d, LEAST_POINTS);
     *out = (struct components){.input = input};
-    find_periods(model, FEWEST_IN_CYCLE * (to - from) / (double)most, 2 * (to - from), out);
+    find_periods(model, output, FEWEST_IN_CYCLE * (to - from) / (double)most, 2 * (to - from), out);
     lay_grid(out, from, to, most);
     out->trend = dev_host_room(run, out->count);
     for (size_t s = 0; s < out->season_count; s++)
