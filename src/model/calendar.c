@@ -1,5 +1,6 @@
 #include "model/calendar.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 
 #include <math.h>
@@ -37,11 +38,6 @@ double calendar_even_months(double days) {
     return month * DAYS_IN_MONTH + day + stretched * (DAYS_IN_MONTH - 1 - last);
 }
 
-static int ascending(const void *a, const void *b) {
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 /* The step near `guess` of which the gaps are multiples, or 0. One gap in twenty may stray. */
 static double common_step(const double *gaps, size_t count, double guess) {
     double span = 0, steps = 0;
@@ -73,7 +69,7 @@ bool calendar_spacing(const double *sorted, size_t n, struct spacing *spacing) {
         }
     }
     if (!alike)
-        qsort(gaps, count, sizeof *gaps, ascending);
+        sort_doubles(gaps, count);
     double median = gaps[count ? (count - 1) / 2 : 0], step = count ? common_step(gaps, count, median) : 0;
     if (count && !step)
         step = common_step(gaps, count, gaps[count / 10]);
@@ -212,7 +208,7 @@ bool calendar_continue(const double *x, size_t n, size_t stride, bool dates, siz
         }
     }
     if (!in_order)
-        qsort(sorted, known, sizeof *sorted, ascending);
+        sort_doubles(sorted, known);
     for (size_t i = 0; i < known; i++) {
         if (!distinct || sorted[i] > sorted[distinct - 1])
             sorted[distinct++] = sorted[i];

@@ -2,6 +2,7 @@
  * of uneven times. The FFT is written here because those that the distributions have are under the GPL. */
 #include "gp/learn/period.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "gp/kernel/kernel.h"
 
@@ -24,11 +25,6 @@ struct spectrum {
     double *power, *strength; /* in the same memory, afterwards */
 };
 
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The gap that a tenth of those between distinct times are within; negative when memory is out. */
 static double short_gap(const struct gp_series *series) {
     double *times = new_doubles(series->n);
@@ -40,13 +36,13 @@ static double short_gap(const struct gp_series *series) {
         sorted &= i == 0 || times[i - 1] <= times[i];
     }
     if (!sorted)
-        qsort(times, series->n, sizeof *times, compare_doubles);
+        sort_doubles(times, series->n);
     size_t gaps = 0;
     for (size_t i = 0; i + 1 < series->n; i++) {
         if (times[i + 1] > times[i])
             times[gaps++] = times[i + 1] - times[i];
     }
-    qsort(times, gaps, sizeof *times, compare_doubles);
+    sort_doubles(times, gaps);
     double gap = times[gaps / 10];
     free(times);
     return gap;
@@ -118,7 +114,7 @@ static void measure_strength(const struct spectrum *spectrum) {
         size_t count = min_size(end - first, BAND_SAMPLE);
         for (size_t i = 0; i < count; i++)
             sample[i] = spectrum->power[first + i * (end - first) / count];
-        qsort(sample, count, sizeof *sample, compare_doubles);
+        sort_doubles(sample, count);
         for (size_t k = first; k < end; k++)
             spectrum->strength[k] = spectrum->power[k] * M_LN2 / fmax(sample[count / 2], 1e-30);
     }

@@ -1,5 +1,6 @@
 #include "gp/solver/state_space/launch.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "cl/workers.h"
 #include "gp/solver/state_space/host.h"
@@ -28,18 +29,6 @@ void ss_rows_forget(struct ss_rows *rows, bool x_too) {
     }
 }
 
-struct timed {
-    double time;
-    uint32_t row;
-};
-
-static int by_time(const void *a, const void *b) {
-    const struct timed *first = a, *second = b;
-    if (first->time != second->time)
-        return first->time > second->time ? 1 : -1;
-    return (first->row > second->row) - (first->row < second->row);
-}
-
 bool ss_order_by_time(const double *x, size_t n, size_t d, size_t time, uint32_t **order) {
     size_t in_order = 1;
     while (in_order < n && x[(in_order - 1) * d + time] <= x[in_order * d + time])
@@ -47,13 +36,13 @@ bool ss_order_by_time(const double *x, size_t n, size_t d, size_t time, uint32_t
     *order = NULL;
     if (in_order >= n)
         return true;
-    struct timed *times = malloc(n * sizeof *times);
+    struct keyed *times = malloc(n * sizeof *times);
     if (times && (*order = malloc(n * sizeof **order))) {
         for (size_t i = 0; i < n; i++)
-            times[i] = (struct timed){x[i * d + time], (uint32_t)i};
-        qsort(times, n, sizeof *times, by_time);
+            times[i] = (struct keyed){x[i * d + time], i};
+        sort_keyed(times, n);
         for (size_t i = 0; i < n; i++)
-            (*order)[i] = times[i].row;
+            (*order)[i] = (uint32_t)times[i].index;
     }
     free(times);
     return *order != NULL;

@@ -46,7 +46,7 @@ bool vecchia_has_many_inputs(const struct gp_kernel *kernel, size_t d) {
 }
 
 /* Near rows hide far ones only in a few dimensions, and under a kernel of finite smoothness. */
-bool vecchia_inducing_wanted(const struct gp_kernel *kernel, size_t d) {
+static bool calls_for_inducing(const struct gp_kernel *kernel, size_t d) {
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     for (size_t l = gp_kernel_leaves(kernel, leaves); l-- > 0;) {
         if (leaves[l]->type == GP_RBF || leaves[l]->type == GP_RATIONAL_QUADRATIC)
@@ -63,7 +63,7 @@ size_t vecchia_stored_room(const struct dev_device *device, size_t n) {
 
 size_t vecchia_inducing_count(const struct dev_device *device, const struct gp_kernel *kernel, size_t n,
                               size_t d, size_t width) {
-    if (!vecchia_inducing_wanted(kernel, d))
+    if (!calls_for_inducing(kernel, d))
         return 0;
     const struct dev_info *info = dev_describe(device);
     bool many = vecchia_has_many_inputs(kernel, d);

@@ -13,8 +13,7 @@ struct vecchia_inducing {
     struct dev_factor factor;
 };
 
-/* Whether the work calls for any, and how many it gets. Any thread. */
-bool vecchia_inducing_wanted(const struct gp_kernel *kernel, size_t d);
+/* How many the work gets, which may be none. Any thread. */
 size_t vecchia_inducing_count(const struct dev_device *device, const struct gp_kernel *kernel, size_t n,
                               size_t d, size_t width);
 /* How many columns, of the basis and of Y, the device has room to store for n rows. Any thread. */

@@ -17,7 +17,7 @@ struct vecchia_plan {
 };
 
 /* With `sample` above 0, only about that many targets: all of the coarse levels', and an even sample of the
- * fine levels'. `plan` can be cleared whether or not this succeeds. Device thread only. */
+ * fine levels'. `plan` can be cleared whether or not this succeeds. For the device's holder. */
 bool vecchia_plan_make(struct vecchia_plan *plan, struct dev_run *run, const struct vecchia_tree *tree,
                        size_t neighbors, size_t sample);
 /* Frees the arrays, and keeps the sizes. */

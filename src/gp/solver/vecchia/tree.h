@@ -22,7 +22,7 @@ struct vecchia_tree {
 };
 
 /* Of `count` rows that start with their features and lie `stride` apart. The order of the rows matters only
- * among those at one place. `tree` can be cleared whether or not this succeeds. Device thread only. */
+ * among those at one place. `tree` can be cleared whether or not this succeeds. For the device's holder. */
 bool vecchia_tree_build(struct vecchia_tree *tree, struct dev_run *run, const struct vecchia_space *space,
                         const double *rows, size_t stride, size_t count);
 /* Another owner of a finished tree, to be cleared too. */

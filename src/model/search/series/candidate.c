@@ -52,8 +52,8 @@ static struct axis *sample_variance(struct candidate *candidate, struct belief b
 
 /* The more steps a unit of time has, the less is known of what happens within it. */
 static struct belief widened(struct belief belief, double steps) {
-    double doubt = 0.4 * log(fmax(steps / SERIES_PRIORS.unit_steps, 1));
-    return (struct belief){belief.centre, hypot(belief.below, doubt), hypot(belief.above, doubt)};
+    double deviation = 0.4 * log(fmax(steps / SERIES_PRIORS.unit_steps, 1));
+    return (struct belief){belief.centre, hypot(belief.below, deviation), hypot(belief.above, deviation)};
 }
 
 static double unit_steps(const struct time_axis *axis) {
@@ -86,9 +86,9 @@ static void add_season(struct candidate *candidate, size_t index) {
     struct axis *axis =
         sample(candidate, scale, series_season_usual_scale(profile, candidate->hypothesis, index), 3, false);
     axis->low = log(series_season_least_scale(profile, candidate->hypothesis, index));
-    double doubt = period_doubt(season->period, profile->axis.span);
+    double deviation = period_deviation(season->period, profile->axis.span);
     if (season->refined)
-        sample(candidate, (struct belief){0, doubt, doubt}, season->period, 10 * doubt, false);
+        sample(candidate, (struct belief){0, deviation, deviation}, season->period, 10 * deviation, false);
     else
         hold(candidate, season->period, false);
     hold(candidate, 1, false);

@@ -13,7 +13,7 @@ enum { STRIDE = 13 };
 /* Past this many rows, members that would repeat the few good draws are not worth their cost. */
 enum { SMALL_SET = 256 };
 
-/* The rows at which the widening, and the doubt in it, have halved. */
+/* The rows at which the widening, and its deviation, have halved. */
 static const double SHORT_SERIES = 30, LONG_SERIES = 400;
 static const double ROUNDING_VARIANCE = 1.0 / 12;
 
@@ -79,8 +79,9 @@ static double spread_scale(const struct candidate *candidate, double quantile) {
         return 1;
     bool drifts = candidate->recipe.base == BASE_DRIFT && candidate->profile->timed;
     double inverse = 1 / candidate->freedom, fading = 1 / (1 + candidate->freedom / LONG_SERIES);
-    double deviation = sqrt(2 * inverse * (1 + inverse) +
-                            (drifts ? fading * SERIES_PRIORS.scale_doubt * SERIES_PRIORS.scale_doubt : 0));
+    double deviation =
+        sqrt(2 * inverse * (1 + inverse) +
+             (drifts ? fading * SERIES_PRIORS.scale_deviation * SERIES_PRIORS.scale_deviation : 0));
     return exp(inverse + (drifts ? SERIES_PRIORS.widening / (1 + candidate->freedom / SHORT_SERIES) : 0) +
                deviation * normal_quantile(quantile));
 }

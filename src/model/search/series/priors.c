@@ -28,7 +28,7 @@ const struct series_priors SERIES_PRIORS = {
     .recency = 1,
     .sharpness = 0.75,
     .widening = 0.35,
-    .scale_doubt = 0.4,
+    .scale_deviation = 0.4,
     .latent_slope = 1,
 
 };

@@ -27,9 +27,10 @@ struct series_priors {
     double untimed_drift;          /* against a curve, when it is not */
 
     /* The future of a series is less like its past than any of the models says. So for a time: */
-    double recency;               /* see struct gp_scoring */
-    double sharpness;             /* the power to which the likelihood is raised */
-    double widening, scale_doubt; /* the mean and deviation of what the logarithm of all variances gains */
+    double recency;   /* see struct gp_scoring */
+    double sharpness; /* the power to which the likelihood is raised */
+    /* the mean and deviation of what the logarithm of all variances gains */
+    double widening, scale_deviation;
     /* In a long series those fade. There a level that wanders may come to wander in its slope too, so the
      * slope gains this multiple of the walk's variance over the slope's time. */
     double latent_slope;

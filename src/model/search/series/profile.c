@@ -1,5 +1,6 @@
 #include "model/search/series/profile.h"
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "model/search/series/priors.h"
 
@@ -31,30 +32,18 @@ static const double WIDE_Y_RATIO = 50;
 /* Box-Cox takes 1 from a power of y, in which a tiny y is lost. */
 static const double LEAST_ROOTED = 1e-4;
 
-struct timed {
-    double time;
-    size_t row;
-};
-
-static int by_time(const void *a, const void *b) {
-    const struct timed *first = a, *second = b;
-    if (first->time != second->time)
-        return first->time > second->time ? 1 : -1;
-    return first->row > second->row ? 1 : -1;
-}
-
 /* Fills `times` in ascending order, and returns their rows on the heap. */
-static struct timed *sort_rows(const struct gp_data *data, size_t input, double *times) {
-    struct timed *order = malloc(data->n * sizeof *order);
+static struct keyed *sort_rows(const struct gp_data *data, size_t input, double *times) {
+    struct keyed *order = malloc(data->n * sizeof *order);
     bool sorted = true;
     for (size_t i = 0; order && i < data->n; i++) {
-        order[i] = (struct timed){data->x[i * data->d + input], i};
-        sorted = sorted && (i == 0 || order[i - 1].time <= order[i].time);
+        order[i] = (struct keyed){data->x[i * data->d + input], i};
+        sorted = sorted && (i == 0 || order[i - 1].key <= order[i].key);
     }
     if (order && !sorted)
-        qsort(order, data->n, sizeof *order, by_time);
+        sort_keyed(order, data->n);
     for (size_t i = 0; order && i < data->n; i++)
-        times[i] = order[i].time;
+        times[i] = order[i].key;
     return order;
 }
 
@@ -72,7 +61,7 @@ static size_t levels_of(const struct columns *columns, size_t input) {
 /* Whether nearly every row has a date of its own, at a regular step. */
 static bool indexes_rows(const struct gp_data *data, size_t input) {
     double *times = new_doubles(data->n);
-    struct timed *order = times ? sort_rows(data, input, times) : NULL;
+    struct keyed *order = times ? sort_rows(data, input, times) : NULL;
     struct spacing spacing = {0};
     bool indexes = order && 10 * count_distinct(times, data->n) >= 9 * data->n &&
                    calendar_spacing(times, data->n, &spacing);
@@ -275,7 +264,7 @@ static void copy_row(const struct profile *profile, const struct search *search,
         rows->noise[to] = transform_noise(profile->transforms[0], data->y[row], data->noise[row]);
 }
 
-static bool take_rows(struct profile *profile, const struct search *search, const struct timed *order,
+static bool take_rows(struct profile *profile, const struct search *search, const struct keyed *order,
                       const double *times) {
     const struct gp_data *data = &profile->set->data;
     struct gp_data *rows = &profile->rows;
@@ -295,7 +284,7 @@ static bool take_rows(struct profile *profile, const struct search *search, cons
     for (size_t i = 0; i < n; i++) {
         size_t stretch = i * stretches / n,
                skipped = stretches > 1 ? (data->n - n) * stretch / (stretches - 1) : data->n - n;
-        copy_row(profile, search, i, order[i + skipped].row, times[i + skipped]);
+        copy_row(profile, search, i, order[i + skipped].index, times[i + skipped]);
         mean += (profile->first_y[i] = rows->y[i * rows->p]) / (double)n;
     }
     for (size_t i = 0; i < n; i++)
@@ -324,11 +313,11 @@ static bool try_log_scale(struct profile *profile, const struct search *search) 
 }
 
 /* Seasons show best under the strongest transform. */
-static bool find_seasons(struct profile *profile, const struct timed *order, const double *times, double *y) {
+static bool find_seasons(struct profile *profile, const struct keyed *order, const double *times, double *y) {
     const struct gp_data *data = &profile->set->data;
     for (size_t i = 0; i < data->n; i++)
         y[i] =
-            transform_forward(profile->transforms[min_size(profile->rows.p, 2) - 1], data->y[order[i].row]);
+            transform_forward(profile->transforms[min_size(profile->rows.p, 2) - 1], data->y[order[i].index]);
     struct timeline line = {
         data->n, times, y, profile->axis.spacing, profile->dates, profile->timed && !profile->dates};
     return series_propose_seasons(&line, profile->hypotheses, &profile->hypothesis_count);
@@ -342,7 +331,7 @@ bool series_profile_open(struct profile *profile, const struct search *search, s
                                 .free_scale =
                                     !data->noise && noise->value == 0 && noise->min == 0 && noise->max == 0};
     double range[2], *times = new_doubles(2 * data->n);
-    struct timed *order = times && profile->time != SIZE_MAX ? sort_rows(data, profile->time, times) : NULL;
+    struct keyed *order = times && profile->time != SIZE_MAX ? sort_rows(data, profile->time, times) : NULL;
     bool ok = order != NULL;
     gp_column_range(data->y, data->n, 1, range);
     choose_transforms(profile, search);

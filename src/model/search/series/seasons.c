@@ -268,7 +268,8 @@ static bool is_harmonic(const struct survey *survey, const struct hypothesis *of
 
 static struct hypothesis with_cycle(const struct survey *survey, struct hypothesis hypothesis,
                                     struct season cycle) {
-    double share = sqrt(2 * M_PI) * period_doubt(cycle.period, survey->span) / log((double)survey->line->n);
+    double share =
+        sqrt(2 * M_PI) * period_deviation(cycle.period, survey->span) / log((double)survey->line->n);
     return with(hypothesis, cycle, SERIES_PRIORS.cycle + log(share));
 }
 

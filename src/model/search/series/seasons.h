@@ -33,6 +33,6 @@ bool series_propose_seasons(const struct timeline *line, struct hypothesis hypot
                             size_t *count);
 
 /* The standard deviation of the logarithm of a refined period, before the likelihood is known. */
-static inline double period_doubt(double period, double span) {
+static inline double period_deviation(double period, double span) {
     return 0.1 * period / span;
 }
