@@ -215,11 +215,6 @@ static void predict_noise(const struct batch *batch, struct dev_run *run) {
 }
 
 static bool check_query(const struct gp_model *model, const struct gp_query *query, struct error *err) {
-    if ((query->covariance || query->samples) && !gp_solver_kinds[gp_model_solver(model)]->joint)
-        return fail(err, ERROR_UNCOMPUTABLE, "unsupported", query->covariance ? "covariance" : "samples",
-                    "a %s model predicts each point by itself, so it has no covariance or samples; fit with "
-                    "\"method\": \"exact\"",
-                    gp_method_names[model->method]);
     if (query->include_noise && model->data.noise && !query->noise)
         return fail(err, ERROR_INVALID, "missing_field", "noise_variance",
                     "the model has a noise_variance for each point, so include_noise needs one here too");

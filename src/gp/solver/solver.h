@@ -52,8 +52,7 @@ struct gp_kriging {
     double *variance;          /* k(x, x) - k' K^-1 k: m; may fall below 0 by rounding */
     double *weighted_gradient; /* by each input: m x d x width */
     double *variance_gradient; /* m x d */
-    /* The rest are for solvers that are `joint`. */
-    double *covariance; /* m x m */
+    double *covariance;        /* m x m */
     size_t draws;
     double *drawn; /* draws x m, with that covariance */
     struct random *random;
@@ -79,7 +78,6 @@ struct gp_solver;
 struct gp_solver_kind {
     const char *name; /* as in gp_solver_names */
     enum gp_method method;
-    bool joint;          /* gives covariances and draws */
     bool uses_neighbors; /* takes `neighbors` */
     bool keeps_columns;  /* inherit() wants the leading rows of Y to be the very numbers that `older` had */
     bool learns_whole;   /* is so cheap that learning needs no subsets */

@@ -99,7 +99,6 @@ static bool factor(struct gp_solver *solver, struct dev_run *run, const struct g
 const struct gp_solver_kind gp_dense_solver = {
     .name = "dense",
     .method = GP_METHOD_EXACT,
-    .joint = true,
     .row_limit = row_limit,
     .factor_seconds = factor_seconds,
     .krige_seconds = krige_seconds,

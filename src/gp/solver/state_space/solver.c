@@ -397,7 +397,6 @@ static bool precision(struct gp_solver *base, struct dev_run *run, double *diago
 const struct gp_solver_kind gp_state_space_solver = {
     .name = "state_space",
     .method = GP_METHOD_EXACT,
-    .joint = true,
     .learns_whole = true,
     .keeps_columns = true,
     .applies = applies,

@@ -236,7 +236,6 @@ static bool krige(struct gp_solver *solver, struct dev_run *run, const struct gp
 const struct gp_solver_kind gp_vecchia_solver = {
     .name = "vecchia",
     .method = GP_METHOD_VECCHIA,
-    .joint = true,
     .uses_neighbors = true,
     .keeps_columns = true,
     .inherits = inherits,
