@@ -128,9 +128,7 @@ static bool adopt(struct attempt *attempt, double log_density, double gain) {
 
 double least_gain(const struct noise_trial *trial, double usual) {
     static const double IN_A_WALK = 20, COSTLY_A_ROW = 0.03;
-    const struct gp_kernel *leaves[GP_MAX_LEAVES];
-    for (size_t l = gp_kernel_leaves(&trial->leader.member.form->gp.kernel, leaves); l-- > 0;)
-        usual = leaves[l]->type == GP_RANDOM_WALK ? IN_A_WALK : usual;
+    usual = is_a_walk(&trial->leader.member) ? IN_A_WALK : usual;
     return is_costly(trial->search, &trial->set->data) ? COSTLY_A_ROW * (double)trial->set->data.n : usual;
 }
 

@@ -63,7 +63,7 @@ static double heavy_gain(const double *errors, size_t n, const struct error_limi
 
 /* Of many rows it takes some, and scales their gain up. */
 static bool measure_uneven_gain(const struct held_out *leader, const double *errors, double *gain) {
-    static const double START_VARIANCE = 0.4, HOPELESS_GAIN = 0;
+    static const double START_VARIANCE = 0.4, HOPELESS_IN_A_WALK = 8;
     struct gp_data all = leader->seen, some = {0};
     size_t n = min_size(all.n, MOST_UNEVEN_ROWS), *rows = calloc(n, sizeof *rows);
     struct random random = {0};
@@ -80,7 +80,7 @@ static bool measure_uneven_gain(const struct held_out *leader, const double *err
         double even = normal_log_likelihood(some.y, n);
         tuning.values[0] = mean_square(some.y, n);
         tuning.values[1] = START_VARIANCE;
-        ok = tune(&tuning, even + HOPELESS_GAIN);
+        ok = tune(&tuning, even + (is_a_walk(&leader->member) ? HOPELESS_IN_A_WALK : 0));
         *gain = (tuning.log_likelihood - even) * (double)all.n / (double)n;
     }
     gp_sites_close(tuning.sites);

@@ -12,7 +12,8 @@
 enum { ROUNDS = 3 };
 
 /* Once the fit is rid of them, the worst stray must lie this many deviations out. Where the doubt is more
- * about the function than about the noise, as for a simulator, it is less to be trusted. */
+ * about the function than about the noise, as for a simulator or a series that wanders, it is less to be
+ * trusted. */
 static const double PROVEN = 5, PROVEN_WITHOUT_NOISE = 15;
 
 /* Student's t gives a row up once its squared score is several times the degrees of freedom. Beside a peak or
@@ -119,7 +120,8 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
     for (size_t i = 0; ok && answered && i < data->n; i++) {
         double doubt = fmax(errors[i].variance - noise, 0),
                score = fabs(errors[i].mean) / sqrt(errors[i].variance);
-        *proven |= c->absent[i] && score > (doubt > noise ? PROVEN_WITHOUT_NOISE : PROVEN);
+        *proven |=
+            c->absent[i] && score > (doubt > noise || is_a_walk(member) ? PROVEN_WITHOUT_NOISE : PROVEN);
         worst_kept = c->absent[i] ? worst_kept : fmax(worst_kept, score);
         errors[i] = (struct gp_moments){seen.y[i] - errors[i].mean, doubt}; /* now its cavity */
     }

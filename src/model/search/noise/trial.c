@@ -17,6 +17,14 @@ bool is_costly(const struct search *search, const struct gp_data *data) {
     return data->n > COSTLY_ROWS && !is_series;
 }
 
+bool is_a_walk(const struct member *member) {
+    const struct gp_kernel *leaves[GP_MAX_LEAVES];
+    bool found = false;
+    for (size_t l = gp_kernel_leaves(&member->form->gp.kernel, leaves); l-- > 0;)
+        found |= leaves[l]->type == GP_RANDOM_WALK;
+    return found;
+}
+
 bool forgive(struct dev_run *run) {
     if (run->error.kind == ERROR_UNCOMPUTABLE || run->error.kind == ERROR_TOO_LARGE)
         run->error = (struct error){0};

@@ -39,6 +39,9 @@ static inline bool trial_must_use(const struct noise_trial *trial, enum gp_likel
 /* Whether a fit of the set is so dear that the stage makes few: a table of many rows. */
 bool is_costly(const struct search *search, const struct gp_data *data);
 
+/* Any thread. Whether the member is of a series that wanders. */
+bool is_a_walk(const struct member *member);
+
 /* Whether a failure is only of this candidate, which is then forgotten. */
 bool forgive(struct dev_run *run);
 
