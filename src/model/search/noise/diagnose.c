@@ -13,9 +13,17 @@ static const double WILD = 6, FEW_ROWS = 10;
 /* Wild errors that make up this share of the sum of squares have bent the fit. */
 static const double GROSS_SHARE = 0.3;
 
+/* A curve can hide a stray behind a shorter length scale, and is quick to search again. */
+static const double WILD_ON_A_CURVE = 4.5, GROSS_SHARE_ON_A_CURVE = 0.15;
+
+static bool is_curve(const struct held_out *leader) {
+    return leader->seen.d == 1 && !is_a_walk(&leader->member);
+}
+
 /* A skewed bulk has a long tail of its own, which the mean needs. The limit on that side moves out by the
  * square of the skew, which is more than exponential and log-normal tails reach. */
-bool find_error_limits(struct error_limits *limits, const double *errors, size_t n) {
+bool find_error_limits(struct error_limits *limits, const struct held_out *leader, const double *errors) {
+    size_t n = leader->seen.n;
     static const double SHOULDER = 0.15, CHANCE_SKEW = 1.25;
     struct gp_bulk bulk;
     size_t count;
@@ -24,7 +32,8 @@ bool find_error_limits(struct error_limits *limits, const double *errors, size_t
     if (ok) {
         size_t shoulder = (size_t)(SHOULDER * (double)count);
         double skew = (sorted[count - 1 - shoulder] - bulk.median) / (bulk.median - sorted[shoulder]);
-        double reach = WILD * (1 + FEW_ROWS / (double)n) * bulk.deviation,
+        double reach =
+                   (is_curve(leader) ? WILD_ON_A_CURVE : WILD) * (1 + FEW_ROWS / (double)n) * bulk.deviation,
                chance = CHANCE_SKEW + FEW_ROWS / (double)n;
         *limits = (struct error_limits){.middle = bulk.median,
                                         .deviation = bulk.deviation,
@@ -94,14 +103,15 @@ bool diagnose_errors(const struct held_out *leader, const double *errors, struct
     size_t n = leader->seen.n;
     struct error_limits limits;
     *out = (struct diagnosis){0};
-    if (!find_error_limits(&limits, errors, n))
+    if (!find_error_limits(&limits, leader, errors))
         return false;
     if (!(limits.deviation > 0))
         return true;
     double wild = 0;
     for (size_t i = 0; i < n; i++)
         wild += wildness(&limits, errors[i]) > 1 ? errors[i] * errors[i] : 0;
-    out->gross = wild > GROSS_SHARE * (double)n * mean_square(errors, n);
+    out->gross =
+        wild > (is_curve(leader) ? GROSS_SHARE_ON_A_CURVE : GROSS_SHARE) * (double)n * mean_square(errors, n);
     out->heavy_gain = heavy_gain(errors, n, &limits);
     return n < FEWEST_UNEVEN_ROWS || leader->seen.d > GP_MAX_HETEROSCEDASTIC_INPUTS ||
            measure_uneven_gain(leader, errors, &out->uneven_gain);

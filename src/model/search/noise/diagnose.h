@@ -9,7 +9,7 @@ struct error_limits {
     double low, high;
 };
 
-bool find_error_limits(struct error_limits *limits, const double *errors, size_t n);
+bool find_error_limits(struct error_limits *limits, const struct held_out *leader, const double *errors);
 
 /* How many times its limit an error is. */
 static inline double wildness(const struct error_limits *limits, double error) {

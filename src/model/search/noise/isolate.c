@@ -97,7 +97,7 @@ static bool find_wild(const struct search *search, const struct held_out *leader
     for (size_t pass = 0; answered; pass++) {
         for (size_t i = 0; i < s->seen->n; i++)
             s->scores[i] = s->errors[i].mean / sqrt(s->errors[i].variance);
-        if (!find_error_limits(&s->limits, s->scores, s->seen->n))
+        if (!find_error_limits(&s->limits, leader, s->scores))
             return fail_memory(&search->call->run.error);
         if (!(s->limits.deviation > 0) || !mark_wildest(s) || pass == MOST_PASSES)
             break;
