@@ -1,5 +1,6 @@
 /* Each row predicted from the others. */
 #include "gp/condition.h"
+#include "gp/likelihood/special.h"
 #include "gp/predict.h"
 #include "gp/solver/registry.h"
 
@@ -26,7 +27,7 @@ static bool leave_out(const struct gp_model *model, const struct gp_posterior *p
         out->mean[i * p + k] = data->y[i * p + k] - miss;
         out->variance[i * p + k] = variance;
         out->rmse[k] += miss * miss / n;
-        out->nlpd[k] += (miss * miss / variance + log(2 * M_PI * variance)) / 2 / n;
+        out->nlpd[k] -= log_normal_density(miss, variance) / n;
         out->coverage95[k] += is_covered(miss, variance);
     }
     return true;

@@ -117,10 +117,6 @@ void gp_posterior_close(struct gp_posterior *posterior) {
     free(posterior);
 }
 
-double gp_posterior_residual_variance(const struct gp_posterior *posterior, size_t output) {
-    return gp_trend_residual_variance(&posterior->trend, posterior->system.data, posterior->columns, output);
-}
-
 bool gp_posterior_adapt(struct gp_posterior *posterior, struct dev_run *run, const double *values) {
     struct gp_solver *solver = posterior->solver;
     return !solver->kind->adapt || solver->kind->adapt(solver, run, values);

@@ -46,9 +46,6 @@ struct gp_posterior *gp_posterior_extend(struct dev_run *run, const struct gp_sp
 /* Any thread; NULL is fine. */
 void gp_posterior_close(struct gp_posterior *posterior);
 
-/* The mean square of an output about its known mean or its ordinary least-squares trend. */
-double gp_posterior_residual_variance(const struct gp_posterior *posterior, size_t output);
-
 struct gp_evaluation {
     const double *values; /* the spec's flat parameters */
     bool restricted;      /* integrate an estimated mean out, rather than take its best value */

@@ -151,10 +151,6 @@ static void finish_samples(struct batch *batch, struct dev_run *run) {
     free(normals);
 }
 
-static double *doubles_if(struct dev_run *run, bool wanted, size_t count) {
-    return wanted ? dev_host_doubles(run, count) : NULL;
-}
-
 static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     const struct gp_prediction *out = batch->out;
     struct gp_solver *solver = batch->posterior->solver;
@@ -165,10 +161,10 @@ static void predict_batch(struct batch *batch, struct dev_run *run, size_t m) {
     kriging->random = &batch->random;
     kriging->draws = batch->query->samples * batch->model->data.p;
     kriging->weighted = dev_host_doubles(run, m * width);
-    kriging->variance = doubles_if(run, out->variance || out->covariance, m);
-    kriging->weighted_gradient = doubles_if(run, out->mean_gradient, m * d * width);
-    kriging->variance_gradient = doubles_if(run, out->variance_gradient, m * d);
-    kriging->drawn = doubles_if(run, out->samples, kriging->draws * m);
+    kriging->variance = gp_result_if(run, out->variance || out->covariance, m);
+    kriging->weighted_gradient = gp_result_if(run, out->mean_gradient, m * d * width);
+    kriging->variance_gradient = gp_result_if(run, out->variance_gradient, m * d);
+    kriging->drawn = gp_result_if(run, out->samples, kriging->draws * m);
     batch->trend_error = dev_host_doubles(run, (m + 1) * batch->posterior->trend.terms);
     if (dev_ok(run) && solver->kind->krige(solver, run, kriging)) {
         finish_means(batch, run);
@@ -197,8 +193,8 @@ static void predict_noise(const struct batch *batch, struct dev_run *run) {
     size_t d = sites->data->d;
     struct gp_prediction *out = batch->out;
     out->noise = dev_host_room(run, query->m);
-    out->noise_gradient = doubles_if(run, query->gradient, query->m * d);
-    double *ranges = doubles_if(run, query->gradient, 3 * d), *moved = ranges ? ranges + 2 * d : NULL;
+    out->noise_gradient = gp_result_if(run, query->gradient, query->m * d);
+    double *ranges = gp_result_if(run, query->gradient, 3 * d), *moved = ranges ? ranges + 2 * d : NULL;
     if (ranges)
         gp_data_ranges(sites->data, ranges);
     for (size_t i = 0; i < query->m && dev_account_seconds(run, INPUT_SECONDS * (double)d); i++) {
@@ -225,11 +221,11 @@ static bool allocate(struct dev_run *run, const struct gp_data *data, const stru
                      struct gp_prediction *out) {
     size_t count = query->m * data->p;
     out->mean = dev_host_doubles(run, count);
-    out->variance = doubles_if(run, query->variance, count);
+    out->variance = gp_result_if(run, query->variance, count);
     out->covariance = query->covariance ? dev_host_room(run, count * query->m) : NULL;
-    out->samples = doubles_if(run, query->samples, count * query->samples);
-    out->mean_gradient = doubles_if(run, query->gradient, count * data->d);
-    out->variance_gradient = doubles_if(run, query->gradient && query->variance, count * data->d);
+    out->samples = gp_result_if(run, query->samples, count * query->samples);
+    out->mean_gradient = gp_result_if(run, query->gradient, count * data->d);
+    out->variance_gradient = gp_result_if(run, query->gradient && query->variance, count * data->d);
     return dev_ok(run);
 }
 

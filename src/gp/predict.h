@@ -31,6 +31,11 @@ bool gp_predict(struct gp_call *call, struct gp_model *model, const struct gp_qu
                 struct gp_prediction *out);
 void gp_prediction_clear(struct gp_prediction *prediction);
 
+/* Zeros for a result that is wanted, and otherwise NULL. */
+static inline double *gp_result_if(struct dev_run *run, bool wanted, size_t count) {
+    return wanted ? dev_host_doubles(run, count) : NULL;
+}
+
 /* Each row predicted from all the others, noise included. */
 struct gp_loo {
     double *mean, *variance;          /* n x p */

@@ -168,14 +168,10 @@ double component_log_density(const struct component *c, double y) {
 }
 
 double distribution_log_density(struct distribution distribution, double y) {
-    double largest = -INFINITY, sum = 0;
+    struct log_sum sum = {.largest = -INFINITY};
     for (size_t i = 0; i < distribution.count; i++) {
         const struct component *c = &distribution.components[i];
-        double term = log(c->weight) + component_log_density(c, y);
-        if (!isfinite(term))
-            continue;
-        sum = term > largest ? sum * exp(largest - term) + 1 : sum + exp(term - largest);
-        largest = fmax(largest, term);
+        log_sum_add(&sum, log(c->weight) + component_log_density(c, y));
     }
-    return largest + log(sum);
+    return log_sum_total(sum);
 }

@@ -1,17 +1,13 @@
 #include "gp/inference/bulk.h"
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "base/util.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { SAMPLE_ROWS = 8192 };
-
-static int compare(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 /* One row at random from each stretch, since an even stride could beat with a season or a grid. */
 double *gp_sorted_sample(const double *values, size_t n, size_t stride, size_t *count) {
@@ -23,7 +19,7 @@ double *gp_sorted_sample(const double *values, size_t n, size_t stride, size_t *
         sample[i] = values[(first + (length > 1 ? random_below(&random, length) : 0)) * stride];
     }
     if (sample)
-        qsort(sample, *count, sizeof *sample, compare);
+        sort_doubles(sample, *count);
     return sample;
 }
 
@@ -37,7 +33,7 @@ bool gp_measure_bulk(struct gp_bulk *bulk, const double *values, size_t n, struc
     *bulk = (struct gp_bulk){.median = (sample[(count - 1) / 2] + sample[count / 2]) / 2};
     for (size_t i = 0; i < count; i++)
         sample[i] = fabs(sample[i] - bulk->median);
-    qsort(sample, count, sizeof *sample, compare);
+    sort_doubles(sample, count);
     for (size_t i = 0; i < COUNT_OF(SHARES) && bulk->deviation == 0; i++)
         bulk->deviation = sample[(size_t)(SHARES[i] * (double)count)] / normal_quantile((1 + SHARES[i]) / 2);
     free(sample);

@@ -47,17 +47,14 @@ static struct node node_at(const struct gp_outcome *outcome, const struct rule *
 }
 
 static double log_density(const struct gp_outcome *outcome, double y) {
-    double gap = y - outcome->latent.mean, largest = -INFINITY, sum = 0;
+    double gap = y - outcome->latent.mean;
+    struct log_sum sum = {.largest = -INFINITY};
     struct rule rule = rule_for(outcome, gap);
     for (size_t i = 0; i < rule.count; i++) {
         struct node node = node_at(outcome, &rule, i);
-        double term = node.log_weight + log_normal_density(gap, node.variance);
-        if (isfinite(term)) {
-            sum = term > largest ? sum * exp(largest - term) + 1 : sum + exp(term - largest);
-            largest = fmax(largest, term);
-        }
+        log_sum_add(&sum, node.log_weight + log_normal_density(gap, node.variance));
     }
-    return largest + log(sum);
+    return log_sum_total(sum);
 }
 
 static struct gp_tail tail(const struct gp_outcome *outcome, double y, double side) {

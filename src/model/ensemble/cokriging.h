@@ -1,7 +1,7 @@
 /* An output that is missing from some rows, informed by another that is not: recursive co-kriging. The output
  * is taken as a multiple of its partner's function, plus a Matern-3/2 GP and noise of its own. That GP has
  * the partner's posterior mean as one more input, which only its linear mean reads, so the multiple is
- * estimated with the mean. The partner's doubt is added to its answers. For the device's holder. */
+ * estimated with the mean. The partner's variance is added to its answers. For the device's holder. */
 #pragma once
 
 #include "model/ensemble/members.h"

@@ -170,10 +170,6 @@ static bool answer_classes(struct round *round, const struct model *model, const
     return ok;
 }
 
-static double *doubles_if(struct dev_run *run, bool wanted, size_t count) {
-    return wanted ? dev_host_doubles(run, count) : NULL;
-}
-
 bool ensemble_predict(struct gp_call *call, struct model *model, const struct model_query *query,
                       struct model_prediction *out) {
     struct dev_run *run = &call->run;
@@ -181,11 +177,11 @@ bool ensemble_predict(struct gp_call *call, struct model *model, const struct mo
         return false;
     size_t count = model_result_points(query) * model->columns.p, d = model->columns.d;
     out->mean = dev_host_doubles(run, count);
-    out->variance = doubles_if(run, query->variance, count);
-    out->covariance = doubles_if(run, query->covariance, count * query->m);
-    out->samples = doubles_if(run, query->samples, count * query->samples);
-    out->mean_gradient = doubles_if(run, query->gradient, count * d);
-    out->variance_gradient = doubles_if(run, query->gradient && query->variance, count * d);
+    out->variance = gp_result_if(run, query->variance, count);
+    out->covariance = gp_result_if(run, query->covariance, count * query->m);
+    out->samples = gp_result_if(run, query->samples, count * query->samples);
+    out->mean_gradient = gp_result_if(run, query->gradient, count * d);
+    out->variance_gradient = gp_result_if(run, query->gradient && query->variance, count * d);
     struct round round = {.call = call, .random = {query->seed}};
     struct partition classes = {0};
     bool ok = tails_begin(&round.tails, run, query, model->columns.p, out) &&

@@ -60,7 +60,7 @@ struct gp_spec spec_under(const struct search *search, enum gp_likelihood_type l
 static bool tune_task(void *tuning, size_t first, size_t last) {
     (void)first;
     (void)last;
-    return tune(tuning, -INFINITY);
+    return tune_likelihood(tuning, -INFINITY);
 }
 
 bool tune_conversion(const struct search *search, const struct gp_data *seen,

@@ -89,7 +89,7 @@ static bool measure_uneven_gain(const struct held_out *leader, const double *err
         double even = normal_log_likelihood(some.y, n);
         tuning.values[0] = mean_square(some.y, n);
         tuning.values[1] = START_VARIANCE;
-        ok = tune(&tuning, even + (is_a_walk(&leader->member) ? HOPELESS_IN_A_WALK : 0));
+        ok = tune_likelihood(&tuning, even + (is_a_walk(&leader->member) ? HOPELESS_IN_A_WALK : 0));
         *gain = (tuning.log_likelihood - even) * (double)all.n / (double)n;
     }
     gp_sites_close(tuning.sites);
@@ -117,7 +117,7 @@ bool diagnose_errors(const struct held_out *leader, const double *errors, struct
            measure_uneven_gain(leader, errors, &out->uneven_gain);
 }
 
-bool diagnose(struct noise_trial *trial) {
+bool diagnose_trial(struct noise_trial *trial) {
     const struct held_out *leader = &trial->leader;
     trial->diagnosis = (struct diagnosis){0};
     if (!leader->answer.mean)

@@ -20,4 +20,4 @@ static inline double wildness(const struct error_limits *limits, double error) {
 /* Of standardised errors at the leader's rows. */
 bool diagnose_errors(const struct held_out *leader, const double *errors, struct diagnosis *out);
 /* Sets the trial's diagnosis from its leader. */
-bool diagnose(struct noise_trial *trial);
+bool diagnose_trial(struct noise_trial *trial);

@@ -263,7 +263,7 @@ static bool start(struct course *course, enum gp_support support) {
                                          : support == GP_BINARY         ? GP_BERNOULLI
                                                                         : GP_NEGATIVE_BINOMIAL;
     if (!fit_pilot(course, likelihood))
-        return course->trial->set->mixture.count > 0 && forgive(&search->call->run);
+        return course->trial->set->mixture.count > 0 && forgive_failed_candidate(&search->call->run);
     course->conversion =
         (struct conversion){.likelihood = likelihood, .values = {member_shape(&course->pilot.member)}};
     double range[2];

@@ -199,8 +199,8 @@ static bool sift(const struct search *search, const struct held_out *leader, con
     return ok;
 }
 
-bool isolate(const struct search *search, const struct held_out *leader, bool *strays,
-             struct isolation *found) {
+bool isolate_strays(const struct search *search, const struct held_out *leader, bool *strays,
+                    struct isolation *found) {
     struct dev_run *run = &search->call->run;
     size_t n = leader->seen.n;
     struct survey s = {.seen = &leader->seen,

@@ -14,5 +14,5 @@ struct isolation {
 };
 
 /* Flags the rows whose errors are wild and that stand alone. `strays` starts as n times false. */
-bool isolate(const struct search *search, const struct held_out *leader, bool *strays,
-             struct isolation *found);
+bool isolate_strays(const struct search *search, const struct held_out *leader, bool *strays,
+                    struct isolation *found);

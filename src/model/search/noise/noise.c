@@ -108,7 +108,7 @@ static bool is_for_counts(const struct noise_trial *trial) {
 
 static bool diagnose_each(void *trials, size_t first, size_t last) {
     for (size_t i = first; i < last; i++) {
-        if (!diagnose(((struct noise_trial **)trials)[i]))
+        if (!diagnose_trial(((struct noise_trial **)trials)[i]))
             return false;
     }
     return true;
@@ -141,7 +141,7 @@ static bool has_features(const struct noise_trial *trial, bool *found) {
     bool *strays = calloc(trial->set->data.n, sizeof *strays);
     struct isolation isolation = {0};
     bool ok = (strays || fail_memory(&trial_run(trial)->error)) &&
-              isolate(trial->search, &trial->leader, strays, &isolation);
+              isolate_strays(trial->search, &trial->leader, strays, &isolation);
     *found = isolation.features > isolation.strays / 2;
     free(strays);
     return ok;

@@ -1,4 +1,4 @@
-/* The automatic model's last stage, which chooses the likelihood. docs/noise.md describes it. */
+/* The automatic model's last stage, which chooses the likelihood. docs/likelihoods.md describes it. */
 #pragma once
 
 #include "model/search/search.h"

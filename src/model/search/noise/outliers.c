@@ -11,9 +11,9 @@
 /* The worst strays hide the next worst. */
 enum { ROUNDS = 3 };
 
-/* Once the fit is rid of them, the worst stray must lie this many deviations out. Where the doubt is more
- * about the function than about the noise, as for a simulator or a series that wanders, it is less to be
- * trusted. */
+/* Once the fit is rid of them, the worst stray must lie this many deviations out. Where the uncertainty
+ * is more about the function than about the noise, as for a simulator or a series that wanders, it is less to
+ * be trusted. */
 static const double PROVEN = 5, PROVEN_WITHOUT_NOISE = 15;
 
 /* Student's t gives a row up once its squared score is several times the degrees of freedom. Beside a peak or
@@ -41,8 +41,8 @@ static bool take_out_strays(struct cleaning *c) {
     bool *strays = calloc(data->n, sizeof *strays);
     size_t *rows = calloc(data->n, sizeof *rows), count = 0;
     struct isolation found = {0};
-    bool ok =
-        ((strays && rows) || fail_memory(err)) && isolate(c->trial->search, latest_leader(c), strays, &found);
+    bool ok = ((strays && rows) || fail_memory(err)) &&
+              isolate_strays(c->trial->search, latest_leader(c), strays, &found);
     c->active = ok && found.strays > 0;
     c->has_features |= found.features > 0;
     for (size_t i = 0, left = 0; c->active && i < data->n; i++) {
@@ -95,7 +95,7 @@ static bool search_the_rest(struct cleaning *cleanings, size_t count, struct sea
     }
     ok = ok && hold_out_leaders(search, sets, leaders, taken);
     for (struct cleaning *c = cleanings; ok && c < cleanings + count; c++) {
-        ok = !c->active || diagnose(&c->of_kept) || fail_memory(&search->call->run.error);
+        ok = !c->active || diagnose_trial(&c->of_kept) || fail_memory(&search->call->run.error);
         c->active &= c->of_kept.diagnosis.gross;
     }
     return ok;
@@ -118,12 +118,12 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
     double worst_kept = 0;
     *proven = false;
     for (size_t i = 0; ok && answered && i < data->n; i++) {
-        double doubt = fmax(errors[i].variance - noise, 0),
+        double latent = fmax(errors[i].variance - noise, 0),
                score = fabs(errors[i].mean) / sqrt(errors[i].variance);
         *proven |=
-            c->absent[i] && score > (doubt > noise || is_a_walk(member) ? PROVEN_WITHOUT_NOISE : PROVEN);
+            c->absent[i] && score > (latent > noise || is_a_walk(member) ? PROVEN_WITHOUT_NOISE : PROVEN);
         worst_kept = c->absent[i] ? worst_kept : fmax(worst_kept, score);
-        errors[i] = (struct gp_moments){seen.y[i] - errors[i].mean, doubt}; /* now its cavity */
+        errors[i] = (struct gp_moments){seen.y[i] - errors[i].mean, latent}; /* now its cavity */
     }
     *conversion = (struct conversion){.likelihood = GP_STUDENT_T, .values = {noise, 3}, .noise = noise};
     ok = ok && (!answered || tune_conversion(search, &seen, errors, conversion, NULL));

@@ -25,7 +25,7 @@ bool is_a_walk(const struct member *member) {
     return found;
 }
 
-bool forgive(struct dev_run *run) {
+bool forgive_failed_candidate(struct dev_run *run) {
     if (run->error.kind == ERROR_UNCOMPUTABLE || run->error.kind == ERROR_TOO_LARGE)
         run->error = (struct error){0};
     return dev_ok(run);
@@ -103,7 +103,7 @@ static bool answer(const struct search *search, struct inquiry *inquiries, struc
         if (!dev_ok(&call->run))
             gp_prediction_clear(&inquiry->answer);
         outs[i]->answer = inquiry->answer;
-        forgive(&call->run);
+        forgive_failed_candidate(&call->run);
     }
     call->progress = progress;
     return dev_ok(&call->run);
@@ -147,8 +147,8 @@ static double log_probability_of_rounding(const struct component *component, dou
     return mass > LEAST ? log(mass) : fmin(component_log_density(component, y > 0 ? y : 0.5), log(LEAST));
 }
 
-double held_out_log_density(const struct held_out *held_out, const struct gp_data *data, size_t row,
-                            bool whole) {
+static double held_out_log_density(const struct held_out *held_out, const struct gp_data *data, size_t row,
+                                   bool whole) {
     const struct member *member = &held_out->member;
     struct component observed =
         opinion_of(member, latent_held_out(member, &held_out->answer, data, row), true).observed;

@@ -43,7 +43,7 @@ bool is_costly(const struct search *search, const struct gp_data *data);
 bool is_a_walk(const struct member *member);
 
 /* Whether a failure is only of this candidate, which is then forgotten. */
-bool forgive(struct dev_run *run);
+bool forgive_failed_candidate(struct dev_run *run);
 
 /* Any thread. Of the members of the heaviest form, which may be draws, the one with the most middling values.
  */
@@ -65,9 +65,6 @@ struct scores {
     double squared_error; /* on the GP's scale */
 };
 
-/* Any thread. That of one row. */
-double held_out_log_density(const struct held_out *held_out, const struct gp_data *data, size_t row,
-                            bool whole);
 /* Any thread. With `whole`, a continuous member's density is of the interval that rounds to y. */
 struct scores held_out_scores(const struct held_out *held_out, const struct gp_data *data, bool whole);
 

@@ -67,7 +67,7 @@ static void tune_in(struct tuning *tuning, const struct learn_space *space, doub
         descend(tuning, space, start);
 }
 
-bool tune(struct tuning *tuning, double hopeless) {
+bool tune_likelihood(struct tuning *tuning, double hopeless) {
     struct gp_parameter held = {.fixed = true, .value = 1};
     struct gp_spec spec = tuning->spec;
     spec.kernel = (struct gp_kernel){.variance = held, .scale_count = 1, .scales = &held};

@@ -16,4 +16,4 @@ struct tuning {
 
 /* For Student's t and the heteroscedastic likelihood. It stops at the start if the bound there is under
  * `hopeless`. False means out of memory. */
-bool tune(struct tuning *tuning, double hopeless);
+bool tune_likelihood(struct tuning *tuning, double hopeless);
