@@ -150,8 +150,9 @@ static void propose_additive(struct contest *contest, const struct candidate *sm
     enter_with(contest, design, GP_MATERN52, DISTANCE_EUCLIDEAN);
 }
 
+/* Vecchia's likelihood is too far from the exact one to learn `rbf` on many inputs. */
 static void propose_extremes(struct contest *contest, struct design best) {
-    if (best.additive)
+    if (best.additive || (contest->one_winner && !contest->is_map))
         return;
     if (best.type == GP_MATERN52) {
         enter_with(contest, best, GP_RBF, best.distance);
