@@ -149,9 +149,12 @@ static bool answer_classes(struct round *round, const struct model *model, const
                            const struct partition *classes) {
     size_t class_count = 2 * ensemble_of(model)->group_count, p = model->columns.p;
     size_t longest = is_joint(query) ? query->m : PART_POINTS / (query->gradient ? 1 + model->columns.d : 1);
-    if (!(round->parts =
-              calloc((min_size(class_count, query->m) + query->m / longest) * p, sizeof *round->parts)))
+    struct part *parts =
+        calloc(max_size((min_size(class_count, query->m) + query->m / longest) * p, 1), sizeof *parts);
+    if (!parts)
         return fail_memory(&round->call->run.error);
+    round->parts = parts;
+    round->count = 0;
     bool ok = true;
     for (size_t c = 0; ok && c < class_count; c++) {
         for (size_t first = 0, size = partition_size(classes, c); first < size; first += longest) {
@@ -166,7 +169,8 @@ static bool answer_classes(struct round *round, const struct model *model, const
         }
     }
     ok = ok && answer_round(round);
-    free(round->parts);
+    round->parts = NULL;
+    free(parts);
     return ok;
 }
 
