@@ -48,22 +48,19 @@ def fixed_concrete(harness: Harness, row: Row, folder: Path) -> None:
     row.note = f"likelihood {likelihood:.9f}, mean {first[0]:.9f}, variance {first[1]:.9f}"
 
 
-def defaults(harness: Harness, row: Row, folder: Path, name: str) -> None:
+def learned(harness: Harness, row: Row, folder: Path, name: str, kernel: str) -> None:
     (x, y), (test_x, test_y), outside = (
         load(folder, f"{name}-train"),
         load(folder, f"{name}-test"),
         SETS[name],
     )
-    row.goal = outside.goal if harness.gpu else None
-    answer = json.loads(harness.time_call(row, fit_request("real", x, y)))
+    row.goal = outside.goal if harness.gpu and kernel != "auto" else None
+    answer = json.loads(harness.time_call(row, fit_request("real", x, y, kernel=kernel)))
     mean, variance = from_npy(harness.daemon.call(predict_request("real", test_x, include_noise=True))).T
     unit = y.std() if outside.standardised else 1
     error = rmse(mean, test_y) / unit
     density = nlpd(mean, variance, test_y) - np.log(unit)
-    row.note = (
-        f"RMSE {error:.4g} against {outside.rmse}, NLPD {density:.3f} against {outside.nlpd}; "
-        f"{answer['method']}, {answer['optimization']['evaluations']} evaluations"
-    )
+    row.note = f"RMSE {error:.4g} against {outside.rmse}, NLPD {density:.3f} against {outside.nlpd}; {answer['method']}"
     if error > outside.rmse * (1 + outside.slack) or (not outside.slack and density > outside.nlpd):
         row.failure = "less accurate than the outside result"
 
@@ -82,6 +79,7 @@ def run(harness: Harness) -> None:
     harness.case("concrete, fixed parameters", fixed_concrete, folder)
     for name, outside in SETS.items():
         if harness.gpu or not outside.goal or harness.options.only == name:
-            harness.case(f"{name}, defaults", defaults, folder, name)
+            for kernel in ("matern32", "auto"):
+                harness.case(f"{name}, {kernel}", learned, folder, name, kernel)
         if outside.likelihood:
             harness.case(f"{name}, maximum likelihood", maximum_likelihood, folder, name, outside.likelihood)
