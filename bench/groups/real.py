@@ -60,7 +60,8 @@ def learned(harness: Harness, row: Row, folder: Path, name: str, kernel: str) ->
     unit = y.std() if outside.standardised else 1
     error = rmse(mean, test_y) / unit
     density = nlpd(mean, variance, test_y) - np.log(unit)
-    row.note = f"RMSE {error:.4g} against {outside.rmse}, NLPD {density:.3f} against {outside.nlpd}; {answer['method']}"
+    row.note = f"RMSE {error:.4g} against {outside.rmse}, NLPD {density:.3f} against {outside.nlpd}"
+    row.note += f"; {answer['method']}"
     if error > outside.rmse * (1 + outside.slack) or (not outside.slack and density > outside.nlpd):
         row.failure = "less accurate than the outside result"
 

@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "cl/internal.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,17 +80,31 @@ double *dev_host_room(struct dev_run *run, size_t count) {
     return dev_ok(run) ? or_fail(run, reallocarray(NULL, max_size(count, 1), sizeof(double))) : NULL;
 }
 
+static double step_seconds(const struct dev_device *device) {
+    return device->info.is_gpu ? GPU_STEP_SECONDS : CPU_STEP_SECONDS;
+}
+
 double dev_step_flops(const struct dev_device *device) {
-    return (device->info.is_gpu ? GPU_STEP_SECONDS : CPU_STEP_SECONDS) * device->info.flops;
+    return step_seconds(device) * device->info.flops;
+}
+
+/* Launches that fill little of a GPU, and work on the host, take longer than their flops say. */
+static double seconds_in_step(struct dev_run *run) {
+    double now = clock_seconds();
+    if (run->step_began == 0)
+        run->step_began = now;
+    return fmax(run->queued_flops / run->device->info.flops, now - run->step_began);
 }
 
 bool dev_account(struct dev_run *run, double flops) {
     run->queued_flops += flops;
-    if (!run->pause || run->queued_flops < dev_step_flops(run->device) / 2)
+    if (!run->pause || seconds_in_step(run) < step_seconds(run->device) / 2)
         return dev_ok(run);
+    bool ok = dev_wait(run) && (run->pause(run->context) || fail(&run->error, ERROR_CANCELLED, "cancelled",
+                                                                 NULL, "the request was cancelled"));
     run->queued_flops = 0;
-    return dev_wait(run) && (run->pause(run->context) || fail(&run->error, ERROR_CANCELLED, "cancelled", NULL,
-                                                              "the request was cancelled"));
+    run->step_began = clock_seconds();
+    return ok;
 }
 
 void dev_write(struct dev_run *run, struct dev_buffer *to, size_t offset, const void *from, size_t bytes) {

@@ -17,6 +17,7 @@ struct dev_run {
     void *context;
     struct error error;
     double queued_flops; /* since the last pause */
+    double step_began;   /* by clock_seconds(); 0 before the first dev_account() */
 };
 
 static inline bool dev_ok(const struct dev_run *run) {
@@ -28,8 +29,9 @@ double *dev_host_doubles(struct dev_run *run, size_t count);
 /* The same without the zeros, for large arrays that are written in full. */
 double *dev_host_room(struct dev_run *run, size_t count);
 
-/* Notes that work worth `flops` at the rate of dev_info was queued, and pauses once that adds up to a
- * step. Split long work into launches of at most dev_step_flops(), and call this after each. */
+/* Notes that work worth `flops` at the rate of dev_info was queued, and pauses once that, or the time that
+ * has passed, adds up to a step. Split long work into launches of at most dev_step_flops(), and call this
+ * after each. */
 bool dev_account(struct dev_run *run, double flops);
 double dev_step_flops(const struct dev_device *device);
 

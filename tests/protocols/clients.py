@@ -179,7 +179,7 @@ class OpenApi(unittest.TestCase):
         check("PUT", "/models/{name}/file", data=check("GET", "/models/{name}/file").content)
         for path, methods in self.description["paths"].items():
             if "get" in methods and "{id}" not in path:
-                check("GET", path)
+                check("GET", path, name="main.js" if path.startswith("/page/") else "rich")
         check("DELETE", "/jobs/{id}", name=job)
         check("DELETE", "/models/{name}")
 
