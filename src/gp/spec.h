@@ -41,9 +41,9 @@ struct gp_optimize {
 /* All zeros is the default of every field. */
 struct gp_spec {
     struct gp_kernel kernel;
-    enum gp_likelihood_type likelihood;
     struct gp_parameter noise; /* of a likelihood that has one; held at 0 when the data has its own */
     struct gp_parameter likelihood_shapes[GP_MAX_LIKELIHOOD_SHAPES]; /* its other parameters */
+    enum gp_likelihood_type likelihood;
     enum gp_mean mean;
     size_t mean_input_count; /* that a linear or quadratic mean reads; 0 is all that are numbers */
     size_t *mean_inputs;

@@ -203,7 +203,7 @@ bool model_spec_copy(struct model_spec *to, const struct model_spec *from, const
     bool ok = gp_spec_copy(&to->gp, &from->gp, data, err) &&
               ((!to->log_inputs == !from->log_inputs && to->member_count == from->member_count) ||
                fail_memory(err));
-    for (size_t i = 0; ok && i < to->member_count; i++)
+    for (size_t i = 0; ok && from->members && i < to->member_count; i++)
         ok = model_spec_copy(&to->members[i], &from->members[i], data, err);
     return ok;
 }

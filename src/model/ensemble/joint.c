@@ -16,8 +16,9 @@ struct member_covariance {
 
 static bool covariance_open(struct member_covariance *c, struct gp_call *call, const struct part *part,
                             size_t index) {
-    *c = (struct member_covariance){part, part->inquiries[index], calloc(part->m, sizeof *c->expansions),
-                                    calloc(part->m, sizeof *c->moments)};
+    *c = (struct member_covariance){part, part->inquiries[index],
+                                    calloc(max_size(part->m, 1), sizeof *c->expansions),
+                                    calloc(max_size(part->m, 1), sizeof *c->moments)};
     c->inquiry.answer = (struct gp_prediction){0};
     if (!c->expansions || !c->moments)
         return fail_memory(&call->run.error);

@@ -20,8 +20,10 @@ enum {
 };
 
 static const double DEVICE_FLOPS = 5e7;
-/* What one of the filter's flops costs in those of a dense factor; on a GPU most shapes stay on the host. */
+/* What one of the filter's flops costs in those of a dense factor: as a rule, and on a GPU for any shape but
+ * a lone Matern kernel. */
 static const double SLOWNESS = 10, GPU_SLOWNESS = 500;
+static const double SORT_SECONDS = 1e-7; /* for each row */
 /* Stands for a periodic kernel's length scale until it is known. */
 static const double USUAL_CYCLE_SCALE = 0.7;
 
@@ -67,8 +69,11 @@ static bool applies(const struct gp_workload *work, struct error *why) {
 static double factor_seconds(const struct dev_device *device, const struct gp_workload *work) {
     struct ss_shape shape;
     guess_shape(&work->spec->kernel, work->d, &shape);
+    bool is_gpu = dev_describe(device)->is_gpu;
+    if (is_gpu && place_for(device, &shape, work->n, work->width) == SS_ON_HOST)
+        return (double)work->n * (ss_row_flops(&shape, work->width) / SS_HOST_FLOPS + SORT_SECONDS);
     double flops = (double)work->n * ss_row_flops(&shape, work->width + (size_t)shape.states);
-    bool slow = dev_describe(device)->is_gpu && !ss_is_lone_matern(&shape);
+    bool slow = is_gpu && !ss_is_lone_matern(&shape);
     return gp_device_seconds(device, flops * (slow ? GPU_SLOWNESS : SLOWNESS));
 }
 
