@@ -2,19 +2,25 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 
 import numpy as np
 
-from bench.client import NPY, Daemon, predict_request, request, to_npy
+from bench.client import NPY, Array, Daemon, predict_request, request, to_npy
 from bench.harness import Harness
 from bench.report import Row
 from bench.workload import Work
 
 MODELS = 10_000
 WORK = Work(20, 2)
-SERIES = Work(500_000, 1)
+SERIES_ROWS = 500_000
+
+
+class InOrder(Work):
+    @cached_property
+    def x(self) -> Array:
+        return np.sort(Work(self.n, self.d).x, axis=0)
 
 
 def start_up(daemon: Daemon) -> float:
@@ -52,7 +58,8 @@ def append(harness: Harness, row: Row, work: Work) -> None:
 
 
 def run(harness: Harness) -> None:
-    harness.case(f"append 1 row, stored, n={SERIES.n}", append, SERIES)
+    for name, kind in (("sorted", InOrder), ("unsorted", Work)):
+        harness.case(f"append 1 row, stored, {name}, n={SERIES_ROWS}", append, kind(SERIES_ROWS, 1))
     if not harness.wants(f"{MODELS:,} stored models"):
         return
     with harness.fresh_daemon() as daemon:
