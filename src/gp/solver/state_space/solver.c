@@ -69,11 +69,10 @@ static bool applies(const struct gp_workload *work, struct error *why) {
 static double factor_seconds(const struct dev_device *device, const struct gp_workload *work) {
     struct ss_shape shape;
     guess_shape(&work->spec->kernel, work->d, &shape);
-    bool is_gpu = dev_describe(device)->is_gpu;
-    if (is_gpu && place_for(device, &shape, work->n, work->width) == SS_ON_HOST)
+    bool slow = dev_describe(device)->is_gpu && !ss_is_lone_matern(&shape);
+    if (slow && place_for(device, &shape, work->n, work->width) == SS_ON_HOST)
         return (double)work->n * (ss_row_flops(&shape, work->width) / SS_HOST_FLOPS + SORT_SECONDS);
     double flops = (double)work->n * ss_row_flops(&shape, work->width + (size_t)shape.states);
-    bool slow = is_gpu && !ss_is_lone_matern(&shape);
     return gp_device_seconds(device, flops * (slow ? GPU_SLOWNESS : SLOWNESS));
 }
 
