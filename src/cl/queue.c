@@ -100,9 +100,9 @@ bool dev_account(struct dev_run *run, double flops) {
     run->queued_flops += flops;
     if (!run->pause || seconds_in_step(run) < step_seconds(run->device) / 2)
         return dev_ok(run);
+    run->queued_flops = 0;
     bool ok = dev_wait(run) && (run->pause(run->context) || fail(&run->error, ERROR_CANCELLED, "cancelled",
                                                                  NULL, "the request was cancelled"));
-    run->queued_flops = 0;
     run->step_began = clock_seconds();
     return ok;
 }
