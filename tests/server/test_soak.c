@@ -123,6 +123,29 @@ static void fit_large(struct client *client) {
     judge(client, &reply, 200, fabs(number_at(&reply, "mean", 777) - sin(6 * grid_point(777))) < 0.01);
 }
 
+static void search_and_explain(struct client *client) {
+    const struct daemon *daemon = client->soak->daemon;
+    size_t n = 30 + random_below(&client->random, 30);
+    struct reply reply = wave_post(daemon, "/fit", wave_body(n, "'model':'%s'", client->model));
+    if (!judge(client, &reply, 200, reply_at(&reply, "members") != NULL))
+        return;
+    reply = daemon_post(daemon, "/predict", "{'model':'%s','x':[0.4],'interval':0.9}", client->model);
+    judge(client, &reply, 200, fabs(number_at(&reply, "mean", 0) - sin(6 * 0.4)) < 0.05);
+    char path[64];
+    snprintf(path, sizeof path, "/models/%s/explain", client->model);
+    reply = daemon_get(daemon, path);
+    judge(client, &reply, 200, reply_at(&reply, "checks") != NULL);
+}
+
+static void ask_for_a_suggestion(struct client *client) {
+    struct reply reply =
+        daemon_post(client->soak->daemon, "/suggest",
+                    "{'space':{'a':{'min':0,'max':6}},'minimize':'y','trials':[{'a':0,'y':4},{'a':1,'y':1},"
+                    "{'a':3,'y':1},{'a':4,'y':4},{'a':5,'y':9},{'a':6,'y':16}]}");
+    const json_t *first = json_array_get(reply_at(&reply, "suggestions"), 0);
+    judge(client, &reply, 200, fabs(json_number_value(json_object_get(first, "a")) - 2) < 1);
+}
+
 static void rest(struct client *client, double mean_seconds) {
     double end = clock_seconds() + 2 * mean_seconds * random_uniform(&client->random);
     while (!client->soak->over && clock_seconds() < end)
@@ -207,9 +230,12 @@ static void send_nonsense(struct client *client) {
 }
 
 static const struct habit habits[] = {
-    {predict_point, 30, 0.2}, {submit_job_and_append, 4, 1}, {fit_large, 2, 3},   {predict_grid, 4, 3},
-    {refit_and_append, 6, 1}, {start_and_cancel_job, 2, 5},  {send_slowly, 6, 1}, {vanish, 4, 3},
-    {send_too_much, 3, 1},    {send_nonsense, 3, 0.5},
+    {predict_point, 27, 0.2},   {submit_job_and_append, 4, 1},
+    {fit_large, 2, 3},          {predict_grid, 4, 3},
+    {refit_and_append, 6, 1},   {start_and_cancel_job, 2, 5},
+    {send_slowly, 6, 1},        {vanish, 4, 3},
+    {send_too_much, 3, 1},      {send_nonsense, 3, 0.5},
+    {search_and_explain, 2, 2}, {ask_for_a_suggestion, 1, 2},
 };
 
 static void *keep_acting(void *context) {
@@ -236,6 +262,9 @@ static void fit_models(struct soak *soak) {
                   200);
     wave_check(soak->daemon, "compiled");
     expect_status(wave_post(soak->daemon, "/fit", endless_body("compiled", 0.1)), 200);
+    struct client first = {.soak = soak, .model = "compiled"};
+    search_and_explain(&first);
+    ask_for_a_suggestion(&first);
 }
 
 static void start_clients(struct soak *soak, struct client *clients, pthread_t *threads) {
