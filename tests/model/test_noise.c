@@ -100,6 +100,24 @@ START_TEST(peaks_and_steps_stay) {
 }
 END_TEST
 
+START_TEST(counts_with_a_stray_keep_their_level_and_their_floor) {
+    enum { ROWS = 150, STRAY = 70 };
+    size_t d = 1 + (size_t)_i;
+    struct sample rows = sample_new(ROWS, d, 1, 0, 5);
+    struct random random = {5};
+    for (size_t i = 0; i < ROWS; i++)
+        rows.y[i] =
+            i == STRAY ? 300 : fmax(0, round(2 + 1.5 * sin(9 * rows.x[i * d]) + random_normal(&random)));
+    expect_outliers(sample_fit(&rows, AUTO), "[70]");
+    struct reply reply =
+        predict(d == 1 ? "'x':[0.52],'include_noise':true" : "'x':[[0.52,0.5]],'include_noise':true");
+    ck_assert_double_eq_tol(number_at(&reply, "mean.0"), 0.6, 0.5);
+    ck_assert_double_ge(number_at(&reply, "lower.0"), 0);
+    reply_clear(&reply);
+    sample_clear(&rows);
+}
+END_TEST
+
 static const char *const KINDS[] = {"gaussian",  "heteroscedastic", "student_t",
                                     "bernoulli", "poisson",         "negative_binomial"};
 
@@ -327,6 +345,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_slipped_decimal_point_is_named_and_discounted);
     tcase_add_test(tests, a_penalty_for_failure_is_discounted);
     tcase_add_test(tests, the_band_follows_uneven_noise);
+    tcase_add_loop_test(tests, counts_with_a_stray_keep_their_level_and_their_floor, 0, 2);
     tcase_add_loop_test(tests, peaks_and_steps_stay, 0, 4);
     tcase_add_loop_test(tests, each_kind_is_recognised_and_covered, 0, COUNT_OF(KINDS));
     tcase_add_loop_test(tests, a_model_is_the_same_stored_sent_back_and_appended_to, 1, COUNT_OF(KINDS));

@@ -117,6 +117,21 @@ bool diagnose_errors(const struct held_out *leader, const double *errors, struct
            measure_uneven_gain(leader, errors, &out->uneven_gain);
 }
 
+/* The search may have hidden such a row under a root and short length scales. */
+static bool is_dominated_by_a_row(const struct gp_data *data) {
+    enum { FEWEST_TO_DOMINATE = 30 };
+    static const double SHARE_OF_SQUARES = 0.8;
+    double mean = 0, most = 0, squares = 0;
+    for (size_t i = 0; i < data->n; i++)
+        mean += data->y[i] / (double)data->n;
+    for (size_t i = 0; i < data->n; i++) {
+        double square = (data->y[i] - mean) * (data->y[i] - mean);
+        most = fmax(most, square);
+        squares += square;
+    }
+    return data->n >= FEWEST_TO_DOMINATE && most > SHARE_OF_SQUARES * squares;
+}
+
 bool diagnose_trial(struct noise_trial *trial) {
     const struct held_out *leader = &trial->leader;
     trial->diagnosis = (struct diagnosis){0};
@@ -126,6 +141,7 @@ bool diagnose_trial(struct noise_trial *trial) {
     for (size_t i = 0; errors && i < leader->seen.n; i++)
         errors[i] = (leader->seen.y[i] - leader->answer.mean[i]) / sqrt(leader->answer.variance[i]);
     bool ok = errors && diagnose_errors(leader, errors, &trial->diagnosis);
+    trial->diagnosis.dominated = is_dominated_by_a_row(&trial->set->data);
     free(errors);
     return ok;
 }

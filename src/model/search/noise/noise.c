@@ -94,7 +94,7 @@ static bool has_heavy_tails(const struct noise_trial *trial) {
 }
 
 static bool has_strays(const struct noise_trial *trial) {
-    return trial->diagnosis.gross &&
+    return (trial->diagnosis.gross || trial->diagnosis.dominated) &&
            (trial->search->spec->likelihood_given ? trial_must_use(trial, GP_STUDENT_T)
                                                   : !is_mostly_tied(&trial->set->data));
 }

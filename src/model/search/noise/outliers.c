@@ -59,10 +59,13 @@ static bool take_out_strays(struct cleaning *c) {
     return ok;
 }
 
-/* A member has to take the strays too, so one that is negative rules out logarithms. */
+/* A member has to take the strays too. So a negative one rules out transforms, and so does a 0, unless the
+ * rest have zeros too and will get no logarithm. */
 static bool may_transform(const struct cleaning *c) {
     const struct gp_data *data = &c->trial->set->data;
-    return c->trial->search->spec->transform_given || first_forbidden(TRANSFORM_LOG, data) == data->n;
+    bool rest_positive = first_forbidden(TRANSFORM_LOG, &c->kept.data) == c->kept.data.n;
+    return c->trial->search->spec->transform_given ||
+           first_forbidden(rest_positive ? TRANSFORM_LOG : TRANSFORM_BOX_COX, data) == data->n;
 }
 
 static void keep_members_that_take(struct mixture *mixture, const struct gp_data *data) {
@@ -165,12 +168,12 @@ static bool adopt_if_proven(struct cleaning *c) {
 }
 
 /* A log scale sets the lowest rows of a curve far apart, so the search may have chosen one to fit a stray
- * there.
- */
+ * there. The plain model then judges first, as it does where one row dominates. */
 static bool choose_first_judge(struct cleaning *c) {
     const struct search *search = c->trial->search;
     const struct search_set *set = c->trial->set;
-    return set->data.d > 1 || !c->trial->leader.member.form->log_inputs || search->spec->log_inputs ||
+    bool bent = set->data.d == 1 && c->trial->leader.member.form->log_inputs && !search->spec->log_inputs;
+    return (!bent && !c->trial->diagnosis.dominated) ||
            hold_out(search, &(struct member){search->plain_form, 1, 0, (double *)set->plain}, &set->data,
                     &c->plain);
 }

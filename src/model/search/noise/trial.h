@@ -18,6 +18,7 @@ struct diagnosis {
     double heavy_gain;  /* of Student's t */
     double uneven_gain; /* of a variance that depends on the inputs */
     bool gross;         /* a few wild errors make up much of the total */
+    bool dominated;     /* one row has most of y's own sum of squares */
 };
 
 struct noise_trial {
