@@ -181,6 +181,12 @@ static void submit_job_and_append(struct client *client) {
     if (!judge(client, &reply, 200, (size_t)json_integer_value(reply_at(&reply, "n")) == n + 1))
         return;
     reply = daemon_get(daemon, job);
+    /* The append may overtake the moment at which the job shows its end. */
+    for (int tries = 0; tries < 100 && reply_at(&reply, "progress") && !reply_at(&reply, "result"); tries++) {
+        reply_clear(&reply);
+        usleep(10000);
+        reply = daemon_get(daemon, job);
+    }
     judge(client, &reply, 200, (size_t)json_integer_value(reply_at(&reply, "result.n")) == n);
 }
 
