@@ -47,3 +47,6 @@ bool search_allows(const struct search *search, const struct search_set *set, en
 /* Whether the request says how large the noise or the mean is, in y's own units. No noise is none on any
  * scale. */
 bool speaks_in_units(const struct gp_spec *spec, const struct gp_data *data);
+
+/* Whether a failure is only of this candidate, which is then forgotten. */
+bool forgive_failed_candidate(struct dev_run *run);

@@ -94,16 +94,10 @@ static bool scan(struct ss_solver *solver, struct dev_run *run) {
 }
 
 static struct ss_launch launch_of(struct ss_solver *solver) {
-    return (struct ss_launch){.place = solver->place,
-                              .options = SS_TRANSFER | SS_KEEP_STATE,
-                              .rows = &solver->rows,
-                              .shapes = &solver->shape,
-                              .shape_count = 1,
-                              .jobs = solver->jobs,
-                              .count = solver->job_count,
-                              .numbers = solver->numbers,
-                              .number_count = solver->jobs->mix,
-                              .by_job = solver->records};
+    struct ss_launch launch = ss_launch_over_chunks(solver);
+    launch.options = SS_TRANSFER | SS_KEEP_STATE;
+    launch.by_job = solver->records;
+    return launch;
 }
 
 static void take_end(struct ss_solver *solver, size_t chunk) {

@@ -307,18 +307,12 @@ static void inherit(struct gp_solver *base, struct gp_solver *older) {
 }
 
 static struct ss_launch smoothing(struct ss_solver *solver) {
-    return (struct ss_launch){.place = solver->place,
-                              .smooth = true,
-                              .rows = &solver->rows,
-                              .shapes = &solver->shape,
-                              .shape_count = 1,
-                              .jobs = solver->jobs,
-                              .count = solver->job_count,
-                              .numbers = solver->numbers,
-                              .number_count = solver->jobs->mix,
-                              .starts = solver->starts,
-                              .adjoints = solver->adjoints + ss_state_size(solver),
-                              .row_records = solver->rows.n};
+    struct ss_launch launch = ss_launch_over_chunks(solver);
+    launch.smooth = true;
+    launch.starts = solver->starts;
+    launch.adjoints = solver->adjoints + ss_state_size(solver);
+    launch.row_records = solver->rows.n;
+    return launch;
 }
 
 /* A state for each job, with its columns mixed. */

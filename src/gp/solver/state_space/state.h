@@ -45,6 +45,18 @@ static inline const double *ss_transfer_of(const struct ss_solver *solver, size_
     return solver->records + (chunk + 1) * ss_record_size(solver) - states * states;
 }
 
+/* What filtering and smoothing have in common: a job for each chunk. */
+static inline struct ss_launch ss_launch_over_chunks(struct ss_solver *solver) {
+    return (struct ss_launch){.place = solver->place,
+                              .rows = &solver->rows,
+                              .shapes = &solver->shape,
+                              .shape_count = 1,
+                              .jobs = solver->jobs,
+                              .count = solver->job_count,
+                              .numbers = solver->numbers,
+                              .number_count = solver->jobs->mix};
+}
+
 /* In chunks.c. Given the start of chunk `first`, fills the records and starts from there on. */
 bool ss_filter_chunks(struct ss_solver *solver, struct dev_run *run, size_t first);
 /* It does not pause. */

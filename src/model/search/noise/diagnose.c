@@ -1,6 +1,7 @@
 #include "model/search/noise/diagnose.h"
 
 #include "base/util.h"
+#include "gp/learn/measure.h"
 #include "gp/likelihood/special.h"
 #include "model/search/noise/tune.h"
 
@@ -121,15 +122,10 @@ bool diagnose_errors(const struct held_out *leader, const double *errors, struct
 static bool is_dominated_by_a_row(const struct gp_data *data) {
     enum { FEWEST_TO_DOMINATE = 30 };
     static const double SHARE_OF_SQUARES = 0.8;
-    double mean = 0, most = 0, squares = 0;
-    for (size_t i = 0; i < data->n; i++)
-        mean += data->y[i] / (double)data->n;
-    for (size_t i = 0; i < data->n; i++) {
-        double square = (data->y[i] - mean) * (data->y[i] - mean);
-        most = fmax(most, square);
-        squares += square;
-    }
-    return data->n >= FEWEST_TO_DOMINATE && most > SHARE_OF_SQUARES * squares;
+    struct learn_column y = learn_measure_column(data->y, data->n, 1);
+    double furthest = fmax(y.mean - y.low, y.low + y.range - y.mean);
+    return data->n >= FEWEST_TO_DOMINATE &&
+           furthest * furthest > SHARE_OF_SQUARES * (double)data->n * y.variance;
 }
 
 bool diagnose_trial(struct noise_trial *trial) {

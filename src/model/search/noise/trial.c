@@ -25,12 +25,6 @@ bool is_a_walk(const struct member *member) {
     return found;
 }
 
-bool forgive_failed_candidate(struct dev_run *run) {
-    if (run->error.kind == ERROR_UNCOMPUTABLE || run->error.kind == ERROR_TOO_LARGE)
-        run->error = (struct error){0};
-    return dev_ok(run);
-}
-
 void held_out_clear(struct held_out *held_out) {
     gp_model_free(held_out->gp);
     free(held_out->member.values);

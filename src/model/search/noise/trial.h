@@ -43,9 +43,6 @@ bool is_costly(const struct search *search, const struct gp_data *data);
 /* Any thread. Whether the member is of a series that wanders. */
 bool is_a_walk(const struct member *member);
 
-/* Whether a failure is only of this candidate, which is then forgotten. */
-bool forgive_failed_candidate(struct dev_run *run);
-
 /* Any thread. Of the members of the heaviest form, which may be draws, the one with the most middling values.
  */
 const struct member *mixture_leader(const struct mixture *mixture);

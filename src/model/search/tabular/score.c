@@ -117,7 +117,6 @@ static void score_model(struct gp_call *call, struct trial *trial, struct gp_mod
  * large for the device, is simply out. */
 static void score_alone(const struct search *search, struct trial *trial) {
     struct candidate *candidate = trial->candidate;
-    struct error *err = &search->call->run.error;
     if (trial->learned)
         gp_spec_fix(&trial->spec, candidate->values);
     if (isfinite(search->deadline))
@@ -132,8 +131,7 @@ static void score_alone(const struct search *search, struct trial *trial) {
     }
     gp_model_free(model);
     search->call->progress = progress;
-    if (err->kind == ERROR_UNCOMPUTABLE || err->kind == ERROR_TOO_LARGE)
-        *err = (struct error){0};
+    forgive_failed_candidate(&search->call->run);
 }
 
 struct compilation {
