@@ -129,9 +129,14 @@ START_TEST(a_later_user_of_the_port_is_not_the_owner) {
     if (!has_sock_diag())
         return;
     int listener = open_at(geteuid(), "127.0.0.1", 0, true);
-    int client = open_at(some_user(), "127.0.0.1", port_of(listener), false),
-        server = accept(listener, NULL, NULL);
-    union address from = address_of(client), to = address_of(listener);
+    /* A port chosen by connect() may be shared with other connections, and could not be bound later. */
+    union address to = address_of(listener), from = to;
+    from.v4.sin_port = 0;
+    int client = socket_of(some_user(), AF_INET);
+    ck_assert_int_eq(bind(client, &from.any, sizeof from.v4), 0);
+    ck_assert_int_eq(connect(client, &to.any, sizeof to.v4), 0);
+    int server = accept(listener, NULL, NULL);
+    from = address_of(client);
     setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     close(client); /* with a reset, which frees the port at once */
 
