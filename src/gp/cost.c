@@ -21,12 +21,16 @@ static bool prepare(const struct gp_solver_kind *kind, struct dev_device *device
                               : kind->prepare(device, &work->spec->kernel, work->n, err);
 }
 
-/* The solver that learns for it, given that there is one. */
-static const struct gp_solver_kind *learner_for(const struct dev_device *device,
-                                                const struct gp_workload *work) {
+static enum gp_solver_type learner_for(const struct dev_device *device, const struct gp_workload *work) {
     struct gp_choice choice;
-    gp_choose_solver(device, work, &choice, &(struct error){0});
-    return gp_solver_kinds[gp_learning_solver(device, work, choice.solver)];
+    return gp_choose_solver(device, work, &choice, &(struct error){0})
+               ? gp_learning_solver(device, work, choice.solver)
+               : GP_SOLVER_AUTO;
+}
+
+enum gp_solver_type gp_quickest_solver(struct gp_engine *engine, const struct gp_spec *spec, size_t n) {
+    struct gp_workload work = gp_workload_of(spec, n);
+    return learner_for(gp_engine_device(engine), &work);
 }
 
 bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err) {
@@ -37,7 +41,7 @@ bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, 
         return false;
     if (kind->learns_whole || !gp_spec_learns(spec))
         return true;
-    const struct gp_solver_kind *learner = learner_for(device, &work),
+    const struct gp_solver_kind *learner = gp_solver_kinds[learner_for(device, &work)],
                                 *on_subsets = gp_solver_kinds[GP_SUBSET_SOLVER];
     return (learner == kind || prepare(learner, device, &work, err)) &&
            (on_subsets == kind || prepare(on_subsets, device, &work, err));
@@ -75,7 +79,8 @@ static double fit_seconds(const struct dev_device *device, const struct gp_workl
     if (!gp_spec_learns(work->spec))
         return seconds;
     return seconds +
-           LEARNING_COST * (ROUND_TRIP_SECONDS + learner_for(device, work)->factor_seconds(device, work));
+           LEARNING_COST * (ROUND_TRIP_SECONDS +
+                            gp_solver_kinds[learner_for(device, work)]->factor_seconds(device, work));
 }
 
 double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data) {

@@ -46,6 +46,9 @@ double gp_model_noise(const struct gp_model *model);
  * seconds for a new shape of kernel and microseconds after that. Calls compile for themselves otherwise. */
 bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err);
 
+/* Any thread. The solver on which a fit of n rows would do its learning; GP_SOLVER_AUTO if it has none. */
+enum gp_solver_type gp_quickest_solver(struct gp_engine *engine, const struct gp_spec *spec, size_t n);
+
 /* Any thread. Rough device seconds, for telling short work from long; rebuilding is included. */
 double gp_fit_seconds(struct gp_engine *engine, const struct gp_spec *spec, const struct gp_data *data);
 double gp_predict_seconds(struct gp_engine *engine, struct gp_model *model, size_t points, bool variance);

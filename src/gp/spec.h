@@ -36,6 +36,9 @@ struct gp_optimize {
     size_t max_evaluations; /* 0 takes the default */
     double max_seconds;     /* 0 is no limit */
     uint64_t seed;
+    /* Nats a row that are not worth another step, where a fit is only a trial. 0 takes the defaults. It is
+     * not stored, and no request sets it. */
+    double tolerance;
 };
 
 /* All zeros is the default of every field. */

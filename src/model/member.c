@@ -189,4 +189,5 @@ void spec_take_method(struct gp_spec *spec, const struct gp_spec *request) {
     spec->method = request->method;
     spec->solver = request->solver;
     spec->neighbors = request->neighbors;
+    spec->optimize.tolerance = request->optimize.tolerance;
 }

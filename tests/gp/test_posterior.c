@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { D = 3, P = 2, N = 203, KERNELS = 8 };
+enum { D = 3, P = 2, N = 203, KERNELS = 9 };
 
 static const double MULTIPLIERS[P] = {1, 2.5};
 
@@ -39,10 +39,22 @@ static struct gp_kernel both(enum gp_kernel_type type, struct gp_kernel a, struc
         .type = type, .term_count = 2, .terms = duplicate((struct gp_kernel[]){a, b}, 2 * sizeof a)};
 }
 
-/* Each type by itself, then a nest of them. */
+static struct gp_kernel sum_of_pairs(void) {
+    struct gp_kernel terms[5];
+    for (size_t t = 0; t < COUNT_OF(terms); t++) {
+        terms[t] = on_inputs(leaf(GP_MATERN52, 1 + t % 2), t % D, (t + 1) % D);
+        terms[t].variance = fixed(0.2 + 0.1 * (double)t);
+    }
+    return (struct gp_kernel){
+        .type = GP_SUM, .term_count = COUNT_OF(terms), .terms = duplicate(terms, sizeof terms)};
+}
+
+/* Each type by itself, a nest of them, and last a long sum, which compiles to a loop. */
 static struct gp_kernel kernel_number(int number) {
     if (number <= GP_LINEAR)
         return leaf(number, number == GP_LINEAR ? 0 : number % 2 ? 1 : D);
+    if (number == KERNELS - 1)
+        return sum_of_pairs();
     struct gp_kernel globe = on_inputs(leaf(GP_MATERN32, 1), 2, 0);
     globe.geographic = true;
     globe.scales[0] = fixed(90);

@@ -313,6 +313,26 @@ START_TEST(vecchia_has_one_winner) {
 }
 END_TEST
 
+/* The winner is learned on a share of the rows, and the search's own GP of it is kept. */
+START_TEST(a_huge_table_has_one_winner_that_its_description_reproduces) {
+    struct sample table = table_of(8200, 4, growth, 1);
+    struct outcome found = try_fit(&table, AUTO);
+    ck_assert_uint_eq(json_array_size(reply_at(&found.fit, "members")), 1);
+    ck_assert_str_eq(reply_text(&found.fit, "members.0.transform"), "log");
+    ck_assert_double_lt(found.error, 0.8);
+    ck_assert_double_gt(found.coverage, 0.9);
+    char *members = json_dumps(reply_at(&found.fit, "members"), JSON_COMPACT), *fields;
+    ck_assert_int_gt(asprintf(&fields, AUTO ",'members':%s", members), 0);
+    struct outcome again = try_fit(&table, fields);
+    assert_close(again.error, found.error, 1e-9);
+    free(members);
+    free(fields);
+    reply_clear(&again.fit);
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, finds_the_structure_and_beats_the_plain_model, 0, COUNT_OF(FINDINGS));
     tcase_add_loop_test(tests, is_no_worse_than_the_plain_model_where_that_is_right, 0, 4);
@@ -320,6 +340,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, named_degrees_are_on_the_globe);
     tcase_add_test(tests, a_group_gets_the_same_members_in_any_company);
     tcase_add_test(tests, vecchia_has_one_winner);
+    tcase_add_test(tests, a_huge_table_has_one_winner_that_its_description_reproduces);
     tcase_add_test(tests, a_mean_on_a_log_scale_stays_sane_far_from_the_data);
     tcase_add_loop_test(tests, what_the_request_gives_holds_for_every_member, 0, COUNT_OF(GIVEN));
     tcase_add_test(tests, repeats_itself_and_yields_to_a_deadline);

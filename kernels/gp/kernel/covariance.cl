@@ -299,3 +299,28 @@ INLINE void emit_features(struct leaf leaf, struct profile profile, pair_t pair,
         LEAVES(EVALUATE);                                                                                    \
         LEAVES(BY_FEATURES);                                                                                 \
     }
+
+// A sum of many like leaves expands this instead. Written out, sixteen would take ten times as long to
+// compile.
+#define EACH_LEAF _Pragma("unroll 1") for (int l = 0; l < LEAF_COUNT; l++)
+#define SUM_FUNCTIONS(f, metric, shaped)                                                                     \
+    INLINE real covariance(PACKED, pair_t pair) {                                                            \
+        real sum = 0;                                                                                        \
+        EACH_LEAF {                                                                                          \
+            EVALUATE(l, f, metric, shaped, 1);                                                               \
+            sum += vl;                                                                                       \
+        }                                                                                                    \
+        return sum;                                                                                          \
+    }                                                                                                        \
+    INLINE void covariance_by_parameters(PACKED, pair_t pair, real weight, sink_t sink) {                    \
+        EACH_LEAF {                                                                                          \
+            EVALUATE(l, f, metric, shaped, 1);                                                               \
+            BY_PARAMETERS(l, f, metric, shaped, 1);                                                          \
+        }                                                                                                    \
+    }                                                                                                        \
+    INLINE void covariance_by_features(PACKED, pair_t pair, real weight, sink_t sink) {                      \
+        EACH_LEAF {                                                                                          \
+            EVALUATE(l, f, metric, shaped, 1);                                                               \
+            BY_FEATURES(l, f, metric, shaped, 1);                                                            \
+        }                                                                                                    \
+    }

@@ -25,15 +25,20 @@ struct sweeper {
 };
 
 /* In nats. Learning stops at gains ten times this large; a model that is kept must not show where it stopped.
+ * Where a sweep takes seconds, it may stop a few thousandths of a deviation short.
  */
 static double tolerance_for(const struct gp_posterior *posterior, const struct gp_evaluation *evaluation) {
-    static const double LEARNING = 2e-5, KEPT = 1e-7, COMPARED = 1e-12; /* for each row */
+    enum { MANY_ROWS = 4096 };
+    static const double LEARNING = 2e-5, KEPT_OF_MANY = 1e-5, KEPT = 1e-7,
+                        COMPARED = 1e-12; /* for each row */
+    size_t n = posterior->system.data->n;
     const struct gp_spec *spec = posterior->spec;
     bool compared = spec->gradient || spec->optimize.objective == GP_OBJECTIVE_ML;
-    return (compared                  ? COMPARED
-            : evaluation->keep_factor ? KEPT
-                                      : LEARNING) *
-           (double)posterior->system.data->n;
+    double usual = compared                   ? COMPARED
+                   : !evaluation->keep_factor ? LEARNING
+                   : n < MANY_ROWS            ? KEPT
+                                              : KEPT_OF_MANY;
+    return fmax(usual, spec->optimize.tolerance) * (double)n;
 }
 
 /* The solver's last column is the targets less a trend that is near their own, so that little cancels. */

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MEAN_STEPS = 3 }; /* for each new covariance, which costs far more */
+enum { MOST_MEAN_STEPS = 20 }; /* for each new covariance and set of cavities, which cost far more */
 
 /* A normal distribution of g at the m knots. */
 struct belief {
@@ -22,9 +22,10 @@ struct belief {
 struct uneven {
     struct field field;
     struct belief held, proposed;
-    double *precision;       /* m x m: the prior's; then the factor of the posterior's */
-    double *prior_precision; /* m x m */
-    double *step, *work;     /* m, and room for three of a term's matrices */
+    double *precision;           /* m x m: the prior's; then the factor of the posterior's */
+    double *prior_precision;     /* m x m */
+    double *slope, *step, *move; /* m each: of the bound by the mean, Newton's step, and the last one taken */
+    double *work;                /* room for three of a term's matrices */
 };
 
 static bool belief_open(struct belief *belief, size_t m, size_t n) {
@@ -37,7 +38,7 @@ static bool belief_open(struct belief *belief, size_t m, size_t n) {
 static void close_sites(struct gp_sites *sites) {
     struct uneven *u = sites->state;
     void *arrays[] = {u->held.mean, u->held.rows,       u->proposed.mean, u->proposed.rows,
-                      u->precision, u->prior_precision, u->step,          u->work};
+                      u->precision, u->prior_precision, u->slope,         u->work};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     field_close(&u->field);
@@ -53,10 +54,13 @@ static bool open_sites(struct gp_sites *sites, struct error *err) {
     size_t m = u->field.knots, widest = min_size(m, FIELD_MAX_LEVELS);
     u->precision = new_doubles(m * m + 1);
     u->prior_precision = new_doubles(m * m + 1);
-    u->step = new_doubles(m + 1);
+    if ((u->slope = new_doubles(3 * m + 1))) {
+        u->step = u->slope + m;
+        u->move = u->step + m;
+    }
     u->work = new_doubles(3 * widest * widest + 1);
     return (belief_open(&u->held, m, sites->data->n) && belief_open(&u->proposed, m, sites->data->n) &&
-            u->precision && u->prior_precision && u->step && u->work) ||
+            u->precision && u->prior_precision && u->slope && u->work) ||
            fail_memory(err);
 }
 
@@ -156,30 +160,59 @@ static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double
     }
 }
 
-/* One step of Newton's method for the proposed mean, with the cavities and the curvature held. */
-static void step_mean(struct gp_sites *sites, struct dev_run *run, const double *values) {
+/* Sets the slope at the proposed mean and Newton's step, with the cavities and the curvature held. */
+static void find_step(struct gp_sites *sites, struct dev_run *run, const double *values) {
+    struct uneven *u = sites->state;
+    struct field_entry entries[FIELD_MAX_ENTRIES];
+    size_t m = u->field.knots;
+    for (size_t a = 0; a < m; a++)
+        u->slope[a] = -small_dot(u->prior_precision + a * m, u->proposed.mean, m);
+    for (size_t i = 0; i < sites->data->n && account_row(run, 0); i++) {
+        double slope = curvature_of(site_at(sites, values, i, u->proposed.rows[i]), sites->cavities[i]) - 0.5;
+        for (size_t a = entries_of(sites, i, entries); a-- > 0;)
+            u->slope[entries[a].knot] += slope * entries[a].weight;
+    }
+    memcpy(u->step, u->slope, m * sizeof(double));
+    small_solve(u->precision, m, u->step);
+    small_solve_transposed(u->precision, m, u->step);
+}
+
+static void take_move(struct gp_sites *sites) {
     static const double LONGEST = 2; /* that g may move at a row, so that exp() cannot run away */
     struct uneven *u = sites->state;
     struct field_entry entries[FIELD_MAX_ENTRIES];
-    size_t m = u->field.knots, n = sites->data->n;
-    for (size_t a = 0; a < m; a++)
-        u->step[a] = -small_dot(u->prior_precision + a * m, u->proposed.mean, m);
-    for (size_t i = 0; i < n && account_row(run, 0); i++) {
-        double slope = curvature_of(site_at(sites, values, i, u->proposed.rows[i]), sites->cavities[i]) - 0.5;
-        for (size_t a = entries_of(sites, i, entries); a-- > 0;)
-            u->step[entries[a].knot] += slope * entries[a].weight;
-    }
-    small_solve(u->precision, m, u->step);
-    small_solve_transposed(u->precision, m, u->step);
+    size_t n = sites->data->n;
     double longest = LONGEST;
     for (size_t i = 0; i < n; i++) { /* The proposed sites hold the moves meanwhile. */
-        sites->proposed[i].target = mean_at(u->step, entries, entries_of(sites, i, entries));
+        sites->proposed[i].target = mean_at(u->move, entries, entries_of(sites, i, entries));
         longest = fmax(longest, fabs(sites->proposed[i].target));
     }
-    for (size_t a = 0; a < m; a++)
-        u->proposed.mean[a] += u->step[a] * LONGEST / longest;
+    for (size_t a = 0; a < u->field.knots; a++)
+        u->proposed.mean[a] += u->move[a] *= LONGEST / longest;
     for (size_t i = 0; i < n; i++)
         u->proposed.rows[i].mean += sites->proposed[i].target * LONGEST / longest;
+}
+
+/* The curvature is that with f held too. Where the noise is small beside the doubt about f, the true one is
+ * far less and the steps are short, so they gather momentum for as long as it leads uphill. */
+static void propose_mean(struct gp_sites *sites, struct dev_run *run, const double *values) {
+    static const double SETTLED = 1e-3; /* of the gain that the first step promises */
+    static const double MOMENTUM_STEPS = 3;
+    struct uneven *u = sites->state;
+    size_t m = u->field.knots;
+    double first_gain = 0, streak = 0;
+    memset(u->move, 0, m * sizeof(double));
+    for (size_t i = 0; i < MOST_MEAN_STEPS; i++) {
+        find_step(sites, run, values);
+        streak = small_dot(u->slope, u->move, m) > 0 ? streak + 1 : 0;
+        for (size_t a = 0; a < m; a++)
+            u->move[a] = u->step[a] + streak / (streak + MOMENTUM_STEPS) * u->move[a];
+        double gain = small_dot(u->slope, u->move, m);
+        first_gain = i == 0 ? gain : first_gain;
+        take_move(sites);
+        if (!(gain > SETTLED * first_gain))
+            break;
+    }
 }
 
 /* The divergence between the two beliefs, to second order, from the factor of the proposed precision. */
@@ -214,8 +247,7 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
         count = entries_of(sites, i, entries);
         u->proposed.rows[i] = moments_at(&u->proposed, m, entries, count);
     }
-    for (size_t i = 0; i < MEAN_STEPS; i++)
-        step_mean(sites, run, values);
+    propose_mean(sites, run, values);
     for (size_t i = 0; i < n; i++)
         sites->proposed[i] = site_at(sites, values, i, u->proposed.rows[i]);
     sites->unsettled = measure_proposal(u);

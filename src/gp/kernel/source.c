@@ -48,23 +48,50 @@ static const char *function_of(const struct gp_kernel *leaf, bool general) {
     return leaf->manhattan ? kind->manhattan : general && kind->smoothness > 0 ? "any_matern" : kind->name;
 }
 
-static char *generate(const struct gp_kernel *kernel, bool general, struct error *err) {
+static void print_leaf(FILE *out, const struct gp_kernel *leaf, bool general) {
+    fprintf(out, "%s, %d, %d", function_of(leaf, general), metric_of(leaf, general),
+            gp_kernel_kinds[leaf->type].shape != NULL);
+}
+
+static bool is_long_sum_of_like_leaves(const struct gp_kernel *kernel, bool general) {
+    enum { FEWEST_TERMS = 4 };
+    bool alike = kernel->type == GP_SUM && kernel->term_count >= FEWEST_TERMS;
+    for (const struct gp_kernel *first = kernel->terms, *term = first;
+         alike && term < first + kernel->term_count; term++)
+        alike = gp_kernel_is_leaf(term) && term->type == first->type &&
+                metric_of(term, general) == metric_of(first, general);
+    return alike;
+}
+
+static void print_functions(FILE *out, const struct gp_kernel *kernel, bool general) {
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
-    size_t count = gp_kernel_leaves(kernel, leaves), size;
+    size_t count = gp_kernel_leaves(kernel, leaves);
+    fprintf(out, "#define LEAF_COUNT %zu\n", count);
+    if (is_long_sum_of_like_leaves(kernel, general)) {
+        fputs("SUM_FUNCTIONS(", out);
+        print_leaf(out, leaves[0], general);
+        fputs(")\n", out);
+        return;
+    }
+    fputs("#define TREE ", out);
+    print_tree(out, kernel, 0);
+    fputs("\n#define LEAVES(X)", out);
+    for (size_t l = 0; l < count; l++) {
+        fprintf(out, " X(%zu, ", l);
+        print_leaf(out, leaves[l], general);
+        fputs(", 1", out);
+        print_cofactors(out, kernel, 0, l);
+        fputs(")", out);
+    }
+    fputs("\nCOVARIANCE_FUNCTIONS\n", out);
+}
+
+static char *generate(const struct gp_kernel *kernel, bool general, struct error *err) {
+    size_t size;
     char *source = NULL;
     FILE *out = open_memstream(&source, &size);
     if (out) {
-        fprintf(out, "#define LEAF_COUNT %zu\n#define TREE ", count);
-        print_tree(out, kernel, 0);
-        fputs("\n#define LEAVES(X)", out);
-        for (size_t l = 0; l < count; l++) {
-            const struct gp_kernel_kind *kind = &gp_kernel_kinds[leaves[l]->type];
-            fprintf(out, " X(%zu, %s, %d, %d, 1", l, function_of(leaves[l], general),
-                    metric_of(leaves[l], general), kind->shape != NULL);
-            print_cofactors(out, kernel, 0, l);
-            fputs(")", out);
-        }
-        fputs("\nCOVARIANCE_FUNCTIONS\n", out);
+        print_functions(out, kernel, general);
         bool failed = ferror(out);
         if (fclose(out) == 0 && !failed && source)
             return source;

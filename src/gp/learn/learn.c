@@ -25,6 +25,8 @@ static const double HOPELESS = 12;
 
 /* The tolerance, in nats, where the objective only stands in for the model's own. */
 static const double NEAR_ENOUGH = 0.2;
+/* A quicker solver's minimum is further than this from the exact one, in nats a row. */
+static const double STAND_IN_TOLERANCE = 1e-4;
 
 /* A stand-in whose likelihood is this many nats a row below the exact one, on a subset, gives variances that
  * are noticeably off. Exact evaluations then finish the descent, each slow, to this tolerance for a row. */
@@ -104,16 +106,21 @@ static bool prepare(struct search *search, bool warm) {
 /* The gain, in nats, that is not worth another evaluation. The parameters' own uncertainty is worth half a
  * nat each, and a subset's minimum is further than that from the next one's. Maximum likelihood is held to
  * more digits, since its users compare it with other programs'. */
-static double tolerance(const struct search *search) {
+static double default_tolerance(const struct search *search) {
     const struct learn_objective *objective = &search->objective;
     double rows = objective->rows;
     if (!objective->whole)
         return search->stage.weight > 1 ? search->stage.weight / 2 : NEAR_ENOUGH;
-    if (search->ladder.has_stand_in)
-        return search->stage.posterior->solver->kind->method == GP_METHOD_EXACT ? FINISH_TOLERANCE * rows
-                                                                                : NEAR_ENOUGH;
+    if (search->ladder.has_stand_in) {
+        bool exact = search->stage.posterior->solver->kind->method == GP_METHOD_EXACT;
+        return (exact ? FINISH_TOLERANCE : STAND_IN_TOLERANCE) * rows;
+    }
     double small = search->model->spec.optimize.objective == GP_OBJECTIVE_ML ? 1e-5 : 1e-4;
     return fmax(fmin(small * rows, 0.05), 1e-6 * rows);
+}
+
+static double tolerance(const struct search *search) {
+    return fmax(default_tolerance(search), search->model->spec.optimize.tolerance * search->objective.rows);
 }
 
 /* Sorts the candidate in the pool's next place among the others. */

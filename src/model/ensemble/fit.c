@@ -70,8 +70,10 @@ static bool learn_plain(struct fitting *f) {
     }
     if (ensemble->described) {
         ensemble->warnings = ensemble->described->warnings;
-        if (all->p == 1)
+        if (all->p == 1) {
+            f->sets->plain_gp = ensemble->described;
             return member_copy(f->plain, &described, &f->search.call->run.error);
+        }
     }
     return dev_ok(&f->search.call->run) && learn_members(&f->search, &spec, f->plain, &f->refusal);
 }

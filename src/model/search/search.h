@@ -12,6 +12,7 @@ struct search_set {
     struct gp_data data;     /* in the user's units, with one output and no gaps */
     enum gp_support support; /* the narrowest that has this output in every group */
     const double *plain; /* the learned values of the plain model: the first candidate, and the yardstick */
+    const struct gp_model *plain_gp; /* its GP, if that has been made; or NULL */
 
     /* A search leaves these. A set that it leaves without members gets the plain model. */
     struct mixture mixture;     /* the weights need not add up to 1 */

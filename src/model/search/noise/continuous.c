@@ -108,10 +108,8 @@ static bool adopt(struct attempt *attempt, double log_density, double gain) {
         trial->leader.member.form->transform == TRANSFORM_NONE && clock_seconds() < trial->search->deadline;
     struct mixture mixture = {0};
     bool ok = true;
-    if (attempt->converted.gp) { /* It is dear to make, so it serves alone and as it is. */
+    if (is_costly(trial->search, &set->data)) {
         ok = mixture_add(&mixture, &attempt->converted.member, &trial_run(trial)->error);
-        set->gp = attempt->converted.gp;
-        attempt->converted.gp = NULL;
     } else {
         ok = (!attempt->converted.answer.mean ||
               tune_on(attempt, &attempt->converted, &attempt->conversion, attempt->site_noise)) &&

@@ -26,7 +26,6 @@ bool is_a_walk(const struct member *member) {
 }
 
 void held_out_clear(struct held_out *held_out) {
-    gp_model_free(held_out->gp);
     free(held_out->member.values);
     gp_data_clear(&held_out->seen);
     gp_prediction_clear(&held_out->answer);
@@ -77,6 +76,16 @@ static bool open_held_out(const struct search *search, const struct member *memb
     return copied && form_data(own.form, own.power, search->columns, data, &out->seen, NULL, err);
 }
 
+/* A comparison needs less precision than a model that is kept, and the solver that learns is near enough. */
+static struct gp_model *trial_gp(const struct search *search, const struct inquiry *inquiry) {
+    static const double TOLERANCE = 1e-3; /* nats a row */
+    struct gp_spec request = inquiry->member->form->gp;
+    spec_take_method(&request, &search->spec->gp);
+    request.solver = gp_quickest_solver(search->call->engine, &request, inquiry->data->n);
+    request.optimize.tolerance = TOLERANCE;
+    return member_gp(search->call, inquiry->member, &request, search->columns, inquiry->data);
+}
+
 static bool answer(const struct search *search, struct inquiry *inquiries, struct held_out **outs,
                    size_t count) {
     struct gp_call *call = search->call;
@@ -84,16 +93,10 @@ static bool answer(const struct search *search, struct inquiry *inquiries, struc
     inquire_in_batches(&call->run, search->columns, false, inquiries, count);
     for (size_t i = 0; i < count; i++) {
         struct inquiry *inquiry = &inquiries[i];
-        struct gp_model *gp =
-            dev_ok(&call->run) && !inquiry->answer.mean
-                ? member_gp(call, inquiry->member, &search->spec->gp, search->columns, inquiry->data)
-                : NULL;
+        struct gp_model *gp = dev_ok(&call->run) && !inquiry->answer.mean ? trial_gp(search, inquiry) : NULL;
         if (gp)
             inquire_of_gp(call, search->columns, NULL, gp, inquiry);
-        if (gp && gp->spec.likelihood != GP_GAUSSIAN && is_costly(search, inquiry->data))
-            outs[i]->gp = gp;
-        else
-            gp_model_free(gp);
+        gp_model_free(gp);
         if (!dev_ok(&call->run))
             gp_prediction_clear(&inquiry->answer);
         outs[i]->answer = inquiry->answer;
@@ -199,6 +202,7 @@ bool search_afresh(const struct search *search, struct search_set **sets, size_t
 void search_set_clear(struct search_set *set) {
     gp_data_clear(&set->data);
     mixture_clear(&set->mixture);
+    gp_model_free(set->gp);
     *set = (struct search_set){0};
 }
 

@@ -10,7 +10,6 @@ struct held_out {
     struct member member;        /* with values of its own */
     struct gp_data seen;         /* the rows as its GP sees them */
     struct gp_prediction answer; /* as from inquire_of_gp(); no `mean` when there is none */
-    struct gp_model *gp;         /* the member's, kept only if it is costly and not Gaussian */
 };
 
 /* Of the standardised errors of a Gaussian member. Gains are in nats, over one normal distribution. */

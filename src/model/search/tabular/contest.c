@@ -116,7 +116,8 @@ bool contest_open(struct contest *contest, const struct search *search, struct s
     gp_data_ranges(&set->data, ranges);
     recognise_map(contest, ranges);
     find_edges(contest);
-    contest->one_winner = needs_vecchia(search, set->data.n);
+    contest->by_vecchia = needs_vecchia(search, set->data.n);
+    contest->one_winner = contest->by_vecchia || (set->data.n >= HUGE_ROWS && !contest_has_edge(contest));
     bool ok = choose_log_inputs(contest, ranges);
     free(ranges);
     return ok;
@@ -172,6 +173,7 @@ void contest_close(struct contest *contest) {
     for (size_t c = 0; c < contest->count; c++) {
         forget_scores(&contest->candidates[c]);
         free(contest->candidates[c].values);
+        gp_model_free(contest->candidates[c].gp);
     }
     gp_data_clear(&contest->subset);
     free(contest->log_inputs);

@@ -27,12 +27,13 @@ struct candidate {
     enum standing standing;
     bool yardstick; /* the others must show that they are better */
 
-    bool held; /* it is to be scored at the values that it has */
+    bool held;           /* it is to be scored at the values that it has */
+    struct gp_model *gp; /* on all the rows, if it was scored so and they are exact */
 
     size_t width, draws;
     double *values; /* the flat parameters, then those of each draw; NULL until it is first learned */
 
-    /* Of each row, given the others, in y's units; NULL under a solver that cannot leave rows out. */
+    /* Of each row, given the others, in y's units; NULL where only one can win. */
     double *log_densities, *means;
     double score;       /* their sum, or else the log likelihood; less a penalty for each parameter */
     double unexplained; /* their mean squared error over y's variance; 0 without them */
@@ -42,6 +43,7 @@ struct candidate {
 enum {
     MOST_CANDIDATES = 20,
     MANY_ROWS = 4096, /* from which there is more to find than a subset shows, and each member is costly */
+    HUGE_ROWS = 8192, /* from which a fit takes longer than all the work on subsets */
 };
 
 /* A candidate lighter than this does not go on to more rows, or become a member. */
@@ -62,7 +64,9 @@ struct contest {
     /* Where y stops at 0, or at 0 and 1, a row at that end stands for all y beyond these; else they are
      * infinite. */
     double low_edge, high_edge;
-    /* Vecchia leaves no rows out, so its finalists are compared by likelihood, and only one can win. */
+    bool by_vecchia; /* on all the rows */
+    /* Leaving rows out is approximate under Vecchia, and slow from HUGE_ROWS. There the finalists are
+     * compared by likelihood, and only one can win. */
     bool one_winner;
 
     const struct gp_data *rows; /* the set's own, or `subset` */
@@ -80,6 +84,11 @@ void contest_close(struct contest *contest);
 
 static inline bool contest_has_all_rows(const struct contest *contest) {
     return contest->rows == &contest->set->data;
+}
+
+/* Rows at an edge have a probability, which a likelihood cannot be compared with. */
+static inline bool contest_has_edge(const struct contest *contest) {
+    return isfinite(contest->low_edge) || isfinite(contest->high_edge);
 }
 
 /* Whether two designs have the same GP, whatever they do to the data. */

@@ -70,14 +70,19 @@ static bool add_members(const struct candidate *candidate, const struct design *
 }
 
 /* Box-Cox with a power of 1 is the same GP as no transform, with what falls below 0 moved to 0. */
-bool contest_add_members(const struct contest *contest, struct error *err) {
+bool contest_add_members(struct contest *contest, struct error *err) {
     bool clipped = stops_at_zero(contest), ok = true;
-    for (const struct candidate *c = contest->candidates; ok && c < contest->candidates + contest->count;
-         c++) {
+    for (struct candidate *c = contest->candidates; ok && c < contest->candidates + contest->count; c++) {
         struct design design = c->design;
         if (clipped && design.transform.type == TRANSFORM_NONE)
             design.transform = (struct transform){TRANSFORM_BOX_COX, 1};
-        ok = c->standing != CANDIDATE_SCORED || add_members(c, &design, err);
+        if (c->standing != CANDIDATE_SCORED)
+            continue;
+        if (c->gp && design.transform.type == c->design.transform.type) {
+            contest->set->gp = c->gp;
+            c->gp = NULL;
+        }
+        ok = add_members(c, &design, err);
     }
     return ok;
 }

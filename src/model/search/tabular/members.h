@@ -7,4 +7,4 @@
 bool contest_decide(struct contest *contest);
 
 /* One thread at a time. Adds those that are left to the set's mixture. */
-bool contest_add_members(const struct contest *contest, struct error *err);
+bool contest_add_members(struct contest *contest, struct error *err);

@@ -36,8 +36,17 @@ static const struct candidate *best_of(const struct contest *contest, bool with_
     return best;
 }
 
+/* NULL when it is not scored. */
+static struct candidate *manhattan_of(struct contest *contest) {
+    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_MANHATTAN)
+            return c;
+    }
+    return NULL;
+}
+
 /* The logarithm and the logit do not reach the ends of their ranges, where a fourth root and the arcsine
- * stand in for them. Rows at an end have a probability, which a likelihood cannot be compared with. */
+ * stand in for them. */
 static bool is_worth_trying(const struct contest *contest, struct transform transform) {
     if (!search_allows(contest->search, contest->set, transform.type))
         return false;
@@ -45,7 +54,7 @@ static bool is_worth_trying(const struct contest *contest, struct transform tran
         return true;
     const struct gp_data *data = &contest->set->data;
     struct learn_column y = learn_measure_column(data->y, data->n, 1);
-    bool at_zero = isfinite(contest->low_edge), at_an_end = at_zero || isfinite(contest->high_edge);
+    bool at_zero = isfinite(contest->low_edge), at_an_end = contest_has_edge(contest);
     if (contest->two_valued || (at_an_end && contest->one_winner))
         return false;
     if (transform.type == TRANSFORM_LOGIT || transform.type == TRANSFORM_ARCSINE)
@@ -127,23 +136,21 @@ static void propose_distances(struct contest *contest, const struct candidate *l
 /* The Manhattan kernel is rough, so how it fares says which way to go. */
 static void propose_smoothness(struct contest *contest, const struct candidate *best) {
     const double clear_lead = 0.1; /* nats a row */
-    double rough = -INFINITY;
-    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
-        if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_MANHATTAN)
-            rough = c->score;
-    }
-    double lead = (best->score - rough) / (double)contest->rows->n;
+    const struct candidate *rough = manhattan_of(contest);
+    double lead = (best->score - (rough ? rough->score : -INFINITY)) / (double)contest->rows->n;
     if (lead > 0 && can_choose_finely(best))
         enter_with(contest, best->design, GP_MATERN52, best->design.distance);
     if (contest->is_map && lead < 2 * clear_lead)
         enter_with(contest, best->design, GP_MATERN12, best->design.distance);
 }
 
-/* The Manhattan kernel is nearly additive. Where it leads clearly, that may be why, and not its roughness. */
+/* The Manhattan kernel is nearly additive. Where it leads clearly, that may be why, and not its roughness. On
+ * a small share of the rows it need only keep up. */
 static void propose_additive(struct contest *contest, const struct candidate *smooth) {
-    const struct candidate *best = best_of(contest, true);
-    if (!contest->all_numbers || contest->set->data.d > GP_MAX_LEAVES || best == smooth ||
-        candidate_lead(best, smooth) < ADDITIVE_LEAD)
+    const struct candidate *rough = manhattan_of(contest);
+    double least_lead = contest->set->data.n < MANY_ROWS ? ADDITIVE_LEAD : -ADDITIVE_LEAD;
+    if (!contest->all_numbers || contest->set->data.d > GP_MAX_LEAVES || !rough ||
+        candidate_lead(rough, smooth) < least_lead)
         return;
     struct design design = smooth->design;
     design.additive = true;
@@ -152,7 +159,7 @@ static void propose_additive(struct contest *contest, const struct candidate *sm
 
 /* Vecchia's likelihood is too far from the exact one to learn `rbf` on many inputs. */
 static void propose_extremes(struct contest *contest, struct design best) {
-    if (best.additive || (contest->one_winner && !contest->is_map))
+    if (best.additive || (contest->by_vecchia && !contest->is_map))
         return;
     if (best.type == GP_MATERN52) {
         enter_with(contest, best, GP_RBF, best.distance);
@@ -216,11 +223,7 @@ static struct candidate *smooth_fellow(const struct candidate *rough) {
 }
 
 bool contest_join_rough_and_smooth(struct contest *contest) {
-    struct candidate *rough = NULL;
-    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
-        if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_MANHATTAN)
-            rough = c;
-    }
+    struct candidate *rough = manhattan_of(contest);
     struct candidate *smooth = rough && rough->weight >= LEAST_WEIGHT / 5 ? smooth_fellow(rough) : NULL;
     if (!smooth || contest->count == MOST_CANDIDATES)
         return true;

@@ -15,8 +15,8 @@ enum { STRETCHED_INPUTS = 4 };
 
 /* Among many inputs, the effects of real tables are gentler than the plain model's prior expects. */
 static const double STRETCH = 2.7;
-/* Nats that are not worth a step of learning. */
-static const double TOLERANCE = 0.05;
+/* Nats that are not worth a step of learning: in a batch, and for each row of a larger set. */
+static const double TOLERANCE = 0.05, TOLERANCE_A_ROW = 5e-4;
 static const double SECONDS_PER_CELL = 2e-8;
 
 static bool open_trials(void *context, size_t first, size_t last) {
@@ -95,15 +95,16 @@ static void leave_out_together(struct dev_run *run, struct trial *trials, size_t
     free(values);
 }
 
-static void score_model(struct gp_call *call, struct trial *trial, struct gp_model *model) {
+/* The penalty is that of BIC, or a nat for each parameter that was learned from a small share of the rows. */
+static void score_by_likelihood(const struct trial *trial, const struct gp_model *model) {
     struct candidate *candidate = trial->candidate;
-    if (model->method == GP_METHOD_VECCHIA) { /* The penalty is that of BIC. */
-        double count = (double)(candidate->width + gp_mean_terms(model->spec.mean, model->data.d));
-        candidate->score =
-            model->log_marginal_likelihood + trial->log_jacobian - count * log((double)model->data.n) / 2;
-        candidate->standing = CANDIDATE_SCORED;
-        return;
-    }
+    double count = (double)(candidate->width + gp_mean_terms(model->spec.mean, model->data.d));
+    double penalty = candidate->contest->by_vecchia ? log((double)candidate->contest->rows->n) / 2 : 1;
+    candidate->score = model->log_marginal_likelihood + trial->log_jacobian - count * penalty;
+    candidate->standing = CANDIDATE_SCORED;
+}
+
+static void score_by_leaving_out(struct gp_call *call, struct candidate *candidate, struct gp_model *model) {
     struct gp_loo loo;
     if (gp_leave_one_out(call, model, &loo)) {
         struct trial seen = {candidate, .data = model->data, .mean = loo.mean, .variance = loo.variance};
@@ -117,8 +118,16 @@ static void score_model(struct gp_call *call, struct trial *trial, struct gp_mod
  * large for the device, is simply out. */
 static void score_alone(const struct search *search, struct trial *trial) {
     struct candidate *candidate = trial->candidate;
+    const struct contest *contest = candidate->contest;
+    bool by_likelihood = contest->one_winner && contest_has_all_rows(contest);
+    if (by_likelihood && candidate->yardstick && trial->learned && contest->set->plain_gp) {
+        score_by_likelihood(trial, contest->set->plain_gp);
+        return;
+    }
     if (trial->learned)
         gp_spec_fix(&trial->spec, candidate->values);
+    else
+        trial->spec.optimize.tolerance = TOLERANCE_A_ROW;
     if (isfinite(search->deadline))
         trial->spec.optimize.max_seconds = fmax(search->deadline - clock_seconds(), DBL_MIN);
     struct gp_progress progress = search->call->progress;
@@ -127,9 +136,15 @@ static void score_alone(const struct search *search, struct trial *trial) {
         memcpy(candidate->values, model->values, candidate->width * sizeof(double));
         candidate->draws = 0;
         progress.evaluations += model->evaluations;
-        score_model(search->call, trial, model);
+        if (by_likelihood)
+            score_by_likelihood(trial, model);
+        else
+            score_by_leaving_out(search->call, candidate, model);
     }
-    gp_model_free(model);
+    if (candidate->held && !contest->by_vecchia)
+        candidate->gp = model;
+    else
+        gp_model_free(model);
     search->call->progress = progress;
     forgive_failed_candidate(&search->call->run);
 }

@@ -17,11 +17,11 @@ enum {
     FEWEST_ROWS = 4,
     WHOLE_ROWS = 320,     /* up to this many are screened as they are */
     SCREENING_ROWS = 256, /* of more */
-    HUGE_ROWS = 8192, /* from this many, the plain fit's time pays for screening on all that a batch takes */
     SEMIFINALISTS = 3,
     FINALISTS = 2,
     CHEAP_FINALISTS = 4,   /* that a batch takes */
     SEMIFINAL_ROWS = 1536, /* at most, and at most a third of the set */
+    LEARNING_SHARE = 5,    /* one row in this many, where the semifinal does all the learning */
     MOST_DOUBLES = 1 << 20 /* of the sets that are searched together; bounds the host's memory */
 };
 
@@ -87,7 +87,7 @@ static bool narrow(struct contest *contest, size_t most, double least) {
     if (!contest_weigh(contest))
         return false;
     struct candidate *favourite = contest_favourite(contest);
-    if (!favourite && !contest->one_winner && contest->set->data.n > GP_DENSE_BATCH_ROWS &&
+    if (!favourite && !contest->by_vecchia && contest->set->data.n > GP_DENSE_BATCH_ROWS &&
         !contest_join_rough_and_smooth(contest))
         return false;
     contest_keep_heaviest(contest, favourite ? 0 : most, least, true);
@@ -96,25 +96,32 @@ static bool narrow(struct contest *contest, size_t most, double least) {
     return true;
 }
 
-static bool promote_to_semifinal(struct contest *contest) {
-    size_t n = contest->set->data.n;
-    return n < MANY_ROWS || (narrow(contest, SEMIFINALISTS, LEAST_WEIGHT / 5) &&
-                             contest_take_rows(contest, min_size(n / 3, SEMIFINAL_ROWS)));
+/* Then a challenger costs one factorisation of all the rows, which its member needs anyway. */
+static bool learns_on_subset(const struct contest *contest) {
+    return contest->one_winner && !contest->by_vecchia;
 }
 
-/* Past a batch's size, each finalist costs as much as the plain fit did. Where only one can win, they are
+static bool promote_to_semifinal(struct contest *contest) {
+    size_t n = contest->set->data.n;
+    size_t rows = learns_on_subset(contest) ? n / LEARNING_SHARE : min_size(n / 3, SEMIFINAL_ROWS);
+    return n < MANY_ROWS ||
+           (narrow(contest, SEMIFINALISTS, LEAST_WEIGHT / 5) && contest_take_rows(contest, rows));
+}
+
+/* Past a batch's size, each finalist costs as much as the plain fit did. Under Vecchia, they are
  * compared at the values that they have, and the best is then learned again. */
 static bool promote_to_final(struct contest *contest) {
     bool cheap = contest->set->data.n <= GP_DENSE_BATCH_ROWS;
     if (contest_has_all_rows(contest))
         return true;
-    if (!narrow(contest, cheap ? CHEAP_FINALISTS : FINALISTS, cheap ? LEAST_WEIGHT : 2 * LEAST_WEIGHT))
+    size_t finalists = cheap ? CHEAP_FINALISTS : learns_on_subset(contest) ? 1 : FINALISTS;
+    if (!narrow(contest, finalists, cheap ? LEAST_WEIGHT : 2 * LEAST_WEIGHT))
         return false;
     size_t rivals = 0;
     for (size_t c = 1; c < contest->count; c++)
         rivals += contest->candidates[c].standing == CANDIDATE_SCORED;
     for (size_t c = 1; c < contest->count; c++)
-        contest->candidates[c].held = rivals > 1 && contest->one_winner;
+        contest->candidates[c].held = contest->by_vecchia ? rivals > 1 : contest->one_winner;
     return contest_take_rows(contest, contest->set->data.n);
 }
 
@@ -124,7 +131,7 @@ static bool release_best_held(struct contest *contest) {
         if (c->held && c->standing == CANDIDATE_SCORED && (!best || c->score > best->score))
             best = c;
     }
-    if (best) {
+    if (best && contest->by_vecchia) {
         best->held = false;
         best->standing = CANDIDATE_WAITING;
     }
