@@ -22,6 +22,7 @@ struct belief {
 struct uneven {
     struct field field;
     struct belief held, proposed;
+    double most_noise;
     double *precision;           /* m x m: the prior's; then the factor of the posterior's */
     double *prior_precision;     /* m x m */
     double *slope, *step, *move; /* m each: of the bound by the mean, Newton's step, and the last one taken */
@@ -147,8 +148,11 @@ static bool account_row(struct dev_run *run, size_t entries) {
 static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double *values) {
     struct uneven *u = sites->state;
     struct field_entry entries[FIELD_MAX_ENTRIES];
+    u->most_noise = values[0];
     for (size_t i = 0, count = 0; i < sites->data->n && account_row(run, count); i++) {
-        double curvature = curvature_of(site_at(sites, values, i, u->held.rows[i]), sites->cavities[i]);
+        struct gp_site site = site_at(sites, values, i, u->held.rows[i]);
+        double curvature = curvature_of(site, sites->cavities[i]);
+        u->most_noise = fmax(u->most_noise, gp_site_misfit(site, sites->cavities[i]));
         sites->correction -= u->held.rows[i].variance / 4;
         sites->gradient[0] += curvature - 0.5;
         count = entries_of(sites, i, entries);
@@ -269,15 +273,18 @@ static void accept(struct gp_sites *sites, const double *values, double share) {
     }
 }
 
-static double expected_noise(const double *values, struct gp_moments g) {
-    return values[0] * exp(g.mean + g.variance / 2);
+/* Where the rows say only that the noise is tiny, or say nothing, the far upper tail of g would be the whole
+ * of the mean. Nor is the noise anywhere larger than the worst error that it has to explain. */
+static double expected_noise(const struct uneven *u, const double *values, struct gp_moments g) {
+    static const double MOST_VARIANCE = 2;
+    return fmin(values[0] * exp(g.mean + fmin(g.variance, MOST_VARIANCE) / 2), u->most_noise);
 }
 
 static double noise_at(const struct gp_sites *sites, const double *values, const double *x) {
     const struct uneven *u = sites->state;
     struct field_entry entries[FIELD_MAX_ENTRIES];
     size_t count = field_entries(&u->field, x, entries);
-    return expected_noise(values, moments_at(&u->held, u->field.knots, entries, count));
+    return expected_noise(u, values, moments_at(&u->held, u->field.knots, entries, count));
 }
 
 /* Takes the row's own slope and curvature back out of g. */
@@ -289,7 +296,7 @@ static double noise_without(const struct gp_sites *sites, const double *values, 
     double variance = g.variance / fmax(1 - curvature * g.variance, LEAST_SHARE);
     /* The curvature grows as g falls, so a long step back is only its logarithm. */
     double pull = variance * (curvature - 0.5), back = pull > 0 ? log1p(pull) : pull;
-    return expected_noise(values, (struct gp_moments){g.mean - back, fmin(variance, 2 * g.variance)});
+    return expected_noise(u, values, (struct gp_moments){g.mean - back, fmin(variance, 2 * g.variance)});
 }
 
 const struct gp_site_kind gp_uneven_sites = {

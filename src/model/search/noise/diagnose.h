@@ -21,3 +21,6 @@ static inline double wildness(const struct error_limits *limits, double error) {
 bool diagnose_errors(const struct held_out *leader, const double *errors, struct diagnosis *out);
 /* Sets the trial's diagnosis from its leader. */
 bool diagnose_trial(struct noise_trial *trial);
+
+/* A simulator's errors are all the function's, and their unevenness is not the noise's. */
+bool is_noiseless(const struct held_out *leader);

@@ -4,7 +4,6 @@
 
 #include "base/util.h"
 #include "gp/inference/sites.h"
-#include "model/opinion.h"
 #include "model/search/learn_member.h"
 #include "model/search/noise/convert.h"
 #include "table/text/words.h"
@@ -214,16 +213,6 @@ static double score_to_beat(const struct noise_trial *trial) {
            (goes_negative ? HEAD_START + HEAD_START_A_ROW * (double)data->n : -HEAD_START);
 }
 
-static double squared_error(const struct held_out *held_out, const struct gp_data *data) {
-    double sum = 0;
-    for (size_t i = 0; i < data->n; i++) {
-        struct latent latent = latent_held_out(&held_out->member, &held_out->answer, data, i);
-        struct opinion opinion = opinion_of(&held_out->member, latent, true);
-        sum += pow(data->y[i] - component_moments(&opinion.observed).mean, 2);
-    }
-    return sum;
-}
-
 /* Many zeros favour counts in probability, even where the link ill suits the rest, as for scores with a
  * ceiling.
  */
@@ -231,8 +220,10 @@ static bool errs_no_more(const struct noise_trial *trial, const struct held_out 
     static const double MOST_RATIO = 1.1, CHANCE = 2; /* the second over the root of the rows */
     const struct gp_data *data = &trial->set->data;
     return !trial->leader.answer.mean ||
-           squared_error(counts, data) <=
-               (MOST_RATIO + CHANCE / sqrt((double)data->n)) * squared_error(&trial->leader, data) + 1;
+           held_out_scores(counts, data, true).squared_error <=
+               (MOST_RATIO + CHANCE / sqrt((double)data->n)) *
+                       held_out_scores(&trial->leader, data, true).squared_error +
+                   1;
 }
 
 /* The pilot stays unless the search on the sites did about as well on the true likelihood. */

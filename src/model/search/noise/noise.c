@@ -4,7 +4,6 @@
 
 #include "base/util.h"
 #include "cl/workers.h"
-#include "gp/learn/measure.h"
 #include "model/search/automatic.h"
 #include "model/search/noise/continuous.h"
 #include "model/search/noise/diagnose.h"
@@ -145,16 +144,6 @@ static bool has_features(const struct noise_trial *trial, bool *found) {
     *found = isolation.features > isolation.strays / 2;
     free(strays);
     return ok;
-}
-
-/* A simulator's errors are all the function's, and their unevenness is not the noise's. */
-static bool is_noiseless(const struct held_out *leader) {
-    static const double SHARE_OF_SPREAD = 1e-6, SHARE_OF_ERROR = 0.1;
-    double noise = member_noise(&leader->member);
-    size_t n = leader->seen.n, doubtful = 0;
-    for (size_t i = 0; i < n; i++)
-        doubtful += noise < SHARE_OF_ERROR * leader->answer.variance[i];
-    return 2 * doubtful > n || noise < SHARE_OF_SPREAD * learn_measure_column(leader->seen.y, n, 1).variance;
 }
 
 static bool try_continuous(struct noise_trial *trial) {

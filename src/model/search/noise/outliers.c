@@ -139,6 +139,19 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
     return ok;
 }
 
+/* Where y is an exact function of the inputs on most rows, the others follow some other rule, unless they are
+ * few or have values that y does not otherwise take. Student's t would leave no room for them. */
+static bool are_exceptions(const struct cleaning *c) {
+    static const double FEW_ROWS = 2, FEW_SHARE = 0.01;
+    const struct gp_data *data = &c->trial->set->data;
+    double range[2], within = 0;
+    gp_column_range(c->kept.data.y, c->kept.data.n, 1, range);
+    for (size_t i = 0; i < data->n; i++)
+        within += c->absent[i] && data->y[i] >= range[0] && data->y[i] <= range[1];
+    return within > FEW_ROWS + FEW_SHARE * (double)data->n && !c->trial->search->spec->likelihood_given &&
+           c->of_kept.leader.answer.mean && is_noiseless(&c->of_kept.leader);
+}
+
 static bool adopt_if_proven(struct cleaning *c) {
     const struct search *search = c->trial->search;
     struct search_set *set = c->trial->set;
@@ -199,7 +212,7 @@ bool discount_strays(struct noise_trial **trials, size_t count) {
         ok = ok && search_the_rest(cleanings, count, sets, leaders);
     }
     for (struct cleaning *c = cleanings; c && c < cleanings + count; c++) {
-        ok = ok && (c->kept.mixture.count == 0 || adopt_if_proven(c));
+        ok = ok && (c->kept.mixture.count == 0 || are_exceptions(c) || adopt_if_proven(c));
         held_out_clear(&c->plain);
         held_out_clear(&c->of_kept.leader);
         search_set_clear(&c->kept);

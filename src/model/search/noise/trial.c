@@ -144,23 +144,18 @@ static double log_probability_of_rounding(const struct component *component, dou
     return mass > LEAST ? log(mass) : fmin(component_log_density(component, y > 0 ? y : 0.5), log(LEAST));
 }
 
-static double held_out_log_density(const struct held_out *held_out, const struct gp_data *data, size_t row,
-                                   bool whole) {
-    const struct member *member = &held_out->member;
-    struct component observed =
-        opinion_of(member, latent_held_out(member, &held_out->answer, data, row), true).observed;
-    return whole && gp_support_of(member->form->gp.likelihood) == GP_REALS
-               ? log_probability_of_rounding(&observed, data->y[row])
-               : component_log_density(&observed, data->y[row]);
-}
-
 struct scores held_out_scores(const struct held_out *held_out, const struct gp_data *data, bool whole) {
     if (!held_out->answer.mean)
         return (struct scores){-INFINITY, INFINITY};
+    const struct member *member = &held_out->member;
+    bool rounds = whole && gp_support_of(member->form->gp.likelihood) == GP_REALS;
     struct scores scores = {0, 0};
     for (size_t i = 0; i < data->n; i++) {
-        double miss = held_out->seen.y[i] - held_out->answer.mean[i];
-        scores.log_density += held_out_log_density(held_out, data, i, whole);
+        struct component observed =
+            opinion_of(member, latent_held_out(member, &held_out->answer, data, i), true).observed;
+        double miss = data->y[i] - component_moments(&observed).mean;
+        scores.log_density += rounds ? log_probability_of_rounding(&observed, data->y[i])
+                                     : component_log_density(&observed, data->y[i]);
         scores.squared_error += miss * miss;
     }
     return scores;

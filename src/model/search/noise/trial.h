@@ -59,7 +59,7 @@ struct gp_moments *held_out_cavities(const struct held_out *held_out);
 
 struct scores {
     double log_density;   /* of the rows' y, in the data's units */
-    double squared_error; /* on the GP's scale */
+    double squared_error; /* of their means, likewise */
 };
 
 /* Any thread. With `whole`, a continuous member's density is of the interval that rounds to y. */
