@@ -10,6 +10,7 @@
 enum {
     CHOICE_ROWS = 8,      /* the fewest on which leaving rows out can choose */
     ROTATION_ROWS = 20,   /* the fewest that can show an orientation */
+    SUM_ROWS = 30,        /* a rough part beside a smooth one */
     TWO_SCALE_ROWS = 100, /* and two scales of variation */
     ROWS_PER_INPUT = 50,  /* from which even noisy data can tell close candidates apart */
 };
@@ -25,11 +26,15 @@ static const struct transform TRANSFORMS[] = {
     {TRANSFORM_NONE, 0}, {TRANSFORM_BOX_COX, 0.5}, {TRANSFORM_BOX_COX, FOURTH_ROOT},
     {TRANSFORM_LOG, 0},  {TRANSFORM_LOGIT, 0},     {TRANSFORM_ARCSINE, 0}};
 
-/* The best candidate, or the best of those that are not Manhattan; NULL when none is scored. */
+static bool has_manhattan(const struct design *design) {
+    return design->distance == DISTANCE_MANHATTAN || design->plus_manhattan;
+}
+
+/* The best candidate, or the best of those with no Manhattan kernel; NULL when none is scored. */
 static const struct candidate *best_of(const struct contest *contest, bool with_manhattan) {
     const struct candidate *best = NULL;
     for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
-        if (c->standing == CANDIDATE_SCORED && (with_manhattan || c->design.distance != DISTANCE_MANHATTAN) &&
+        if (c->standing == CANDIDATE_SCORED && (with_manhattan || !has_manhattan(&c->design)) &&
             (!best || c->score > best->score))
             best = c;
     }
@@ -123,6 +128,11 @@ static const struct candidate *without_needless_transform(const struct candidate
 static void propose_distances(struct contest *contest, const struct candidate *leader) {
     struct design best = leader->design;
     enter_with(contest, best, GP_MATERN12, DISTANCE_MANHATTAN);
+    if (contest->rows->n >= SUM_ROWS && !contest->by_vecchia) {
+        struct design sum = best;
+        sum.plus_manhattan = true;
+        contest_enter(contest, sum);
+    }
     if (contest->on_sphere)
         enter_with(contest, best, best.type, DISTANCE_GEOGRAPHIC);
     if (contest->is_map && contest->rows->n >= ROTATION_ROWS)
@@ -200,47 +210,29 @@ struct candidate *contest_favourite(struct contest *contest) {
     const struct candidate *best = best_of(contest, true);
     for (struct candidate *c = contest->candidates; best && c < contest->candidates + contest->count; c++) {
         if (contest->set->data.n >= MANY_ROWS && c->standing == CANDIDATE_SCORED && c->design.terms > 1 &&
-            best->design.distance != DISTANCE_MANHATTAN)
+            !has_manhattan(&best->design))
             return c;
     }
     return NULL;
 }
 
-/* The best Euclidean candidate that sees the same data. */
-static struct candidate *smooth_fellow(const struct candidate *rough) {
-    struct contest *contest = rough->contest;
-    struct candidate *best = NULL;
-    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
-        struct design design = c->design;
-        design.type = GP_MATERN12;
-        design.distance = DISTANCE_MANHATTAN;
-        if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_EUCLIDEAN &&
-            !c->design.additive && contest_find(contest, design) == rough &&
-            (!best || c->score > best->score))
-            best = c;
-    }
-    return best;
+static bool is_part_of(const struct candidate *part, const struct candidate *sum) {
+    struct design smooth = sum->design;
+    smooth.plus_manhattan = false;
+    return part->design.distance == DISTANCE_MANHATTAN || part == contest_find(sum->contest, smooth);
 }
 
-bool contest_join_rough_and_smooth(struct contest *contest) {
-    struct candidate *rough = manhattan_of(contest);
-    struct candidate *smooth = rough && rough->weight >= LEAST_WEIGHT / 5 ? smooth_fellow(rough) : NULL;
-    if (!smooth || contest->count == MOST_CANDIDATES)
-        return true;
-    struct candidate *sum = &contest->candidates[contest->count++];
-    *sum = (struct candidate){.contest = contest,
-                              .design = smooth->design,
-                              .standing = CANDIDATE_SCORED,
-                              .width = smooth->width + rough->width - 1,
-                              .weight = smooth->weight + rough->weight};
-    sum->design.plus_manhattan = true;
-    smooth->weight = rough->weight = 0;
-    if (!(sum->values = new_doubles(sum->width)))
-        return false;
-    double *second = sum->values + smooth->width - 1; /* Each has its variance first, and its noise last. */
-    memcpy(sum->values, smooth->values, (smooth->width - 1) * sizeof(double));
-    memcpy(second, rough->values, rough->width * sizeof(double));
-    sum->values[0] /= 2;
-    second[0] /= 2;
-    return true;
+void contest_prefer_sum(struct contest *contest) {
+    struct candidate *end = contest->candidates + contest->count, *sum = contest->candidates;
+    const struct candidate *rough = manhattan_of(contest);
+    while (sum < end && !(sum->design.plus_manhattan && sum->standing == CANDIDATE_SCORED))
+        sum++;
+    if (sum == end || !rough || sum->weight + rough->weight < LEAST_WEIGHT)
+        return;
+    for (struct candidate *c = contest->candidates; c < end; c++) {
+        if (is_part_of(c, sum)) {
+            sum->weight += c->weight;
+            c->weight = 0;
+        }
+    }
 }

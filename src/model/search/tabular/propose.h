@@ -11,7 +11,6 @@ void contest_propose(struct contest *contest, size_t round);
 /* The candidate, if any, that a subset undersells: on a dense map, the one with two scales. */
 struct candidate *contest_favourite(struct contest *contest);
 
-/* After weighing: hands the weights of the Manhattan candidate and its smooth fellow to a new one, their sum,
- * which starts from their values. On many rows that is better than their mixture, and has one factor. False
- * means out of memory. */
-bool contest_join_rough_and_smooth(struct contest *contest);
+/* After weighing: hands the weights of a rough and a smooth candidate to their sum. On many rows
+ * that is better than their mixture, and has one factor. */
+void contest_prefer_sum(struct contest *contest);

@@ -25,8 +25,9 @@ __attribute__((format(printf, 2, 3))) static void add(char *summary, const char 
 static bool type_is_clear(const struct candidate *candidate) {
     const struct contest *contest = candidate->contest;
     for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
-        if (c->design.type != candidate->design.type && !c->design.additive && c->log_densities &&
-            candidate->log_densities && isfinite(c->score) && candidate_lead(candidate, c) < CLEAR_LEAD)
+        if (c->design.type != candidate->design.type && !c->design.additive && !c->design.plus_manhattan &&
+            c->log_densities && candidate->log_densities && isfinite(c->score) &&
+            candidate_lead(candidate, c) < CLEAR_LEAD)
             return false;
     }
     return true;

@@ -87,9 +87,8 @@ static bool narrow(struct contest *contest, size_t most, double least) {
     if (!contest_weigh(contest))
         return false;
     struct candidate *favourite = contest_favourite(contest);
-    if (!favourite && !contest->by_vecchia && contest->set->data.n > GP_DENSE_BATCH_ROWS &&
-        !contest_join_rough_and_smooth(contest))
-        return false;
+    if (contest->set->data.n > GP_DENSE_BATCH_ROWS)
+        contest_prefer_sum(contest);
     contest_keep_heaviest(contest, favourite ? 0 : most, least, true);
     if (favourite)
         favourite->standing = CANDIDATE_SCORED;
