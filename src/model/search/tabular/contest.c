@@ -194,6 +194,12 @@ const struct candidate *contest_find(const struct contest *contest, struct desig
     return NULL;
 }
 
+bool candidate_is_part_of(const struct candidate *part, const struct candidate *sum) {
+    struct design smooth = sum->design;
+    smooth.plus_manhattan = false;
+    return part->design.distance == DISTANCE_MANHATTAN || part == contest_find(sum->contest, smooth);
+}
+
 void contest_enter(struct contest *contest, struct design design) {
     if (contest->count < MOST_CANDIDATES && !contest_find(contest, design))
         contest->candidates[contest->count++] = (struct candidate){.contest = contest, .design = design};

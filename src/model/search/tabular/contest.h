@@ -96,6 +96,8 @@ bool design_has_same_gp(const struct design *a, const struct design *b);
 
 /* The candidate of this design, or NULL. */
 const struct candidate *contest_find(const struct contest *contest, struct design design);
+/* Whether it is one of the two terms of a `plus_manhattan` sum, by itself. */
+bool candidate_is_part_of(const struct candidate *part, const struct candidate *sum);
 /* Adds a candidate, unless there is one of this design. */
 void contest_enter(struct contest *contest, struct design design);
 

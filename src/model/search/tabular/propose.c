@@ -216,12 +216,6 @@ struct candidate *contest_favourite(struct contest *contest) {
     return NULL;
 }
 
-static bool is_part_of(const struct candidate *part, const struct candidate *sum) {
-    struct design smooth = sum->design;
-    smooth.plus_manhattan = false;
-    return part->design.distance == DISTANCE_MANHATTAN || part == contest_find(sum->contest, smooth);
-}
-
 void contest_prefer_sum(struct contest *contest) {
     struct candidate *end = contest->candidates + contest->count, *sum = contest->candidates;
     const struct candidate *rough = manhattan_of(contest);
@@ -230,7 +224,7 @@ void contest_prefer_sum(struct contest *contest) {
     if (sum == end || !rough || sum->weight + rough->weight < LEAST_WEIGHT)
         return;
     for (struct candidate *c = contest->candidates; c < end; c++) {
-        if (is_part_of(c, sum)) {
+        if (candidate_is_part_of(c, sum)) {
             sum->weight += c->weight;
             c->weight = 0;
         }

@@ -33,6 +33,18 @@ static bool type_is_clear(const struct candidate *candidate) {
     return true;
 }
 
+/* A sum is told as one of its parts, unless it is well ahead of both. */
+static const struct candidate *simplest_like(const struct candidate *sum) {
+    const struct contest *contest = sum->contest;
+    const struct candidate *part = NULL;
+    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+        if (sum->design.plus_manhattan && candidate_is_part_of(c, sum) && c->log_densities &&
+            sum->log_densities && isfinite(c->score) && (!part || c->score > part->score))
+            part = c;
+    }
+    return part && candidate_lead(sum, part) < CLEAR_LEAD ? part : sum;
+}
+
 static void add_shape(char *summary, const struct candidate *candidate) {
     const struct contest *contest = candidate->contest;
     const struct design *design = &candidate->design;
@@ -109,7 +121,7 @@ void contest_summarise(const struct contest *contest) {
         add(summary, "No clear pattern: the inputs predict %s no better than its average does", target);
         return;
     }
-    add_shape(summary, heaviest);
+    add_shape(summary, simplest_like(heaviest));
     add_transform(summary, target, heaviest->design.transform);
     if (heaviest->design.log_inputs)
         add_log_inputs(summary, contest);
