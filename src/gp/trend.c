@@ -113,9 +113,10 @@ static bool factor_normal_equations(const struct gp_trend *trend, const struct g
                                     const double *columns, double *normal, struct dev_run *run,
                                     struct error *err) {
     size_t n = data->n, q = trend->terms;
-    for (size_t i = 0; i < n; i++) {
+    normal[0] = q == 1 ? (double)n : 0;
+    for (size_t i = 0; q > 1 && i < n; i++) {
         const double *row = columns + i * (q + data->p);
-        if (run && q > 1 && !dev_account(run, dev_host_flops(run, (double)(q * q))))
+        if (run && !dev_account(run, dev_host_flops(run, (double)(q * q))))
             return false;
         for (size_t a = 0; a < q; a++) {
             for (size_t b = 0; b <= a; b++)
@@ -130,26 +131,40 @@ static bool factor_normal_equations(const struct gp_trend *trend, const struct g
                 n < q ? "" : ", since some inputs follow from the others or take too few values");
 }
 
-/* Takes output k's trend out, and adds its coefficients to `fitted`. The second pass fits what rounding left,
- * and then the residuals of a constant output are made exactly 0. `normal` has room for q more after it. */
+/* Takes H `step` from column q + k. Adds H' times what is left to `projection`, and returns its squared length.
+ * Inlined with a q of 1, it keeps the sums in registers. */
+__attribute__((always_inline)) static inline double
+subtract_and_project(double *restrict columns, const double *end, size_t width, size_t q, size_t k,
+                     const double *restrict step, double *restrict projection) {
+    double squares = 0;
+    for (double *row = columns; row < end; row += width) {
+        double left = row[q + k] -= small_dot(row, step, q);
+        squares += left * left;
+        for (size_t a = 0; a < q; a++)
+            projection[a] += row[a] * left;
+    }
+    return squares;
+}
+
+/* Takes output k's trend out, and adds its coefficients to `fitted`. A second step fits what rounding left,
+ * and then the residuals of a constant output are made exactly 0. `normal` has room for 2 q more after it. */
 static void remove_trend(const struct gp_trend *trend, const struct gp_data *data, double *columns, size_t k,
                          double *normal, double *fitted) {
+    enum { STEPS = 2 };
     size_t q = trend->terms, width = q + data->p;
-    double *step = normal + q * q, *end = columns + data->n * width;
-    for (int pass = 0; pass < 2; pass++) {
-        memset(step, 0, q * sizeof *step);
-        for (const double *row = columns; row < end; row += width) {
-            for (size_t a = 0; a < q; a++)
-                step[a] += row[a] * row[q + k];
-        }
-        small_solve(normal, q, step);
-        small_solve_transposed(normal, q, step);
-        for (double *row = columns; row < end; row += width)
-            row[q + k] -= small_dot(row, step, q);
+    double *step = normal + q * q, *projection = step + q, *end = columns + data->n * width, squares = 0;
+    memset(step, 0, q * sizeof *step);
+    for (int pass = 0; pass <= STEPS; pass++) {
+        memset(projection, 0, q * sizeof *projection);
+        squares = q == 1 ? subtract_and_project(columns, end, width, 1, k, step, projection)
+                         : subtract_and_project(columns, end, width, q, k, step, projection);
         for (size_t a = 0; a < q; a++)
             fitted[a] += step[a];
+        memcpy(step, projection, q * sizeof *step);
+        small_solve(normal, q, step);
+        small_solve_transposed(normal, q, step);
     }
-    if (sqrt(gp_trend_residual_variance(trend, data, columns, k)) < 1e-20 * fabs(fitted[0])) {
+    if (sqrt(squares / (double)data->n) < 1e-20 * fabs(fitted[0])) {
         for (double *row = columns; row < end; row += width)
             row[q + k] = 0;
     }
@@ -160,7 +175,10 @@ void gp_trend_residuals(const struct gp_trend *trend, const struct gp_data *data
     size_t q = trend->terms;
     double level = q ? 0 : trend->known_mean;
     for (size_t i = 0; i < data->n; i++, columns += q + data->p) {
-        gp_trend_basis(trend, data->x + i * data->d, columns);
+        if (q == 1)
+            columns[0] = 1;
+        else
+            gp_trend_basis(trend, data->x + i * data->d, columns);
         for (size_t k = 0; k < data->p; k++)
             columns[q + k] =
                 data->y[i * data->p + k] - (ordinary && q ? small_dot(columns, ordinary + k * q, q) : level);
@@ -173,7 +191,7 @@ bool gp_trend_columns(const struct gp_trend *trend, const struct gp_data *data, 
     gp_trend_residuals(trend, data, NULL, columns);
     if (q == 0)
         return true;
-    double *normal = new_doubles(q * q + q);
+    double *normal = new_doubles(q * q + 2 * q);
     bool ok = normal ? factor_normal_equations(trend, data, columns, normal, run, err) : fail_memory(err);
     memset(ordinary, 0, data->p * q * sizeof *ordinary);
     for (size_t k = 0; ok && k < data->p; k++)
