@@ -258,12 +258,8 @@ bool gp_posterior_differentiate(struct gp_posterior *posterior, struct dev_run *
         for (size_t a = 0; a < q; a++)
             mix[a * rank + k] = scale * column[a];
     }
-    struct gp_derivatives wanted = {.mix = mix,
-                                    .rank = rank,
-                                    .weight = weight,
-                                    .last = !evaluation->keep_factor,
-                                    .gradient = column + q,
-                                    .by_noise = evaluation->by_noise};
+    struct gp_derivatives wanted = {
+        .mix = mix, .rank = rank, .weight = weight, .last = !evaluation->keep_factor, .gradient = column + q};
     if (posterior->solver->kind->differentiate(posterior->solver, run, &wanted))
         take_gradient(posterior, wanted.gradient, evaluation);
     free(mix);

@@ -56,7 +56,6 @@ struct gp_evaluation {
     double jitter;           /* in and out */
     double *output_variance; /* p: in, or out when profiled; NULL is all 1 */
     double *gradient;        /* out: of `objective` by the logarithm of each value; NULL is not wanted */
-    double *by_noise; /* out, with `gradient`: the same by each row's noise itself; NULL is not wanted */
 
     bool definite;         /* out; when false, which is not an error, the other results are not set */
     double log_likelihood; /* out: log N(y | m, K) at the known or estimated mean */

@@ -218,15 +218,14 @@ static double objective(struct gp_posterior *posterior, const double *y, const d
     return evaluation.objective;
 }
 
-/* By each parameter and by each row's noise, with new targets; Vecchia is approximate here. */
+/* With new targets and noise for each row; Vecchia is approximate here. */
 START_TEST(the_gradient_matches_finite_differences) {
     enum { MOST = 40 };
     const double step = 1e-5;
     struct gp_call call = test_call();
     struct gp_spec spec = spec_for(_i, 0.8);
     struct gp_data data = training(N);
-    double values[MOST], gradient[MOST], by_noise[N], *y = reference_random(&(struct random){3}, 2 * N),
-                                                      *noise = y + N;
+    double values[MOST], gradient[MOST], *y = reference_random(&(struct random){3}, 2 * N), *noise = y + N;
     spec.mean = GP_MEAN_LINEAR;
     ck_assert(gp_spec_complete(&spec, &data, &call.run.error));
     size_t count = gp_spec_parameter_count(&spec);
@@ -237,20 +236,18 @@ START_TEST(the_gradient_matches_finite_differences) {
     ck_assert_uint_eq(posterior->trend.terms, D); /* A category has none. */
     objective(posterior, NULL, NULL, plain);
     double renewed =
-        objective(posterior, y, noise,
-                  (struct gp_evaluation){.values = values, .gradient = gradient, .by_noise = by_noise});
+        objective(posterior, y, noise, (struct gp_evaluation){.values = values, .gradient = gradient});
     struct gp_data other = {.n = N, .d = D, .p = 1, .x = data.x, .y = y, .noise = noise};
     struct gp_posterior *fresh = gp_posterior_open(&call.run, &spec, &other, spec.solver, 8, 0);
     ck_assert(objective(fresh, NULL, NULL, plain) == renewed);
-    for (size_t i = 0; i < count + N; i++) {
-        double *varied = i < count ? values + i : noise + (i - count), kept = *varied, ends[2];
+    for (size_t i = 0; i < count; i++) {
+        double *varied = values + i, kept = *varied, ends[2];
         for (int side = 0; side < 2; side++) {
             *varied = kept * exp(side ? step : -step);
             ends[side] = objective(posterior, y, noise, plain);
         }
         *varied = kept;
-        ck_assert_double_eq_tol(i < count ? gradient[i] : by_noise[i - count] * kept,
-                                (ends[1] - ends[0]) / (2 * step), 1e-6);
+        ck_assert_double_eq_tol(gradient[i], (ends[1] - ends[0]) / (2 * step), 1e-6);
     }
     gp_posterior_close(fresh);
     gp_posterior_close(posterior);

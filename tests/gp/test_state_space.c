@@ -173,15 +173,13 @@ static struct gp_loo leave_one_out(struct gp_model *model) {
     return loo;
 }
 
-/* The restricted likelihood, and its derivatives by the values and by each row's noise. */
-static double evaluate(const struct gp_model *model, const double *values, double *gradient,
-                       double *by_noise) {
+/* The restricted likelihood, and its derivatives by the values. */
+static double evaluate(const struct gp_model *model, const double *values, double *gradient) {
     struct gp_call call = test_call();
     struct gp_posterior *posterior =
         gp_posterior_open(&call.run, &model->spec, &model->data, model->solver, 0, 0);
     struct gp_evaluation evaluation = {.values = values, .restricted = true};
     evaluation.gradient = gradient;
-    evaluation.by_noise = by_noise;
     ck_assert(posterior && gp_posterior_evaluate(posterior, &call.run, &evaluation) && evaluation.definite);
     gp_posterior_close(posterior);
     return evaluation.objective;
@@ -211,11 +209,10 @@ START_TEST(it_agrees_with_the_dense_solver) {
     struct gp_model *ours = fit(scene, GP_SOLVER_STATE_SPACE, rows_of(scene, ROWS, 1));
     struct gp_model *dense = fit(scene, GP_SOLVER_DENSE, rows_of(scene, ROWS, 1));
     expect_close("likelihood", &ours->log_marginal_likelihood, &dense->log_marginal_likelihood, 1, 0);
-    double gradients[2][MOST_VALUES], by_noise[2][ROWS];
-    evaluate(ours, ours->values, gradients[0], by_noise[0]);
-    evaluate(dense, dense->values, gradients[1], by_noise[1]);
+    double gradients[2][MOST_VALUES];
+    evaluate(ours, ours->values, gradients[0]);
+    evaluate(dense, dense->values, gradients[1]);
     expect_close("gradient", gradients[0], gradients[1], gp_spec_parameter_count(&ours->spec), 0);
-    expect_close("by noise", by_noise[0], by_noise[1], ROWS, 0);
     expect_same_predictions(ours, dense);
     struct gp_loo loo[] = {leave_one_out(ours), leave_one_out(dense)};
     expect_close("left-out mean", loo[0].mean, loo[1].mean, ROWS, 0);
@@ -251,6 +248,45 @@ START_TEST(samples_have_the_covariance) {
 }
 END_TEST
 
+/* Rows at the end, late ones, repeats and one before all, to rows that came in order and to shuffled ones. */
+START_TEST(appends_in_any_order_agree_with_the_dense_solver) {
+    enum { FIRST = 330 };
+    static const double SHARES[][2] = {{1.01, 1.02}, {1.04, 1.03}, {0.9, 1.05}, {1.05, 1.05},
+                                       {1.06, 1.07}, {-0.1, 0.5},  {1.08, 1.09}};
+    const struct scene scene = {&MATERNS[1], UNEVEN, 0.1, GP_MEAN_CONSTANT, _i / 2};
+    struct gp_data rows = rows_of(&scene, FIRST, 3), first = {0};
+    double range[2];
+    gp_data_ranges(&rows, range);
+    size_t places[FIRST];
+    for (size_t i = 0; i < FIRST; i++)
+        places[i] = _i % 2 ? i * 7 % FIRST : i;
+    struct gp_call call = test_call();
+    ck_assert(gp_data_select(&first, &rows, places, FIRST, &call.run.error));
+    struct gp_model *ours = fit(&scene, GP_SOLVER_STATE_SPACE, first);
+    for (size_t step = 0; step < COUNT_OF(SHARES); step++) {
+        double x[2], y[] = {0.3, -0.2}, noise[] = {0.1, 0.2};
+        for (size_t i = 0; i < 2; i++)
+            x[i] = range[0] + SHARES[step][i] * (range[1] - range[0]);
+        struct gp_data more = {.n = 2, .d = 1, .p = 1, .x = x, .y = y, .noise = rows.noise ? noise : NULL},
+                       all;
+        struct gp_model *grown = gp_append(&call, ours, &more, false);
+        assert_run_ok(&call.run);
+        gp_model_free(ours);
+        ours = grown;
+        ck_assert(gp_data_select(&all, &ours->data, NULL, ours->data.n, &call.run.error));
+        struct gp_model *dense = fit(&scene, GP_SOLVER_DENSE, all);
+        expect_close("likelihood", &ours->log_marginal_likelihood, &dense->log_marginal_likelihood, 1, 0);
+        struct gp_loo loo[] = {leave_one_out(ours), leave_one_out(dense)};
+        expect_close("left-out mean", loo[0].mean, loo[1].mean, ours->data.n, 0);
+        gp_loo_clear(&loo[0]);
+        gp_loo_clear(&loo[1]);
+        gp_model_free(dense);
+    }
+    gp_model_free(ours);
+    gp_data_clear(&rows);
+}
+END_TEST
+
 /* A fit of many rows scans chunks on the device, and an append filters them in turn on the host. */
 START_TEST(the_scan_agrees_with_filtering_in_turn) {
     static const struct {
@@ -275,11 +311,11 @@ START_TEST(the_scan_agrees_with_filtering_in_turn) {
     expect_close("likelihood", &whole->log_marginal_likelihood, &grown->log_marginal_likelihood, 1, 0);
     expect_same_predictions(whole, grown);
     double gradient[MOST_VALUES], values[MOST_VALUES], sides[2];
-    evaluate(whole, whole->values, gradient, NULL);
+    evaluate(whole, whole->values, gradient);
     memcpy(values, whole->values, gp_spec_parameter_count(&whole->spec) * sizeof *values);
     for (int side = 0; side < 2; side++) {
         values[1] = whole->values[1] * exp(side ? 1e-3 : -1e-3);
-        sides[side] = evaluate(whole, values, NULL, NULL);
+        sides[side] = evaluate(whole, values, NULL);
     }
     ck_assert_double_eq_tol(gradient[1], (sides[1] - sides[0]) / 2e-3, 1e-3 + 1e-4 * fabs(gradient[1]));
     gp_model_free(small);
@@ -321,7 +357,7 @@ START_TEST(the_batch_agrees_with_the_dense_solver) {
     for (size_t set = 0; set < SETS; set++) {
         size_t problem = set ? PROBLEMS - 1 : 0,
                first_row = set ? 3 * sets[0].n + (problem - 3) * sets[1].n : 0;
-        double gradient[MOST_VALUES], expected = evaluate(dense[set], dense[set]->values, gradient, NULL);
+        double gradient[MOST_VALUES], expected = evaluate(dense[set], dense[set]->values, gradient);
         expect_close("likelihood", (double[]){likelihoods[0][problem], likelihoods[1][problem]},
                      (double[]){expected, expected}, 2, 0);
         expect_close("gradient", gradients + problem * size, gradient, size, 0);
@@ -399,6 +435,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, it_agrees_with_the_dense_solver, 0, COUNT_OF(SCENES));
     tcase_add_loop_test(tests, samples_have_the_covariance, 0, 2);
+    tcase_add_loop_test(tests, appends_in_any_order_agree_with_the_dense_solver, 0, 4);
     tcase_add_loop_test(tests, the_scan_agrees_with_filtering_in_turn, 0, 4);
     tcase_add_loop_test(tests, the_batch_agrees_with_the_dense_solver, 0, 3);
     tcase_add_loop_test(tests, scores_weigh_the_later_rows_more, 0, 3);

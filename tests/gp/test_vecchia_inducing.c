@@ -22,19 +22,15 @@ START_TEST(with_every_row_as_a_neighbour_the_likelihood_is_exact) {
     struct gp_spec spec = spec_for(problem, &data);
     size_t count = gp_spec_parameter_count(&spec), n = problem->n, most = n * (problem->p + problem->d + 1);
     double values[MAX_PARAMETERS], gradients[2][MAX_PARAMETERS] = {0}, objectives[2];
-    double *by_noise = reference_zeros(2 * n), *diagonals = reference_zeros(2 * n),
-           *solved = reference_zeros(2 * most);
+    double *diagonals = reference_zeros(2 * n), *solved = reference_zeros(2 * most);
     for (size_t i = 0; i < count; i++)
         values[i] = gp_spec_parameter(&spec, i)->value;
     for (size_t i = 0; i < 2; i++) {
         struct gp_call call = test_call();
         struct gp_posterior *posterior =
             gp_posterior_open(&call.run, &spec, &data, i ? GP_SOLVER_DENSE : GP_SOLVER_VECCHIA, n, FEW_SITES);
-        struct gp_evaluation evaluation = {.values = values,
-                                           .restricted = true,
-                                           .keep_factor = true,
-                                           .gradient = gradients[i],
-                                           .by_noise = by_noise + i * n};
+        struct gp_evaluation evaluation = {
+            .values = values, .restricted = true, .keep_factor = true, .gradient = gradients[i]};
         ck_assert(gp_posterior_evaluate(posterior, &call.run, &evaluation) && evaluation.definite);
         objectives[i] = evaluation.objective;
         ck_assert(posterior->solver->kind->precision(posterior->solver, &call.run, diagonals + i * n,
@@ -43,10 +39,8 @@ START_TEST(with_every_row_as_a_neighbour_the_likelihood_is_exact) {
     }
     assert_close(objectives[0], objectives[1], 1e-8);
     assert_all_close(gradients[0], gradients[1], count, 1e-7);
-    assert_all_close(by_noise, by_noise + n, n, 1e-7);
     assert_all_close(diagonals, diagonals + n, n, 1e-7);
     assert_all_close(solved, solved + most, most, 1e-7);
-    free(by_noise);
     free(diagonals);
     free(solved);
     gp_spec_clear(&spec);

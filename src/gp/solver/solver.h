@@ -41,7 +41,6 @@ struct gp_derivatives {
     double weight;
     bool last;        /* the factor may be spoiled: the next call is factor() or close() */
     double *gradient; /* out: by the logarithm of each kernel parameter, then by the nugget itself */
-    double *by_noise; /* out: by each row's noise, n; NULL is not wanted */
 };
 
 /* For m points with cross-covariance k. The arrays are the caller's; NULL ones are not wanted. */

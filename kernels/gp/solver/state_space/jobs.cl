@@ -177,8 +177,8 @@ INLINE void ss_filter_job(SHAPE const struct ss_shape *shape, const struct ss_ar
 }
 
 // Without SS_GRADIENT, a row's record is its element of the diagonal of K^-1, then of K^-1 Y; and a point's
-// is its variance, then k' K^-1 Y. With it, a row's record is the derivative by its noise, and a job's is the
-// gradient in place of ss_report()'s. `by_row` may then be NULL.
+// is its variance, then k' K^-1 Y. With it, rows have none, and a job's is the gradient in place of
+// ss_report()'s.
 INLINE void ss_smooth_job(SHAPE const struct ss_shape *shape, const struct ss_arrays *arrays,
                           const struct ss_lanes *lanes, WORK cell *cells, GLOBAL kept_cell *history) {
     bool gradient = arrays->options & SS_GRADIENT;
@@ -212,11 +212,8 @@ INLINE void ss_smooth_job(SHAPE const struct ss_shape *shape, const struct ss_ar
         }
         real diagonal = ss_absorb(&smoother, &filter, precision, taken);
         if (gradient) {
-            real by_noise =
+            smoother.gradient[shape->values].v +=
                 0.5 * (ss_dot(smoother.solved, smoother.solved, width) - arrays->weight * diagonal);
-            smoother.gradient[shape->values].v += by_noise;
-            if (arrays->by_row)
-                scatter(arrays->by_row, record, by_noise);
             ss_recall(filter.state, kept + size - state_size, state_size);
             ss_by_features(&smoother, &filter, arrays->weight, precision, diagonal);
             ss_by_terms(&smoother, &filter, arrays->weight, gap, arrays->x, at);

@@ -38,23 +38,9 @@ INLINE void write_precision(set_t set, int neighbors, int width, __global double
     }
 }
 
-// Writes for each row of the set its share of the derivative by its own noise: half the diagonal of W.
-INLINE void write_by_noise(set_t set, int neighbors, int sides, double weight, double determinant_weight,
-                           __global double *shares) {
-    for (int k = ITEM; k < set.count; k += TEAM) {
-        double sum = 0;
-        for (int term = 0; term < 2 * sides + set.count - neighbors; term++) {
-            double value = panel_row(set, set.size + term)[8 * k];
-            sum += (term < sides ? 1 : term < 2 * sides ? -1 : -determinant_weight) * value * value;
-        }
-        shares[k] = weight * sum / 2;
-    }
-}
-
 // Sets first_set to end_set, of `size` rows at most. What it computes depends on what it is given:
 //   `values`              adds log|K| and Y' K^-1 Y to them, 1 + width^2 for each group
 //   `depth` and `slots`   adds the derivatives for Y `mix` to `totals`, slots + 1 for each group
-//   `depth` and `mix`     writes the derivatives by the rows' noise to `totals`, size for each set
 //   `depth` alone         writes the precision to `totals`, size x (width + 1) for each set
 // `depth` is twice `sides` plus the most targets, rounded up to a multiple of 4.
 KERNEL(TEAM)
@@ -82,9 +68,6 @@ conditionals(SYSTEM_ARGUMENTS, __global const int *sets, __global const double *
         transpose_terms(set, sides, slots ? depth : 0, weights[index], determinant_weight, left, right);
         if (slots)
             add_derivatives(system, set, depth, left, right, sums, slots);
-        else if (depth && mix)
-            write_by_noise(set, neighbors, sides, weights[index], determinant_weight,
-                           totals + (long)(index - first_set) * size);
         else if (depth)
             write_precision(set, neighbors, width, totals + (long)(index - first_set) * size * (width + 1));
         SYNC();

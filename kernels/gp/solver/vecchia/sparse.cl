@@ -96,16 +96,16 @@ sparse_transposed_times(__global const int *sets, int first, int end, int size, 
     }
 }
 
-// One group adds the diagonal of A'B to `diagonal`.
+// One group adds the diagonal of U'U to `diagonal`.
 KERNEL(TEAM)
-sparse_diagonal(__global const int *sets, int first, int end, int size, int height, __global const double *a,
-                __global const double *b, __global double *diagonal) {
+sparse_diagonal(__global const int *sets, int first, int end, int size, int height,
+                __global const double *blocks, __global double *diagonal) {
     for (long index = first; index < end; index++) {
         __global const int *head = sets + index * (size + SET_HEAD);
         for (int k = ITEM; k < head[SET_ROWS]; k += TEAM) {
             double sum = 0;
             for (long at = (index * size + k) * height, t = 0; t < height; t++)
-                sum = fma(a[at + t], b[at + t], sum);
+                sum = fma(blocks[at + t], blocks[at + t], sum);
             diagonal[head[SET_HEAD + k]] += sum;
         }
         SYNC();

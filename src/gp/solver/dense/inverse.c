@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* B = K^-1 Y mix, in the layout of points. Half the squared length of each row goes to `by_noise`. */
+/* B = K^-1 Y mix, in the layout of points. */
 static struct dev_buffer *upload_low_rank(struct dense *dense, struct dev_run *run,
                                           const struct gp_derivatives *wanted) {
     const double *mix = wanted->mix;
@@ -23,8 +23,6 @@ static struct dev_buffer *upload_low_rank(struct dense *dense, struct dev_run *r
         }
         for (size_t i = 0; i < n; i++)
             mixed[(i - i % DEV_OCTET) * rank + k * DEV_OCTET + i % DEV_OCTET] = column[i];
-        for (size_t i = 0; wanted->by_noise && i < n; i++)
-            wanted->by_noise[i] = (k ? wanted->by_noise[i] : 0) + column[i] * column[i] / 2;
         ok = dev_account(run, dev_host_flops(run, terms * (double)n));
     }
     struct dev_buffer *buffer = dev_upload(run, mixed, size * sizeof(double));
@@ -70,24 +68,12 @@ static void contract(const struct dense *dense, struct dev_run *run, const struc
     dev_free(sums);
 }
 
-/* The diagonal of K^-1 is the squared length of each row of L^-T. */
-static void subtract_precision(struct dev_run *run, const struct dev_matrix *upper,
-                               const struct gp_derivatives *wanted) {
-    double *diagonal = dev_host_room(run, upper->rows);
-    bool ok = diagonal && dev_project(run, upper, NULL, NULL, diagonal);
-    for (size_t i = 0; ok && i < upper->rows; i++)
-        wanted->by_noise[i] -= wanted->weight * diagonal[i] / 2;
-    free(diagonal);
-}
-
 bool dense_differentiate(struct gp_solver *solver, struct dev_run *run, const struct gp_derivatives *wanted) {
     struct dense *dense = (struct dense *)solver;
     struct dev_matrix *lower = &dense->factor.lower;
     bool in_place = wanted->last || 4 * dev_matrix_bytes(lower) > dev_describe(run->device)->memory;
     struct dev_buffer *low_rank = upload_low_rank(dense, run, wanted);
     struct dev_matrix upper = dev_invert(run, &dense->factor);
-    if (wanted->by_noise)
-        subtract_precision(run, &upper, wanted);
     struct dev_matrix inverse =
         in_place ? *lower : dev_matrix_new(run, lower->tiling, DEV_LOWER, lower->rows, lower->rows);
     dev_multiply(run, &inverse, &upper, &upper);
@@ -101,6 +87,7 @@ bool dense_differentiate(struct gp_solver *solver, struct dev_run *run, const st
     return dev_ok(run);
 }
 
+/* The diagonal of K^-1 is the squared length of each row of L^-T. */
 bool dense_precision(struct gp_solver *solver, struct dev_run *run, double *diagonal, double *solved) {
     struct dense *dense = (struct dense *)solver;
     dense_begin_reading(dense, run);

@@ -252,7 +252,7 @@ static bool run_on_device(struct dev_run *run, const struct ss_launch *launch) {
     size_t width = launch->options & SS_GRADIENT ? launch->rank : launch->rows->width;
     size_t states = launch->count * SS_STATE_SIZE((size_t)launch->shapes->states, width);
     size_t job_bytes = launch->count * ss_job_record_size(launch) * sizeof(double);
-    size_t row_bytes = launch->row_records * (launch->options & SS_GRADIENT ? 1 : width + 1) * sizeof(double);
+    size_t row_bytes = launch->row_records * (width + 1) * sizeof(double);
     upload_rows(run, launch->rows);
     struct dev_buffer *buffers[BUFFERS] = {
         [SHAPES] = dev_upload(run, launch->shapes, launch->shape_count * sizeof *launch->shapes),

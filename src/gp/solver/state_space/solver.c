@@ -118,37 +118,14 @@ static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, s
 static void close_solver(struct gp_solver *base) {
     struct ss_solver *solver = (struct ss_solver *)base;
     ss_rows_forget(&solver->rows, true);
-    free(solver->order);
-    free(solver->sorted);
+    for (size_t array = 0; array < SS_ARRAYS; array++)
+        gp_growing_release(solver->owners[array]);
     free(solver->jobs);
     free(solver->numbers);
     free(solver->starts);
     free(solver->records);
     free(solver->adjoints);
     free(solver);
-}
-
-/* `from` in order of time: itself, or a copy in `room`. */
-static const double *in_order(const struct ss_solver *solver, const double *from, size_t width, size_t room) {
-    if (!solver->order || !from)
-        return from;
-    double *to = solver->sorted + room * solver->rows.n;
-    for (size_t i = 0; i < solver->rows.n; i++) {
-        for (size_t j = 0; j < width; j++)
-            to[i * width + j] = from[solver->order[i] * width + j];
-    }
-    return to;
-}
-
-static void take_rows(struct ss_solver *solver) {
-    struct ss_rows *rows = &solver->rows;
-    ss_rows_forget(rows, false);
-    rows->noise = in_order(solver, solver->system->noise, 1, rows->d);
-    rows->columns = in_order(solver, solver->system->columns, rows->width, rows->d + 1);
-}
-
-static double time_of(const struct ss_solver *solver, size_t row) {
-    return solver->rows.x[row * solver->rows.d + (size_t)solver->form.shape.time];
 }
 
 static struct gp_solver *open_solver(struct dev_run *run, const struct gp_system *system) {
@@ -163,22 +140,27 @@ static struct gp_solver *open_solver(struct dev_run *run, const struct gp_system
     solver->rows = (struct ss_rows){.n = data->n, .d = data->d, .width = system->width};
     const struct ss_shape *shape = &solver->form.shape;
     ss_form_of(&solver->form, system->covariance->kernel, data->d);
-    if (!ss_order_by_time(data->x, data->n, data->d, (size_t)shape->time, &solver->order))
-        (void)fail_memory(&run->error);
-    if (solver->order)
-        solver->sorted = dev_host_room(run, data->n * (data->d + 1 + system->width));
     solver->numbers = dev_host_doubles(run, (size_t)shape->values + 1 + 2 * (size_t)shape->terms);
     if (!dev_ok(run)) {
         close_solver(&solver->base);
         return NULL;
     }
-    solver->rows.x = in_order(solver, data->x, data->d, 0);
-    take_rows(solver);
-    solver->origin = solver->form.drifts
-                         ? gp_covariance_origin(system->covariance, solver->form.drift_leaf, 0)
-                         : time_of(solver, 0);
-    ss_form_origins(&solver->form, system->covariance, solver->rows.x, solver->numbers + shape->values + 1);
     return &solver->base;
+}
+
+/* Sets `kept` as ss_arrange_rows() does. */
+static bool take_rows(struct ss_solver *solver, const struct ss_solver *older, bool renewed, size_t *kept) {
+    const struct gp_covariance *covariance = solver->system->covariance;
+    *kept = 0;
+    if (solver->arranged)
+        return !renewed || ss_renew_observations(solver);
+    if (!(solver->arranged = ss_arrange_rows(solver, renewed ? NULL : older, kept)))
+        return false;
+    solver->origin = solver->form.drifts ? gp_covariance_origin(covariance, solver->form.drift_leaf, 0)
+                                         : ss_time_at(solver, 0);
+    ss_form_origins(&solver->form, covariance, solver->rows.x,
+                    solver->numbers + solver->form.shape.values + 1);
+    return true;
 }
 
 /* Cuts the rows into chunks for the solver's shape. */
@@ -200,7 +182,7 @@ static bool lay_out(struct ss_solver *solver, struct dev_run *run, size_t chunk_
     }
     for (size_t i = 0; i < solver->job_count; i++) {
         size_t first = min_size(i, solver->chunks - 1) * chunk_rows, count = min_size(chunk_rows, n - first);
-        solver->jobs[i] = (struct ss_job){.time = first ? time_of(solver, first - 1) : solver->origin,
+        solver->jobs[i] = (struct ss_job){.time = first ? ss_time_at(solver, first - 1) : solver->origin,
                                           .first = (unsigned)first,
                                           .count = (unsigned)count,
                                           .origins = (unsigned)values,
@@ -227,20 +209,9 @@ static bool start_from_prior(struct ss_solver *solver, struct dev_run *run) {
     return true;
 }
 
-/* Whether the older solver's rows, values and origins lead this one's. Y is compared at a few rows, since all
- * of it changes when its least-squares trend does. */
-static bool continues(const struct ss_solver *solver, const struct ss_solver *older) {
-    size_t n = older->rows.n, width = solver->rows.width;
-    if (solver->order || older->order || older->origin != solver->origin || older->chunks == 0 ||
-        older->rows.width != width ||
-        memcmp(older->numbers, solver->numbers, older->jobs->mix * sizeof(double)) != 0)
-        return false;
-    for (size_t i = 0; i < n; i += n / 16 + 1) {
-        if (memcmp(older->rows.columns + i * width, solver->rows.columns + i * width,
-                   width * sizeof(double)) != 0)
-            return false;
-    }
-    return true;
+static bool has_same_model(const struct ss_solver *solver, const struct ss_solver *older) {
+    return older->origin == solver->origin && older->chunks > 0 &&
+           memcmp(older->numbers, solver->numbers, older->jobs->mix * sizeof(double)) == 0;
 }
 
 /* Without noise, rounding decides the sign of a repeated row's innovation variance. */
@@ -248,7 +219,7 @@ static bool repeats_without_noise(const struct ss_solver *solver, double nugget)
     const struct ss_rows *rows = &solver->rows;
     for (size_t i = 1; nugget == 0 && i < rows->n; i++) {
         if ((!rows->noise || rows->noise[i - 1] + rows->noise[i] == 0) &&
-            time_of(solver, i - 1) == time_of(solver, i) &&
+            ss_time_at(solver, i - 1) == ss_time_at(solver, i) &&
             memcmp(rows->x + (i - 1) * rows->d, rows->x + i * rows->d, rows->d * sizeof(double)) == 0)
             return true;
     }
@@ -277,21 +248,22 @@ static bool factor(struct gp_solver *base, struct dev_run *run, const struct gp_
     solver->older = NULL;
     free(solver->adjoints);
     solver->adjoints = NULL;
-    if (in->new_rows)
-        take_rows(solver);
     out->definite = false;
+    size_t kept_rows;
+    if (!take_rows(solver, older, in->new_rows, &kept_rows))
+        return fail_memory(&run->error);
     if (!ss_shape_size(&shape, in->values) || repeats_without_noise(solver, in->nugget))
         return dev_ok(run);
     memcpy(solver->numbers, in->values, (size_t)shape.values * sizeof(double));
     solver->numbers[shape.values] = in->nugget;
-    older = older && continues(solver, older) ? older : NULL;
+    older = older && kept_rows > 0 && has_same_model(solver, older) ? older : NULL;
     if (older || solver->chunks == 0 || !ss_shapes_equal(&shape, &solver->shape)) {
         solver->shape = shape;
         if (!lay_out(solver, run,
                      older ? older->chunk_rows : chunk_rows_for(&shape, solver->rows.n, solver->rows.width)))
             return false;
     }
-    size_t kept = older ? older->rows.n / older->chunk_rows : 0;
+    size_t kept = older ? kept_rows / older->chunk_rows : 0;
     if (older) {
         memcpy(solver->starts, older->starts, (kept + 1) * ss_state_size(solver) * sizeof(double));
         memcpy(solver->records, older->records, kept * ss_record_size(solver) * sizeof(double));
@@ -333,10 +305,6 @@ static double *mix_states(const struct ss_solver *solver, struct dev_run *run, c
     return mixed;
 }
 
-static size_t row_of(const struct ss_solver *solver, size_t place) {
-    return solver->order ? solver->order[place] : place;
-}
-
 static bool differentiate(struct gp_solver *base, struct dev_run *run, const struct gp_derivatives *wanted) {
     struct ss_solver *solver = (struct ss_solver *)base;
     if (!ss_find_adjoints(solver, run))
@@ -347,7 +315,6 @@ static bool differentiate(struct gp_solver *base, struct dev_run *run, const str
     double *starts = mix_states(solver, run, launch.starts, wanted);
     double *adjoints = mix_states(solver, run, launch.adjoints, wanted);
     launch.by_job = dev_host_room(run, solver->job_count * count);
-    launch.by_row = wanted->by_noise ? dev_host_room(run, solver->rows.n) : NULL;
     if (dev_ok(run)) {
         memcpy(numbers, solver->numbers, launch.number_count * sizeof *numbers);
         memcpy(numbers + launch.number_count, wanted->mix, mix_size * sizeof *numbers);
@@ -362,14 +329,11 @@ static bool differentiate(struct gp_solver *base, struct dev_run *run, const str
             for (size_t i = 0; i < count; i++)
                 wanted->gradient[i] += launch.by_job[chunk * count + i];
         }
-        for (size_t i = 0; wanted->by_noise && launch.by_row && i < solver->rows.n; i++)
-            wanted->by_noise[row_of(solver, i)] = launch.by_row[i];
     }
     free(numbers);
     free(starts);
     free(adjoints);
     free(launch.by_job);
-    free(launch.by_row);
     return dev_ok(run);
 }
 
@@ -383,8 +347,8 @@ static bool precision(struct gp_solver *base, struct dev_run *run, double *diago
     launch.by_row = dev_host_room(run, solver->rows.n * (width + 1));
     bool ok = ss_run(run, &launch);
     for (size_t i = 0; ok && i < solver->rows.n; i++) {
-        diagonal[row_of(solver, i)] = launch.by_row[i * (width + 1)];
-        memcpy(solved + row_of(solver, i) * width, launch.by_row + i * (width + 1) + 1,
+        diagonal[ss_row_at(solver, i)] = launch.by_row[i * (width + 1)];
+        memcpy(solved + ss_row_at(solver, i) * width, launch.by_row + i * (width + 1) + 1,
                width * sizeof *solved);
     }
     free(launch.by_job);

@@ -7,15 +7,18 @@
 
 extern const struct gp_solver_kind gp_state_space_solver;
 
+enum ss_array { SS_ORDER, SS_INPUTS, SS_NOISE, SS_COLUMNS, SS_ARRAYS };
+
 struct ss_solver {
     struct gp_solver base;
     const struct gp_system *system;
     struct ss_form form;
     struct ss_shape shape; /* at the last factor's values */
 
-    uint32_t *order; /* of the rows by time; NULL when they came so */
-    double *sorted;  /* then, the arrays of `rows` */
-    struct ss_rows rows;
+    uint32_t *order;                      /* of the rows by time; NULL when they came so */
+    struct gp_growing *owners[SS_ARRAYS]; /* then, of that and of the arrays of `rows` */
+    struct ss_rows rows;                  /* in that order, from the first factor() on */
+    bool arranged;
     double origin; /* the time at which the filter starts */
 
     enum ss_place place;
@@ -29,6 +32,14 @@ struct ss_solver {
     double *adjoints; /* the smoother's state likewise; NULL until ss_find_adjoints() */
     struct ss_solver *older;
 };
+
+static inline size_t ss_row_at(const struct ss_solver *solver, size_t place) {
+    return solver->order ? solver->order[place] : place;
+}
+
+static inline double ss_time_at(const struct ss_solver *solver, size_t place) {
+    return solver->rows.x[place * solver->rows.d + (size_t)solver->form.shape.time];
+}
 
 static inline size_t ss_state_size(const struct ss_solver *solver) {
     return SS_STATE_SIZE((size_t)solver->shape.states, solver->rows.width);
@@ -56,6 +67,11 @@ static inline struct ss_launch ss_launch_over_chunks(struct ss_solver *solver) {
                               .numbers = solver->numbers,
                               .number_count = solver->jobs->mix};
 }
+
+/* In order.c; false is out of memory. The first sets `order` and `rows`, and `kept` to how many of those lead
+ * the rows of `older` too, which may be NULL. The second takes the system's noise and columns again. */
+bool ss_arrange_rows(struct ss_solver *solver, const struct ss_solver *older, size_t *kept);
+bool ss_renew_observations(struct ss_solver *solver);
 
 /* In chunks.c. Given the start of chunk `first`, fills the records and starts from there on. */
 bool ss_filter_chunks(struct ss_solver *solver, struct dev_run *run, size_t first);

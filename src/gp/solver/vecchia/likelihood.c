@@ -102,8 +102,7 @@ static bool row_pass(struct pass *pass, struct dev_run *run, size_t width, doubl
     int32_t *sets = calloc(step * ints, sizeof *sets);
     bool ok = dev_ok(run) && ((shares && sets) || fail_memory(&run->error));
     memset(first_sums, 0, n * sizeof *first_sums);
-    if (width > 0)
-        memset(other_sums, 0, n * width * sizeof *other_sums);
+    memset(other_sums, 0, n * width * sizeof *other_sums);
     for (size_t first = 0; ok && first < count; first += step) {
         size_t taken = min_size(step, count - first);
         launch(pass, run, first, taken);
@@ -119,27 +118,16 @@ static bool row_pass(struct pass *pass, struct dev_run *run, size_t width, doubl
     return end_pass(pass, run);
 }
 
-static struct pass derivative_pass(const struct vecchia *vecchia, struct dev_run *run,
-                                   const struct gp_derivatives *wanted, size_t slots) {
-    return (struct pass){
+static bool differentiate(const struct vecchia *vecchia, struct dev_run *run,
+                          const struct gp_derivatives *wanted, double *sums) {
+    struct pass pass = {
         .vecchia = vecchia,
         .mix = dev_upload(run, wanted->mix, vecchia->system->width * wanted->rank * sizeof(double)),
         .sides = wanted->rank,
         .depth = depth_for(vecchia, wanted->rank),
-        .slots = slots,
+        .slots = vecchia->system->covariance->slots,
         .determinant_weight = wanted->weight};
-}
-
-static bool differentiate(const struct vecchia *vecchia, struct dev_run *run,
-                          const struct gp_derivatives *wanted, double *sums) {
-    size_t slots = vecchia->system->covariance->slots;
-    struct pass pass = derivative_pass(vecchia, run, wanted, slots);
-    if (!sum_pass(&pass, run, sums))
-        return false;
-    if (!wanted->by_noise)
-        return true;
-    pass = derivative_pass(vecchia, run, wanted, 0);
-    return row_pass(&pass, run, 0, wanted->by_noise, NULL);
+    return sum_pass(&pass, run, sums);
 }
 
 /* The approximation's K^-1 is the sum of u u' over the targets. */

@@ -107,14 +107,14 @@ struct vecchia_array vecchia_sparse_times(const struct vecchia_context *context,
 }
 
 bool vecchia_sparse_diagonal(const struct vecchia_context *context, struct dev_run *run,
-                             const struct vecchia_pattern *pattern, const struct dev_buffer *a,
-                             const struct dev_buffer *b, size_t n, double *diagonal) {
+                             const struct vecchia_pattern *pattern, const struct dev_buffer *blocks, size_t n,
+                             double *diagonal) {
     struct dev_buffer *sums = vecchia_zeros(run, n);
     double flops = product_flops(run->device, pattern, VECCHIA_STRIP, true);
     for (size_t first = 0, end; first < pattern->count && dev_ok(run); first = end) {
         end = min_size(pattern->count, first + vecchia_step(run->device, flops, 1));
         dev_launch(run, context->programs[VECCHIA_STORED], "sparse_diagonal", 1, PATTERN(pattern, first, end),
-                   DEV_BUFFER(a), DEV_BUFFER(b), DEV_BUFFER(sums));
+                   DEV_BUFFER(blocks), DEV_BUFFER(sums));
         dev_account(run, (double)(end - first) * flops);
     }
     dev_read(run, diagonal, sums, 0, n * sizeof *diagonal);

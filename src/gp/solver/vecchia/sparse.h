@@ -37,7 +37,7 @@ void vecchia_sparse_add(const struct vecchia_context *context, struct dev_run *r
 struct vecchia_array vecchia_sparse_times(const struct vecchia_context *context, struct dev_run *run,
                                           const struct vecchia_pattern *pattern,
                                           const struct dev_buffer *blocks, struct vecchia_array from);
-/* The diagonal of A'B, n long. */
+/* The diagonal of U'U, n long. */
 bool vecchia_sparse_diagonal(const struct vecchia_context *context, struct dev_run *run,
-                             const struct vecchia_pattern *pattern, const struct dev_buffer *a,
-                             const struct dev_buffer *b, size_t n, double *diagonal);
+                             const struct vecchia_pattern *pattern, const struct dev_buffer *blocks, size_t n,
+                             double *diagonal);

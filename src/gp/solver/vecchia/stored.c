@@ -207,9 +207,6 @@ static bool differentiate(const struct vecchia *vecchia, struct dev_run *run,
     vecchia_array_times(context, run, mixed, mixed, &mixing);
     struct dev_buffer *adjoints =
         vecchia_sparse_adjoints(context, run, &vecchia->pattern, &vecchia->rows, mixed, wanted->weight, sums);
-    if (wanted->by_noise)
-        vecchia_sparse_diagonal(context, run, &vecchia->pattern, adjoints, stored->blocks, stored->array.rows,
-                                wanted->by_noise);
     if (stored->inducing.rank > 0)
         differentiate_basis(vecchia, run, adjoints, &mixed, sums);
     dev_free(adjoints);
@@ -223,8 +220,7 @@ static bool precision(const struct vecchia *vecchia, struct dev_run *run, double
     enum { BAND = 1024 };
     const struct vecchia_stored *stored = &vecchia->stored;
     size_t n = stored->array.rows, rank = stored->inducing.rank, columns = stored->array.columns;
-    vecchia_sparse_diagonal(&vecchia->context, run, &vecchia->pattern, stored->blocks, stored->blocks, n,
-                            diagonal);
+    vecchia_sparse_diagonal(&vecchia->context, run, &vecchia->pattern, stored->blocks, n, diagonal);
     double *eliminating = eliminating_matrix(stored, run, 1), *band = dev_host_room(run, BAND * columns);
     struct dev_matrix matrix = vecchia_matrix(run, eliminating, columns, columns);
     struct vecchia_array terms = solve_residual(vecchia, run, stored->array);
