@@ -14,6 +14,12 @@ void error_set(struct error *err, enum error_kind kind, const char *code, const 
     *err = made;
 }
 
+bool error_forgive(struct error *err) {
+    if (err->kind == ERROR_UNCOMPUTABLE || err->kind == ERROR_TOO_LARGE)
+        *err = (struct error){0};
+    return err->kind == ERROR_NONE;
+}
+
 void warnings_add(struct warnings *list, const char *code, const char *format, ...) {
     if (list->count == MAX_WARNINGS)
         return;

@@ -35,6 +35,10 @@ struct error {
 void error_set(struct error *err, enum error_kind kind, const char *code, const char *field,
                const char *format, ...) __attribute__((format(printf, 5, 6)));
 
+/* After work that the call can do without. Clears an error that says only that this work has no answer, or no
+ * room, and returns whether no error is left. */
+bool error_forgive(struct error *err);
+
 enum { MAX_WARNINGS = 16 };
 
 struct warning {

@@ -12,7 +12,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WRITERS = 4, FIRST_ROWS = 3 };
+enum { WRITERS = 4, FIRST_ROWS = 12 };
+
+/* What each writer adds to its fits, its appends and its requests for a description. */
+static const struct {
+    const char *fit, *append, *query;
+} KINDS[WRITERS] = {{WAVE_FIXED, "", ""},
+                    {WAVE_FIXED, "", ""},
+                    {"'kernel':'auto'", "", ""},
+                    {"'group':[1,1,1,1,1,1,1,1,1,1,1,1]", ",'group':[1]", "?group=1"}};
 
 /* A fit's known mean tells it from every other fit. No rows means no model. */
 struct version {
@@ -46,8 +54,8 @@ static struct name name_of(const struct writer *writer) {
 /* A 202 counts as the fit itself: the writer goes straight on, and the daemon must keep the order. */
 static struct reply fit(struct writer *writer, bool as_job) {
     writer->pending = (struct version){++writer->fits, FIRST_ROWS};
-    char *body =
-        wave_body(FIRST_ROWS, "'model':'%s','mean':%d," WAVE_FIXED, name_of(writer).text, writer->fits);
+    char *body = wave_body(FIRST_ROWS, "'model':'%s','mean':%d,%s", name_of(writer).text, writer->fits,
+                           KINDS[writer->id].fit);
     struct call call = {
         .path = "/fit", .body = body, .headers = as_job ? LIST("Prefer: respond-async") : NULL};
     struct reply reply = daemon_call(writer->daemon, call);
@@ -68,7 +76,8 @@ static struct reply change(struct writer *writer) {
         return fit(writer, choice % 2);
     snprintf(path, sizeof path, "/models/%s%s", name_of(writer).text, choice < 9 ? "/append" : "");
     if (choice < 9)
-        return daemon_post(writer->daemon, path, "{'x':[%d],'y':[1]}", writer->pending.rows++);
+        return daemon_post(writer->daemon, path, "{'x':[%d],'y':[1]%s}", writer->pending.rows++,
+                           KINDS[writer->id].append);
     writer->pending = (struct version){0};
     return daemon_delete(writer->daemon, path);
 }
@@ -93,10 +102,10 @@ static void *keep_writing(void *context) {
     }
 }
 
-static struct version served(const struct daemon *daemon, const char *name) {
+static struct version served(const struct writer *writer, const char *name) {
     char path[64];
-    snprintf(path, sizeof path, "/models/%s", name);
-    struct reply reply = daemon_get(daemon, path);
+    snprintf(path, sizeof path, "/models/%s%s", name, KINDS[writer->id].query);
+    struct reply reply = daemon_get(writer->daemon, path);
     ck_assert_msg(reply.status == 200 || reply.status == 404, "%s: %s", name, reply.body);
     struct version version = {0};
     if (reply.status == 200)
@@ -124,7 +133,7 @@ static void check_jobs(struct writer *writer) {
 static void check_after_restart(struct writer *writer) {
     ck_assert_int_eq(writer->refusal, 0);
     check_jobs(writer);
-    struct version found = served(writer->daemon, name_of(writer).text);
+    struct version found = served(writer, name_of(writer).text);
     ck_assert_msg(same(found, writer->acknowledged) || same(found, writer->pending),
                   "%s is fit %d with %d rows, but fit %d with %d was acknowledged", name_of(writer).text,
                   found.mean, found.rows, writer->acknowledged.mean, writer->acknowledged.rows);
@@ -137,7 +146,7 @@ static void check_settled(const struct writer *writer) {
     json_object_foreach (writer->settled, name, kept) {
         struct version expected = {0};
         json_unpack(kept, "[ii]", &expected.mean, &expected.rows);
-        ck_assert_msg(same(served(writer->daemon, name), expected), "%s was lost or changed", name);
+        ck_assert_msg(same(served(writer, name), expected), "%s was lost or changed", name);
     }
 }
 

@@ -3,14 +3,14 @@
 
 #include "model/ensemble/members.h"
 
-/* The one inquiry that stands for all the members of a unit with a partner. Its member is the plain model,
+/* The one subquery that stands for all the members of a unit with a partner. Its member is the plain model,
  * for that is Gaussian and on the data's scales. */
-static inline struct inquiry partnered_inquiry(struct unit *unit, size_t m, const double *x) {
-    struct inquiry inquiry = unit_inquiry(unit, unit->mixture.count, m, x);
-    inquiry.index = PARTNERED;
-    return inquiry;
+static inline struct subquery partnered_subquery(struct unit *unit, size_t m, const double *x) {
+    struct subquery subquery = unit_subquery(unit, unit->mixture.count, m, x);
+    subquery.index = PARTNERED;
+    return subquery;
 }
 
 /* As members_ask(). */
 bool units_ask(struct gp_call *call, const struct model *model, const struct gp_query *wanted,
-               struct inquiry *inquiries, size_t count);
+               struct subquery *subqueries, size_t count);

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
-#include "model/opinion.h"
+#include "model/predictive.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,9 +44,9 @@ static struct unit *partner_of(const struct context *c, size_t output) {
 static bool ask_partner(const struct context *c, size_t output, const struct gp_query *wanted, size_t m,
                         const double *x, struct gp_prediction *out) {
     struct unit *partner = partner_of(c, output);
-    struct inquiry inquiry = unit_inquiry(partner, speaker(partner), m, x);
-    bool ok = members_ask(c->call, c->ensemble, c->columns, wanted, &inquiry, 1);
-    *out = inquiry.answer;
+    struct subquery subquery = unit_subquery(partner, speaker(partner), m, x);
+    bool ok = members_ask(c->call, c->ensemble, c->columns, wanted, &subquery, 1);
+    *out = subquery.answer;
     return ok;
 }
 
@@ -148,15 +148,15 @@ static size_t choose_partner(const struct context *c, const struct gp_data *all,
 
 static bool is_better(const struct context *c, struct gp_model *gp, const double *means) {
     const struct gp_data *own = &c->unit->data;
-    struct inquiry alone = unit_inquiry(c->unit, 0, own->n, NULL);
+    struct subquery alone = unit_subquery(c->unit, 0, own->n, NULL);
     struct gp_loo loo = {0};
     bool ok =
         gp_leave_one_out(c->call, gp, &loo) && members_ask(c->call, c->ensemble, c->columns, NULL, &alone, 1);
     double gain = ok ? HEAD_START + (HEAD_START_A_ROW - loo.nlpd[0]) * (double)own->n : 0;
     for (size_t i = 0; ok && i < own->n; i++) {
-        struct opinion opinion =
-            opinion_of(alone.member, latent_held_out(alone.member, &alone.answer, own, i), true);
-        gain -= component_log_density(&opinion.observed, own->y[i]);
+        struct predictive predictive =
+            predictive_of(alone.member, latent_held_out(alone.member, &alone.answer, own, i), true);
+        gain -= component_log_density(&predictive.observed, own->y[i]);
     }
     gp_loo_clear(&loo);
     gp_prediction_clear(&alone.answer);
@@ -191,8 +191,7 @@ static void learn_unit(const struct context *c, const struct gp_data *all, size_
     else
         gp_model_free(gp);
     gp_prediction_clear(&means);
-    if (err->kind == ERROR_UNCOMPUTABLE)
-        *err = (struct error){0};
+    error_forgive(err);
 }
 
 /* What the request gives holds for every member, and this GP would not keep to it. */
@@ -246,13 +245,13 @@ static void fold_gradients(struct gp_prediction *own, const struct gp_prediction
 }
 
 static void predict(const struct context *c, struct gp_model *gp, const struct gp_query *wanted,
-                    struct inquiry *inquiry) {
-    size_t m = inquiry->m, d = c->columns->d;
-    struct gp_prediction theirs, *own = &inquiry->answer;
+                    struct subquery *subquery) {
+    size_t m = subquery->m, d = c->columns->d;
+    struct gp_prediction theirs, *own = &subquery->answer;
     struct gp_query query = *wanted;
     double multiple = multiple_of(gp), *wide = NULL;
-    if (ask_partner(c, c->unit->cokriging.partner, wanted, m, inquiry->x, &theirs))
-        query.x = wide = widen(&c->call->run, inquiry->x, m, d, theirs.mean);
+    if (ask_partner(c, c->unit->cokriging.partner, wanted, m, subquery->x, &theirs))
+        query.x = wide = widen(&c->call->run, subquery->x, m, d, theirs.mean);
     query.m = m;
     query.seed = random_bits(&(struct random){wanted->seed});
     if (wide && gp_predict(c->call, gp, &query, own)) {
@@ -270,18 +269,18 @@ static void predict(const struct context *c, struct gp_model *gp, const struct g
 }
 
 bool cokriging_answer(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
-                      const struct gp_query *wanted, struct inquiry *inquiry) {
-    struct context c = {call, ensemble, columns, inquiry->unit};
+                      const struct gp_query *wanted, struct subquery *subquery) {
+    struct context c = {call, ensemble, columns, subquery->unit};
     struct gp_model *gp = ready_gp(&c);
     if (gp && wanted)
-        predict(&c, gp, wanted, inquiry);
+        predict(&c, gp, wanted, subquery);
     else if (gp)
-        inquire_of_gp(call, columns, NULL, gp, inquiry);
-    inquiry->answer.noise = dev_ok(&call->run) ? dev_host_room(&call->run, inquiry->m) : NULL;
-    for (size_t i = 0; inquiry->answer.noise && i < inquiry->m; i++) {
-        inquiry->answer.noise[i] = gp_model_noise(gp);
+        subquery_gp(call, columns, NULL, gp, subquery);
+    subquery->answer.noise = dev_ok(&call->run) ? dev_host_room(&call->run, subquery->m) : NULL;
+    for (size_t i = 0; subquery->answer.noise && i < subquery->m; i++) {
+        subquery->answer.noise[i] = gp_model_noise(gp);
         if (!wanted)
-            inquiry->answer.variance[i] -= gp_model_noise(gp);
+            subquery->answer.variance[i] -= gp_model_noise(gp);
     }
     return dev_ok(&call->run);
 }

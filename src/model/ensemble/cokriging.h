@@ -11,7 +11,7 @@
 bool cokriging_learn(struct gp_call *call, struct ensemble *ensemble, const struct columns *columns,
                      size_t group);
 
-/* Answers an inquiry of a unit that has a partner, as members_ask() would. A NULL `wanted` is leave-one-out.
+/* Answers a subquery of a unit that has a partner, as members_ask() would. A NULL `wanted` is leave-one-out.
  */
 bool cokriging_answer(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
-                      const struct gp_query *wanted, struct inquiry *inquiry);
+                      const struct gp_query *wanted, struct subquery *subquery);

@@ -9,40 +9,40 @@
 /* One member's covariance in the data's units. */
 struct member_covariance {
     const struct part *part;
-    struct inquiry inquiry;
+    struct subquery subquery;
     struct expansion *expansions; /* of the expected observation at each point */
     struct moments *moments;      /* as the query asks */
 };
 
 static bool covariance_open(struct member_covariance *c, struct gp_call *call, const struct part *part,
                             size_t index) {
-    *c = (struct member_covariance){part, part->inquiries[index],
+    *c = (struct member_covariance){part, part->subqueries[index],
                                     calloc(max_size(part->m, 1), sizeof *c->expansions),
                                     calloc(max_size(part->m, 1), sizeof *c->moments)};
-    c->inquiry.answer = (struct gp_prediction){0};
+    c->subquery.answer = (struct gp_prediction){0};
     if (!c->expansions || !c->moments)
         return fail_memory(&call->run.error);
-    if (!units_ask(call, part->model, &(struct gp_query){.variance = true, .covariance = true}, &c->inquiry,
+    if (!units_ask(call, part->model, &(struct gp_query){.variance = true, .covariance = true}, &c->subquery,
                    1))
         return false;
     for (size_t i = 0; i < part->m; i++) {
-        struct opinion opinion = part_opinion(part, &c->inquiry, i);
-        struct component expected = component_of_expectation(opinion.latent, opinion.noise);
+        struct predictive predictive = part_predictive(part, &c->subquery, i);
+        struct component expected = component_of_expectation(predictive.latent, predictive.noise);
         c->expansions[i] = component_expand(&expected);
-        c->moments[i] = opinion_moments(&opinion);
+        c->moments[i] = predictive_moments(&predictive);
     }
     return true;
 }
 
 static void covariance_close(struct member_covariance *c) {
-    gp_prediction_clear(&c->inquiry.answer);
+    gp_prediction_clear(&c->subquery.answer);
     free(c->expansions);
     free(c->moments);
 }
 
 /* Noise is independent from point to point, so it counts on the diagonal alone. */
 static double covariance_at(const struct member_covariance *c, size_t i, size_t j) {
-    const struct gp_prediction *latent = &c->inquiry.answer;
+    const struct gp_prediction *latent = &c->subquery.answer;
     if (i == j)
         return c->moments[i].variance;
     double scale = sqrt(latent->variance[i]) * sqrt(latent->variance[j]);
@@ -102,8 +102,8 @@ static struct moments average_of(struct gp_call *call, const struct part *part, 
     struct moments average = {0, 0};
     double m = (double)part->m;
     for (size_t i = 0; i < part->m; i++) {
-        struct opinion opinion = part_opinion(part, &part->inquiries[index], i);
-        average.mean += component_moments(&opinion.observed).mean / m;
+        struct predictive predictive = part_predictive(part, &part->subqueries[index], i);
+        average.mean += component_moments(&predictive.observed).mean / m;
     }
     struct member_covariance c = {0};
     bool ok = with_variance && covariance_open(&c, call, part, index);
@@ -125,7 +125,7 @@ bool record_average(struct gp_call *call, const struct part *part, const struct 
     bool ok = weights && ((moments && components) || fail_memory(&call->run.error));
     for (size_t i = 0; ok && i < part->count; i++) {
         moments[i] = average_of(call, part, i, out->variance || query_wants_tails(part->query));
-        components[i] = component_with_moments(member_link(part->inquiries[i].member), moments[i]);
+        components[i] = component_with_moments(member_link(part->subqueries[i].member), moments[i]);
         components[i].weight = weights[i];
         ok = dev_ok(&call->run);
     }

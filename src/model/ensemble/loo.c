@@ -5,7 +5,7 @@
 #include "base/util.h"
 #include "cl/workers.h"
 #include "model/ensemble/ask.h"
-#include "model/opinion.h"
+#include "model/predictive.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ struct scoring {
     struct moments *moments;
 };
 
-static size_t inquiry_count(const struct unit *unit) {
+static size_t subquery_count(const struct unit *unit) {
     return unit->cokriging.values ? 1 : unit->mixture.count;
 }
 
@@ -41,14 +41,15 @@ static void answer_copies(const struct scoring *s, size_t unit_index) {
     }
 }
 
-static void score_row(const struct scoring *s, const struct inquiry *inquiries, size_t unit_index, size_t i) {
+static void score_row(const struct scoring *s, const struct subquery *subqueries, size_t unit_index,
+                      size_t i) {
     const struct unit *unit = &s->ensemble->units[unit_index];
-    size_t p = s->ensemble->estimator.rows.data.p, k = unit_index % p, count = inquiry_count(unit);
+    size_t p = s->ensemble->estimator.rows.data.p, k = unit_index % p, count = subquery_count(unit);
     size_t at = group_row(s->ensemble, unit_index / p, unit->places ? unit->places[i] : i) * p + k;
     for (size_t c = 0; c < count; c++) {
-        const struct member *member = inquiries[c].member;
-        struct latent latent = latent_held_out(member, &inquiries[c].answer, &unit->data, i);
-        s->components[c] = opinion_of(member, latent, true).observed;
+        const struct member *member = subqueries[c].member;
+        struct latent latent = latent_held_out(member, &subqueries[c].answer, &unit->data, i);
+        s->components[c] = predictive_of(member, latent, true).observed;
         s->weights[c] = s->components[c].weight = count == 1 ? 1 : member->weight;
         s->moments[c] = component_moments(&s->components[c]);
     }
@@ -71,26 +72,26 @@ static size_t score_round(struct gp_call *call, const struct model *model, const
     struct unit *units = s->ensemble->units;
     size_t last = first, count = 0;
     for (size_t numbers = 0; last < unit_count(s->ensemble) && numbers < ROUND_NUMBERS; last++) {
-        count += inquiry_count(&units[last]);
+        count += subquery_count(&units[last]);
         numbers += units[last].mixture.count * units[last].data.n;
     }
-    struct inquiry *inquiries = calloc(count + 1, sizeof *inquiries), *next = inquiries;
-    bool ok = inquiries || fail_memory(&call->run.error);
+    struct subquery *subqueries = calloc(count + 1, sizeof *subqueries), *next = subqueries;
+    bool ok = subqueries || fail_memory(&call->run.error);
     for (size_t u = first; ok && u < last; u++) {
-        for (size_t index = 0; index < inquiry_count(&units[u]); index++)
-            *next++ = units[u].cokriging.values ? partnered_inquiry(&units[u], units[u].data.n, NULL)
-                                                : unit_inquiry(&units[u], index, units[u].data.n, NULL);
+        for (size_t index = 0; index < subquery_count(&units[u]); index++)
+            *next++ = units[u].cokriging.values ? partnered_subquery(&units[u], units[u].data.n, NULL)
+                                                : unit_subquery(&units[u], index, units[u].data.n, NULL);
     }
-    ok = ok && units_ask(call, model, NULL, inquiries, count);
-    next = inquiries;
-    for (size_t u = first; ok && u < last; next += inquiry_count(&units[u++])) {
+    ok = ok && units_ask(call, model, NULL, subqueries, count);
+    next = subqueries;
+    for (size_t u = first; ok && u < last; next += subquery_count(&units[u++])) {
         for (size_t i = 0; ok && i < units[u].data.n; i++) {
             score_row(s, next, u, i);
             ok = dev_account_seconds(&call->run, 3e-7 * (double)units[u].mixture.count);
         }
         answer_copies(s, u);
     }
-    inquiries_free(inquiries, count);
+    subqueries_free(subqueries, count);
     return last;
 }
 

@@ -91,34 +91,34 @@ bool members_ready(struct gp_call *call, const struct ensemble *ensemble, const 
 
 /* A group that is small enough for a batch keeps no GP: there may be thousands. */
 static void ask_alone(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
-                      const struct gp_query *wanted, struct inquiry *inquiry) {
-    struct unit *unit = inquiry->unit;
-    bool passing = is_grouped(ensemble) && batch_kind(ensemble, unit, inquiry->member->form);
-    struct gp_model *gp = cached_gp(ensemble, unit, inquiry->index), *made = NULL;
+                      const struct gp_query *wanted, struct subquery *subquery) {
+    struct unit *unit = subquery->unit;
+    bool passing = is_grouped(ensemble) && batch_kind(ensemble, unit, subquery->member->form);
+    struct gp_model *gp = cached_gp(ensemble, unit, subquery->index), *made = NULL;
     if (!gp) {
-        made = make_gp(call, ensemble, columns, unit, inquiry->index);
-        gp = passing ? made : keep_gp(unit, inquiry->index, made);
+        made = make_gp(call, ensemble, columns, unit, subquery->index);
+        gp = passing ? made : keep_gp(unit, subquery->index, made);
     }
     if (gp)
-        inquire_of_gp(call, columns, wanted, gp, inquiry);
+        subquery_gp(call, columns, wanted, gp, subquery);
     if (passing)
         gp_model_free(made);
 }
 
 bool members_ask(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
-                 const struct gp_query *wanted, struct inquiry *inquiries, size_t count) {
+                 const struct gp_query *wanted, struct subquery *subqueries, size_t count) {
     bool marginal = !wanted || (!wanted->covariance && !wanted->samples && !wanted->gradient);
-    for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
-        bool few = !wanted || inquiry->m <= MAX_BATCHED_POINTS;
-        inquiry->batch = marginal && few && !inquiry->answer.mean
-                             ? batch_kind(ensemble, inquiry->unit, inquiry->member->form)
-                             : NULL;
+    for (struct subquery *subquery = subqueries; subquery < subqueries + count; subquery++) {
+        bool few = !wanted || subquery->m <= MAX_BATCHED_POINTS;
+        subquery->batch = marginal && few && !subquery->answer.mean
+                              ? batch_kind(ensemble, subquery->unit, subquery->member->form)
+                              : NULL;
     }
     if (dev_ok(&call->run))
-        inquire_in_batches(&call->run, columns, wanted != NULL, inquiries, count);
+        subquery_batches(&call->run, columns, wanted != NULL, subqueries, count);
     for (size_t i = 0; i < count && dev_ok(&call->run); i++) {
-        if (!inquiries[i].answer.mean)
-            ask_alone(call, ensemble, columns, wanted, &inquiries[i]);
+        if (!subqueries[i].answer.mean)
+            ask_alone(call, ensemble, columns, wanted, &subqueries[i]);
     }
     return dev_ok(&call->run);
 }

@@ -3,26 +3,26 @@
 #pragma once
 
 #include "model/ensemble/ensemble.h"
-#include "model/inquiry.h"
+#include "model/subquery.h"
 
 /* Of the member at `index`, as for unit_member(). */
-static inline struct inquiry unit_inquiry(struct unit *unit, size_t index, size_t m, const double *x) {
-    return (struct inquiry){.member = unit_member(unit, index),
-                            .data = &unit->data,
-                            .m = m,
-                            .x = x,
-                            .unit = unit,
-                            .index = index};
+static inline struct subquery unit_subquery(struct unit *unit, size_t index, size_t m, const double *x) {
+    return (struct subquery){.member = unit_member(unit, index),
+                             .data = &unit->data,
+                             .m = m,
+                             .x = x,
+                             .unit = unit,
+                             .index = index};
 }
 
-/* An inquiry's `index` when it is not of a member; see ask.h. */
+/* A subquery's `index` when it is not of a member; see ask.h. */
 #define PARTNERED SIZE_MAX
 
 /* Each that has no answer yet gets the results that `wanted` asks for; its points do not count. A point that
  * a member cannot read gets a finite answer with no meaning. With a NULL `wanted`, the results are for each
  * row, predicted from the others. */
 bool members_ask(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
-                 const struct gp_query *wanted, struct inquiry *inquiries, size_t count);
+                 const struct gp_query *wanted, struct subquery *subqueries, size_t count);
 
 /* Makes the GPs of the members that are not asked in batches, so that a first prediction is as quick as any.
  * Those that `older` has for the unit's leading rows, if it is not NULL, are extended. */

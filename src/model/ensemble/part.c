@@ -20,7 +20,7 @@ static bool part_has_gaps(const struct part *part) {
     return false;
 }
 
-size_t part_inquiry_limit(const struct part *part) {
+size_t part_subquery_limit(const struct part *part) {
     return (unit_of_part(part)->mixture.count + 1) * (part_has_gaps(part) ? GAP_DRAWS : 1);
 }
 
@@ -49,7 +49,7 @@ static void list_version(struct part *part, const double *x) {
     struct unit *unit = unit_of_part(part);
     bool covered = false;
     if (unit->cokriging.values) {
-        part->inquiries[part->count++] = partnered_inquiry(unit, part->m, x);
+        part->subqueries[part->count++] = partnered_subquery(unit, part->m, x);
         return;
     }
     for (size_t index = 0; unit->mixture.count && index < unit->mixture.count + !covered; index++) {
@@ -59,14 +59,14 @@ static void list_version(struct part *part, const double *x) {
             read += reads_point(part, member, x, i);
         bool reads_all = !member->form->log_inputs || read == part->m;
         if (reads_all || (read > 0 && !part->joint))
-            part->inquiries[part->count++] = unit_inquiry(unit, index, part->m, x);
+            part->subqueries[part->count++] = unit_subquery(unit, index, part->m, x);
         covered |= reads_all;
     }
 }
 
-bool part_open(struct part *part, struct inquiry *inquiries, struct error *err) {
+bool part_open(struct part *part, struct subquery *subqueries, struct error *err) {
     size_t d = part->model->columns.d;
-    part->inquiries = inquiries;
+    part->subqueries = subqueries;
     part->versions = 1;
     if (!(part->x = new_doubles(part->m * d)))
         return fail_memory(err);
@@ -89,9 +89,9 @@ void part_weigh(const struct part *part, size_t point, double *weights) {
     static const double LAST_RESORT = 1e-200;
     double total = 0;
     for (size_t i = 0; i < part->count; i++) {
-        const struct member *member = part->inquiries[i].member;
+        const struct member *member = part->subqueries[i].member;
         weights[i] =
-            reads_point(part, member, part->inquiries[i].x, point) ? fmax(member->weight, LAST_RESORT) : 0;
+            reads_point(part, member, part->subqueries[i].x, point) ? fmax(member->weight, LAST_RESORT) : 0;
         total += weights[i];
     }
     for (size_t i = 0; i < part->count; i++)
@@ -99,9 +99,9 @@ void part_weigh(const struct part *part, size_t point, double *weights) {
 }
 
 /* Noise that the query gives is in the data's units, and carries over to first order. */
-struct latent part_latent(const struct part *part, const struct inquiry *inquiry, size_t point) {
-    const struct member *member = inquiry->member;
-    struct latent latent = latent_at(member, &inquiry->answer, point);
+struct latent part_latent(const struct part *part, const struct subquery *subquery, size_t point) {
+    const struct member *member = subquery->member;
+    struct latent latent = latent_at(member, &subquery->answer, point);
     if (gp_support_of(member->form->gp.likelihood) != GP_REALS) {
         if (member->form->gp.likelihood != GP_BERNOULLI)
             latent.log_exposure = gp_log_exposure(part->query->exposure, part->points[point]);
@@ -115,6 +115,6 @@ struct latent part_latent(const struct part *part, const struct inquiry *inquiry
     return latent;
 }
 
-struct opinion part_opinion(const struct part *part, const struct inquiry *inquiry, size_t point) {
-    return opinion_of(inquiry->member, part_latent(part, inquiry, point), part->query->include_noise);
+struct predictive part_predictive(const struct part *part, const struct subquery *subquery, size_t point) {
+    return predictive_of(subquery->member, part_latent(part, subquery, point), part->query->include_noise);
 }

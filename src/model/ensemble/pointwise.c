@@ -13,7 +13,7 @@ struct blend {
     struct moments *moments;
 };
 
-/* The derivatives of an inquiry's moments in the data's units by its GP's mean, variance and noise. */
+/* The derivatives of a subquery's moments in the data's units by its GP's mean, variance and noise. */
 struct sensitivity {
     struct moments by_mean, by_variance, by_noise;
 };
@@ -24,24 +24,24 @@ static struct moments difference(const struct part *part, const struct member *m
                          at.log_exposure},
                   high = {at.mean + step.mean, at.variance + step.variance, at.noise + step.noise,
                           at.log_exposure};
-    struct opinion below = opinion_of(member, low, part->query->include_noise),
-                   above = opinion_of(member, high, part->query->include_noise);
-    struct moments a = opinion_moments(&below), b = opinion_moments(&above);
+    struct predictive below = predictive_of(member, low, part->query->include_noise),
+                      above = predictive_of(member, high, part->query->include_noise);
+    struct moments a = predictive_moments(&below), b = predictive_moments(&above);
     double length = (high.mean - low.mean) + (high.variance - low.variance) + (high.noise - low.noise);
     return length > 0 ? (struct moments){(b.mean - a.mean) / length, (b.variance - a.variance) / length}
                       : (struct moments){0, 0};
 }
 
 /* Under a transform the moments are smooth functions of three numbers, which central differences serve. */
-static struct sensitivity sensitivity_of(const struct part *part, const struct inquiry *inquiry,
+static struct sensitivity sensitivity_of(const struct part *part, const struct subquery *subquery,
                                          size_t point) {
     static const double STEP = 1e-5;
-    const struct member *member = inquiry->member;
+    const struct member *member = subquery->member;
     struct transform transform = member_link(member);
     if (transform.type == TRANSFORM_NONE)
         return (struct sensitivity){
             .by_mean = {1, 0}, .by_variance = {0, 1}, .by_noise = {0, part->query->include_noise}};
-    struct latent at = part_latent(part, inquiry, point);
+    struct latent at = part_latent(part, subquery, point);
     double scale =
         transform.type == TRANSFORM_BOX_COX ? fabs(1 + transform.power * at.mean) + sqrt(at.variance) : 1;
     return (struct sensitivity){
@@ -57,17 +57,17 @@ static void add_gradients(const struct tails *tails, const struct part *part, si
     const struct model_prediction *out = tails->out;
     size_t d = columns->d, first = part->points[point] * d;
     for (size_t i = 0; i < part->count; i++) {
-        const struct inquiry *inquiry = &part->inquiries[i];
-        struct sensitivity s = sensitivity_of(part, inquiry, point);
+        const struct subquery *subquery = &part->subqueries[i];
+        struct sensitivity s = sensitivity_of(part, subquery, point);
         for (size_t j = 0; blend->weights[i] > 0 && j < d; j++) {
             if (isnan(part->query->x[first + j]))
                 continue;
             size_t own = point * d + j, at = (first + j) * tails->outputs + part->output;
             double weight =
-                blend->weights[i] * form_input_slope(inquiry->member->form, columns, j, inquiry->x[own]);
-            double centre = inquiry->answer.mean_gradient[own],
-                   spread = inquiry->answer.variance_gradient ? inquiry->answer.variance_gradient[own] : 0;
-            const double *noise_gradient = part->query->noise ? NULL : inquiry->answer.noise_gradient;
+                blend->weights[i] * form_input_slope(subquery->member->form, columns, j, subquery->x[own]);
+            double centre = subquery->answer.mean_gradient[own],
+                   spread = subquery->answer.variance_gradient ? subquery->answer.variance_gradient[own] : 0;
+            const double *noise_gradient = part->query->noise ? NULL : subquery->answer.noise_gradient;
             double noise = noise_gradient ? noise_gradient[own] : 0;
             double slope = s.by_mean.mean * centre + s.by_variance.mean * spread + s.by_noise.mean * noise;
             out->mean_gradient[at] += weight * slope;
@@ -87,9 +87,9 @@ static void record_point(const struct tails *tails, const struct part *part, siz
     for (size_t i = 0; i < part->count; i++) {
         blend->moments[i] = (struct moments){0, 0};
         if (blend->weights[i] > 0) {
-            struct opinion opinion = part_opinion(part, &part->inquiries[i], point);
-            blend->moments[i] = opinion_moments(&opinion);
-            blend->components[used] = opinion.asked;
+            struct predictive predictive = part_predictive(part, &part->subqueries[i], point);
+            blend->moments[i] = predictive_moments(&predictive);
+            blend->components[used] = predictive.asked;
             blend->components[used++].weight = blend->weights[i];
         }
     }
@@ -134,8 +134,8 @@ bool record_points(struct dev_run *run, const struct tails *tails, const struct 
     size_t points = 0;
     for (size_t i = 0; i < count; i++) {
         points += parts[i].m;
-        by_quadrature |=
-            parts[i].count && part_opinion(&parts[i], parts[i].inquiries, 0).asked.likelihood != GP_GAUSSIAN;
+        by_quadrature |= parts[i].count &&
+                         part_predictive(&parts[i], parts[i].subqueries, 0).asked.likelihood != GP_GAUSSIAN;
         recording.widest = max_size(recording.widest, parts[i].count);
     }
     double seconds = (double)(recording.widest + 1) *

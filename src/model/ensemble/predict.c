@@ -57,7 +57,7 @@ struct round {
     struct tails tails;
     struct random random;
     struct part *parts;
-    size_t count, inquiries, numbers;
+    size_t count, subqueries, numbers;
 };
 
 /* A transformed member's mean depends on its variance. */
@@ -99,15 +99,15 @@ static bool answer_round(struct round *round) {
         return true;
     const struct model *model = round->parts->model;
     const struct model_query *query = round->parts->query;
-    struct inquiry *inquiries = calloc(round->inquiries, sizeof *inquiries);
-    bool ok = inquiries || fail_memory(&run->error);
+    struct subquery *subqueries = calloc(round->subqueries, sizeof *subqueries);
+    bool ok = subqueries || fail_memory(&run->error);
     size_t count = 0;
     for (size_t i = 0; ok && i < round->count; i++) {
-        ok = part_open(&round->parts[i], inquiries + count, &run->error);
+        ok = part_open(&round->parts[i], subqueries + count, &run->error);
         count += round->parts[i].count;
     }
     struct gp_query wanted = marginals_wanted(model, query);
-    if (ok && units_ask(round->call, model, &wanted, inquiries, count) && !query->average)
+    if (ok && units_ask(round->call, model, &wanted, subqueries, count) && !query->average)
         record_points(run, &round->tails, round->parts, round->count);
     for (size_t i = 0; i < round->count; i++) {
         if (dev_ok(run))
@@ -115,16 +115,16 @@ static bool answer_round(struct round *round) {
         check_finite(run, &round->parts[i], round->tails.out);
         part_close(&round->parts[i]);
     }
-    inquiries_free(inquiries, count);
-    round->count = round->inquiries = round->numbers = 0;
+    subqueries_free(subqueries, count);
+    round->count = round->subqueries = round->numbers = 0;
     return dev_ok(run);
 }
 
 static bool add_part(struct round *round, struct part part) {
-    size_t inquiries = part_inquiry_limit(&part);
+    size_t subqueries = part_subquery_limit(&part);
     round->parts[round->count++] = part;
-    round->inquiries += inquiries;
-    round->numbers += inquiries * part.m * (part.query->gradient ? 1 + part.model->columns.d : 1);
+    round->subqueries += subqueries;
+    round->numbers += subqueries * part.m * (part.query->gradient ? 1 + part.model->columns.d : 1);
     bool splits_outputs = part.query->samples && part.output + 1 < part.model->columns.p;
     return round->numbers < ROUND_NUMBERS || splits_outputs || answer_round(round);
 }

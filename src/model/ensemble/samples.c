@@ -14,13 +14,13 @@ static double *cell_of(const struct part *part, double *samples, size_t sample, 
 }
 
 /* From a draw of the GP's value, less its mean. Normal noise is part of it. */
-static double standardise(const struct part *part, const struct opinion *opinion, double gap,
+static double standardise(const struct part *part, const struct predictive *predictive, double gap,
                           struct random *random) {
-    bool noisy = part->query->include_noise && opinion->asked.likelihood == GP_GAUSSIAN;
-    double deviation = noisy ? opinion->asked.deviation : opinion->latent.deviation;
+    bool noisy = part->query->include_noise && predictive->asked.likelihood == GP_GAUSSIAN;
+    double deviation = noisy ? predictive->asked.deviation : predictive->latent.deviation;
     if (!(deviation > 0))
         return random_normal(random);
-    return (gap + (noisy ? sqrt(opinion->noise) * random_normal(random) : 0)) / deviation;
+    return (gap + (noisy ? sqrt(predictive->noise) * random_normal(random) : 0)) / deviation;
 }
 
 static double finish_draw(const struct component *asked, double normal, struct random *random) {
@@ -39,7 +39,7 @@ struct drawing {
     size_t *chosen;   /* the samples of the member at hand */
 };
 
-/* Lists the samples that fall to one of a part's inquiries, and returns how many there are. */
+/* Lists the samples that fall to one of a part's subqueries, and returns how many there are. */
 static size_t choose(const struct drawing *d, const struct part *part, const double *weights, size_t index) {
     double below = 0;
     for (size_t i = 0; i < index; i++)
@@ -55,22 +55,23 @@ static size_t choose(const struct drawing *d, const struct part *part, const dou
 
 static void draw_normals(const struct drawing *d, const struct part *part, size_t index, size_t count) {
     struct gp_query wanted = {.variance = true, .samples = count, .seed = random_bits(d->random)};
-    struct inquiry inquiry = part->inquiries[index];
-    inquiry.answer = (struct gp_prediction){0};
-    bool ok = units_ask(d->call, part->model, &wanted, &inquiry, 1);
+    struct subquery subquery = part->subqueries[index];
+    subquery.answer = (struct gp_prediction){0};
+    bool ok = units_ask(d->call, part->model, &wanted, &subquery, 1);
     for (size_t i = 0; ok && i < part->m; i++) {
-        struct opinion opinion = part_opinion(part, &inquiry, i);
+        struct predictive predictive = part_predictive(part, &subquery, i);
         for (size_t s = 0; s < count; s++)
-            *cell_of(part, d->samples, d->chosen[s], i) = standardise(
-                part, &opinion, inquiry.answer.samples[s * part->m + i] - inquiry.answer.mean[i], d->random);
+            *cell_of(part, d->samples, d->chosen[s], i) =
+                standardise(part, &predictive,
+                            subquery.answer.samples[s * part->m + i] - subquery.answer.mean[i], d->random);
         ok = dev_account_seconds(&d->call->run, DRAW_SECONDS * (double)count);
     }
-    gp_prediction_clear(&inquiry.answer);
+    gp_prediction_clear(&subquery.answer);
 }
 
 static void finish_draws(const struct drawing *d, const struct part *part, size_t index, size_t count) {
     for (size_t i = 0; i < part->m && dev_account_seconds(&d->call->run, DRAW_SECONDS * (double)count); i++) {
-        struct component asked = part_opinion(part, &part->inquiries[index], i).asked;
+        struct component asked = part_predictive(part, &part->subqueries[index], i).asked;
         for (size_t s = 0; s < count; s++) {
             double *cell = cell_of(part, d->samples, d->chosen[s], i);
             *cell = finish_draw(&asked, *cell, d->random);

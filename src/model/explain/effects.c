@@ -66,8 +66,7 @@ static bool add_band(struct gp_call *call, struct model *model, size_t output, s
         model_predict(call, model, &(struct model_query){.m = effect->count * each, .x = x, .samples = DRAWS},
                       &drawn))
         set_band(effect, &drawn, output, model->columns.p, each);
-    else if (call->run.error.kind == ERROR_UNCOMPUTABLE)
-        call->run.error = (struct error){0};
+    error_forgive(&call->run.error);
     model_prediction_clear(&drawn);
     free(x);
     return dev_ok(&call->run);

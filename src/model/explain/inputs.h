@@ -12,5 +12,6 @@ void inputs_draw(const struct model *model, size_t m, size_t sets, double *const
 /* The median of each number, and the commonest level of each category. */
 void inputs_typical(const struct model *model, double *point);
 
-/* Whether the model is of a series: a date indexes its rows, or its one input is evenly spaced. */
+/* Whether the rows are a record in time, which is to be checked by forecasting: a date indexes them, or the
+ * one input is evenly spaced. The search takes uneven curves for series too. */
 bool inputs_find_time(const struct model *model, size_t *input);

@@ -13,9 +13,3 @@ bool search_allows(const struct search *search, const struct search_set *set, en
     return transform == TRANSFORM_NONE ||
            (!speaks_in_units(&spec->gp, &set->data) && first_forbidden(transform, &set->data) == set->data.n);
 }
-
-bool forgive_failed_candidate(struct dev_run *run) {
-    if (run->error.kind == ERROR_UNCOMPUTABLE || run->error.kind == ERROR_TOO_LARGE)
-        run->error = (struct error){0};
-    return dev_ok(run);
-}

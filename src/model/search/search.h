@@ -11,7 +11,7 @@ enum { SUMMARY_SIZE = 256 };
 struct search_set {
     struct gp_data data;     /* in the user's units, with one output and no gaps */
     enum gp_support support; /* the narrowest that has this output in every group */
-    const double *plain; /* the learned values of the plain model: the first candidate, and the yardstick */
+    const double *plain; /* the learned values of the plain model: the first candidate, and the baseline */
     const struct gp_model *plain_gp; /* its GP, if that has been made; or NULL */
 
     /* A search leaves these. A set that it leaves without members gets the plain model. */
@@ -48,6 +48,3 @@ bool search_allows(const struct search *search, const struct search_set *set, en
 /* Whether the request says how large the noise or the mean is, in y's own units. No noise is none on any
  * scale. */
 bool speaks_in_units(const struct gp_spec *spec, const struct gp_data *data);
-
-/* Whether a failure is only of this candidate, which is then forgotten. */
-bool forgive_failed_candidate(struct dev_run *run);

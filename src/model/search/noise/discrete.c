@@ -6,6 +6,7 @@
 #include "gp/inference/sites.h"
 #include "model/search/learn_member.h"
 #include "model/search/noise/convert.h"
+#include "model/search/series/profile.h"
 #include "table/text/words.h"
 
 #include <stdio.h>
@@ -168,10 +169,7 @@ static void summarise(const struct course *course, const char *found) {
             : phrase("The rate of %s counts", likelihood == GP_POISSON ? "Poisson" : "overdispersed");
     struct search_set *set = course->trial->set;
     /* A site is so noisy that a table's summary would see no pattern in any. */
-    bool has_time = false;
-    for (size_t j = 0; columns->dates && j < columns->d; j++)
-        has_time |= columns->dates[j];
-    if (!*found || (columns->d > 1 && !has_time))
+    if (!*found || (columns->d > 1 && series_time_input(columns, &set->data) == SIZE_MAX))
         found = NULL;
     if (found)
         snprintf(set->summary, sizeof set->summary, "%.70s. %.180s", what.text, found);
@@ -254,7 +252,7 @@ static bool start(struct course *course, enum gp_support support) {
                                          : support == GP_BINARY         ? GP_BERNOULLI
                                                                         : GP_NEGATIVE_BINOMIAL;
     if (!fit_pilot(course, likelihood))
-        return course->trial->set->mixture.count > 0 && forgive_failed_candidate(&search->call->run);
+        return course->trial->set->mixture.count > 0 && error_forgive(&search->call->run.error);
     course->conversion =
         (struct conversion){.likelihood = likelihood, .values = {member_shape(&course->pilot.member)}};
     double range[2];

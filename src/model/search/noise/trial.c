@@ -1,9 +1,10 @@
 #include "model/search/noise/trial.h"
 
 #include "base/util.h"
-#include "model/opinion.h"
+#include "model/predictive.h"
 #include "model/search/automatic.h"
 #include "model/search/learn_member.h"
+#include "model/search/series/profile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +12,7 @@
 
 bool is_costly(const struct search *search, const struct gp_data *data) {
     enum { COSTLY_ROWS = 2048 };
-    bool is_series = data->d == 1;
-    for (size_t j = 0; search->columns->dates && j < data->d; j++)
-        is_series |= search->columns->dates[j];
-    return data->n > COSTLY_ROWS && !is_series;
+    return data->n > COSTLY_ROWS && series_time_input(search->columns, data) == SIZE_MAX;
 }
 
 bool is_a_walk(const struct member *member) {
@@ -64,43 +62,44 @@ const struct member *mixture_leader(const struct mixture *mixture) {
 }
 
 static bool open_held_out(const struct search *search, const struct member *member,
-                          const struct gp_data *data, struct held_out *out, struct inquiry *inquiry) {
+                          const struct gp_data *data, struct held_out *out, struct subquery *subquery) {
     struct error *err = &search->call->run.error;
     struct member own = {0};
     bool copied = member_copy(&own, member, err);
     held_out_clear(out);
     out->member = own;
-    *inquiry = (struct inquiry){.member = &out->member, .data = data, .m = data->n};
+    *subquery = (struct subquery){.member = &out->member, .data = data, .m = data->n};
     if (spec_allows_batches(&search->spec->gp))
-        inquiry->batch = gp_batch_kind_for(&own.form->gp, data->n, data->d);
+        subquery->batch = gp_batch_kind_for(&own.form->gp, data->n, data->d);
     return copied && form_data(own.form, own.power, search->columns, data, &out->seen, NULL, err);
 }
 
 /* A comparison needs less precision than a model that is kept, and the solver that learns is near enough. */
-static struct gp_model *trial_gp(const struct search *search, const struct inquiry *inquiry) {
+static struct gp_model *trial_gp(const struct search *search, const struct subquery *subquery) {
     static const double TOLERANCE = 1e-3; /* nats a row */
-    struct gp_spec request = inquiry->member->form->gp;
+    struct gp_spec request = subquery->member->form->gp;
     spec_take_method(&request, &search->spec->gp);
-    request.solver = gp_quickest_solver(search->call->engine, &request, inquiry->data->n);
+    request.solver = gp_quickest_solver(search->call->engine, &request, subquery->data->n);
     request.optimize.tolerance = TOLERANCE;
-    return member_gp(search->call, inquiry->member, &request, search->columns, inquiry->data);
+    return member_gp(search->call, subquery->member, &request, search->columns, subquery->data);
 }
 
-static bool answer(const struct search *search, struct inquiry *inquiries, struct held_out **outs,
+static bool answer(const struct search *search, struct subquery *subqueries, struct held_out **outs,
                    size_t count) {
     struct gp_call *call = search->call;
     struct gp_progress progress = call->progress;
-    inquire_in_batches(&call->run, search->columns, false, inquiries, count);
+    subquery_batches(&call->run, search->columns, false, subqueries, count);
     for (size_t i = 0; i < count; i++) {
-        struct inquiry *inquiry = &inquiries[i];
-        struct gp_model *gp = dev_ok(&call->run) && !inquiry->answer.mean ? trial_gp(search, inquiry) : NULL;
+        struct subquery *subquery = &subqueries[i];
+        struct gp_model *gp =
+            dev_ok(&call->run) && !subquery->answer.mean ? trial_gp(search, subquery) : NULL;
         if (gp)
-            inquire_of_gp(call, search->columns, NULL, gp, inquiry);
+            subquery_gp(call, search->columns, NULL, gp, subquery);
         gp_model_free(gp);
         if (!dev_ok(&call->run))
-            gp_prediction_clear(&inquiry->answer);
-        outs[i]->answer = inquiry->answer;
-        forgive_failed_candidate(&call->run);
+            gp_prediction_clear(&subquery->answer);
+        outs[i]->answer = subquery->answer;
+        error_forgive(&call->run.error);
     }
     call->progress = progress;
     return dev_ok(&call->run);
@@ -108,19 +107,20 @@ static bool answer(const struct search *search, struct inquiry *inquiries, struc
 
 bool hold_out_leaders(const struct search *search, struct search_set *const *sets, struct held_out **outs,
                       size_t count) {
-    struct inquiry *inquiries = calloc(count + 1, sizeof *inquiries);
-    bool ok = inquiries || fail_memory(&search->call->run.error);
+    struct subquery *subqueries = calloc(count + 1, sizeof *subqueries);
+    bool ok = subqueries || fail_memory(&search->call->run.error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = open_held_out(search, mixture_leader(&sets[i]->mixture), &sets[i]->data, outs[i], &inquiries[i]);
-    ok = ok && answer(search, inquiries, outs, count);
-    free(inquiries);
+        ok =
+            open_held_out(search, mixture_leader(&sets[i]->mixture), &sets[i]->data, outs[i], &subqueries[i]);
+    ok = ok && answer(search, subqueries, outs, count);
+    free(subqueries);
     return ok;
 }
 
 bool hold_out(const struct search *search, const struct member *member, const struct gp_data *data,
               struct held_out *out) {
-    struct inquiry inquiry;
-    return open_held_out(search, member, data, out, &inquiry) && answer(search, &inquiry, &out, 1);
+    struct subquery subquery;
+    return open_held_out(search, member, data, out, &subquery) && answer(search, &subquery, &out, 1);
 }
 
 struct gp_moments *held_out_cavities(const struct held_out *held_out) {
@@ -152,7 +152,7 @@ struct scores held_out_scores(const struct held_out *held_out, const struct gp_d
     struct scores scores = {0, 0};
     for (size_t i = 0; i < data->n; i++) {
         struct component observed =
-            opinion_of(member, latent_held_out(member, &held_out->answer, data, i), true).observed;
+            predictive_of(member, latent_held_out(member, &held_out->answer, data, i), true).observed;
         double miss = data->y[i] - component_moments(&observed).mean;
         scores.log_density += rounds ? log_probability_of_rounding(&observed, data->y[i])
                                      : component_log_density(&observed, data->y[i]);

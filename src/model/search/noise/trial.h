@@ -2,14 +2,14 @@
  * these, and errors stick to the search's call. */
 #pragma once
 
-#include "model/inquiry.h"
 #include "model/search/search.h"
+#include "model/subquery.h"
 
 /* What a member makes of each of its rows, when the row is left out. Start it as zeros. */
 struct held_out {
     struct member member;        /* with values of its own */
     struct gp_data seen;         /* the rows as its GP sees them */
-    struct gp_prediction answer; /* as from inquire_of_gp(); no `mean` when there is none */
+    struct gp_prediction answer; /* as from subquery_gp(); no `mean` when there is none */
 };
 
 /* Of the standardised errors of a Gaussian member. Gains are in nats, over one normal distribution. */

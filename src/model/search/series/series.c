@@ -117,10 +117,10 @@ static bool search_slab(const struct search *search, struct form_cache *forms, s
         return fail_memory(&run->error);
     bool ok =
         dev_spread(run, count, SECONDS_PER_ROW * (double)(slab.sets[0]->data.n + 50), open_entries, &slab) &&
-        series_hold_contest(search, slab.entries, count);
+        series_select(search, slab.entries, count);
     for (size_t e = 0; ok && e < count; e++)
         ok = try_smoother(search, &slab.entries[e]);
-    ok = ok && series_hold_contest(search, slab.entries, count);
+    ok = ok && series_select(search, slab.entries, count);
     for (struct entry *entry = slab.entries; entry < slab.entries + count; entry++) {
         ok = ok && (!series_leader(entry) ||
                     (series_choose_members(search, forms, entry) && series_face_plain(search, entry)));

@@ -31,9 +31,10 @@ static bool has_manhattan(const struct design *design) {
 }
 
 /* The best candidate, or the best of those with no Manhattan kernel; NULL when none is scored. */
-static const struct candidate *best_of(const struct contest *contest, bool with_manhattan) {
+static const struct candidate *best_of(const struct selection *selection, bool with_manhattan) {
     const struct candidate *best = NULL;
-    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+    for (const struct candidate *c = selection->candidates; c < selection->candidates + selection->count;
+         c++) {
         if (c->standing == CANDIDATE_SCORED && (with_manhattan || !has_manhattan(&c->design)) &&
             (!best || c->score > best->score))
             best = c;
@@ -42,8 +43,8 @@ static const struct candidate *best_of(const struct contest *contest, bool with_
 }
 
 /* NULL when it is not scored. */
-static struct candidate *manhattan_of(struct contest *contest) {
-    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+static struct candidate *manhattan_of(struct selection *selection) {
+    for (struct candidate *c = selection->candidates; c < selection->candidates + selection->count; c++) {
         if (c->standing == CANDIDATE_SCORED && c->design.distance == DISTANCE_MANHATTAN)
             return c;
     }
@@ -52,15 +53,15 @@ static struct candidate *manhattan_of(struct contest *contest) {
 
 /* The logarithm and the logit do not reach the ends of their ranges, where a fourth root and the arcsine
  * stand in for them. */
-static bool is_worth_trying(const struct contest *contest, struct transform transform) {
-    if (!search_allows(contest->search, contest->set, transform.type))
+static bool is_worth_trying(const struct selection *selection, struct transform transform) {
+    if (!search_allows(selection->search, selection->set, transform.type))
         return false;
     if (transform.type == TRANSFORM_NONE)
         return true;
-    const struct gp_data *data = &contest->set->data;
+    const struct gp_data *data = &selection->set->data;
     struct learn_column y = learn_measure_column(data->y, data->n, 1);
-    bool at_zero = isfinite(contest->low_edge), at_an_end = contest_has_edge(contest);
-    if (contest->two_valued || (at_an_end && contest->one_winner))
+    bool at_zero = isfinite(selection->low_edge), at_an_end = selection_has_edge(selection);
+    if (selection->two_valued || (at_an_end && selection->one_winner))
         return false;
     if (transform.type == TRANSFORM_LOGIT || transform.type == TRANSFORM_ARCSINE)
         return at_an_end == (transform.type == TRANSFORM_ARCSINE);
@@ -69,10 +70,10 @@ static bool is_worth_trying(const struct contest *contest, struct transform tran
            (transform.power != FOURTH_ROOT || at_zero);
 }
 
-/* The yardstick is the plain model, with whatever the request says of the data's scales. */
-static void propose_transforms(struct contest *contest) {
+/* The baseline is the plain model, with whatever the request says of the data's scales. */
+static void propose_transforms(struct selection *selection) {
     static const double POWERS[] = {0.5, 0.1, 0.25, 1, 2};
-    const struct model_spec *spec = contest->search->spec;
+    const struct model_spec *spec = selection->search->spec;
     const struct gp_parameter *power = &spec->power;
     bool powered = spec->transform == TRANSFORM_BOX_COX;
     struct design design = MATERN_DESIGN;
@@ -81,149 +82,150 @@ static void propose_transforms(struct contest *contest) {
         design.transform.power = power->fixed       ? power->value
                                  : power->start > 0 ? power->start
                                                     : gp_parameter_within_steering(power, POWERS[0]);
-    design.log_inputs = spec->log_inputs && contest->log_inputs;
-    contest_enter(contest, design);
-    contest->candidates[0].yardstick = true;
-    if (contest->rows->n < CHOICE_ROWS)
+    design.log_inputs = spec->log_inputs && selection->log_inputs;
+    selection_enter(selection, design);
+    selection->candidates[0].baseline = true;
+    if (selection->rows->n < CHOICE_ROWS)
         return;
-    design.log_inputs = contest->log_inputs != NULL;
-    contest_enter(contest, design);
+    design.log_inputs = selection->log_inputs != NULL;
+    selection_enter(selection, design);
     for (size_t p = 0; powered && !power->fixed && p < COUNT_OF(POWERS); p++) {
         design.transform.power = gp_parameter_within_steering(power, POWERS[p]);
-        contest_enter(contest, design);
+        selection_enter(selection, design);
     }
     for (size_t t = 0; !spec->transform_given && t < COUNT_OF(TRANSFORMS); t++) {
         design.transform = TRANSFORMS[t];
-        if (is_worth_trying(contest, design.transform))
-            contest_enter(contest, design);
+        if (is_worth_trying(selection, design.transform))
+            selection_enter(selection, design);
     }
 }
 
-static void enter_with(struct contest *contest, struct design design, enum gp_kernel_type type,
+static void enter_with(struct selection *selection, struct design design, enum gp_kernel_type type,
                        enum distance distance) {
     design.type = type;
     design.distance = distance;
-    contest_enter(contest, design);
+    selection_enter(selection, design);
 }
 
 /* On noisy tables of modest size, finer choices only fit the noise of the comparison. */
 static bool can_choose_finely(const struct candidate *best) {
-    const struct contest *contest = best->contest;
-    return best->unexplained < LITTLE_NOISE || contest->rows->n >= ROWS_PER_INPUT * contest->rows->d ||
-           contest->set->data.n >= MANY_ROWS;
+    const struct selection *selection = best->selection;
+    return best->unexplained < LITTLE_NOISE || selection->rows->n >= ROWS_PER_INPUT * selection->rows->d ||
+           selection->set->data.n >= MANY_ROWS;
 }
 
 /* A large set keeps few candidates, so a transform must have shown its worth to be built on. */
 static const struct candidate *without_needless_transform(const struct candidate *best) {
-    const struct contest *contest = best->contest;
+    const struct selection *selection = best->selection;
     struct design design = best->design;
-    design.transform = contest->candidates[0].design.transform;
-    const struct candidate *simpler = contest_find(contest, design);
-    return contest->set->data.n >= MANY_ROWS && simpler && simpler->standing == CANDIDATE_SCORED &&
+    design.transform = selection->candidates[0].design.transform;
+    const struct candidate *simpler = selection_find(selection, design);
+    return selection->set->data.n >= MANY_ROWS && simpler && simpler->standing == CANDIDATE_SCORED &&
                    candidate_lead(best, simpler) < 1
                ? simpler
                : best;
 }
 
-static void propose_distances(struct contest *contest, const struct candidate *leader) {
+static void propose_distances(struct selection *selection, const struct candidate *leader) {
     struct design best = leader->design;
-    enter_with(contest, best, GP_MATERN12, DISTANCE_MANHATTAN);
-    if (contest->rows->n >= SUM_ROWS && !contest->by_vecchia) {
+    enter_with(selection, best, GP_MATERN12, DISTANCE_MANHATTAN);
+    if (selection->rows->n >= SUM_ROWS && !selection->by_vecchia) {
         struct design sum = best;
         sum.plus_manhattan = true;
-        contest_enter(contest, sum);
+        selection_enter(selection, sum);
     }
-    if (contest->on_sphere)
-        enter_with(contest, best, best.type, DISTANCE_GEOGRAPHIC);
-    if (contest->is_map && contest->rows->n >= ROTATION_ROWS)
-        enter_with(contest, best, best.type, DISTANCE_ROTATED);
-    if (contest->log_inputs && !contest->search->spec->log_inputs && can_choose_finely(leader)) {
+    if (selection->on_sphere)
+        enter_with(selection, best, best.type, DISTANCE_GEOGRAPHIC);
+    if (selection->is_map && selection->rows->n >= ROTATION_ROWS)
+        enter_with(selection, best, best.type, DISTANCE_ROTATED);
+    if (selection->log_inputs && !selection->search->spec->log_inputs && can_choose_finely(leader)) {
         best.log_inputs = !best.log_inputs;
-        contest_enter(contest, best);
+        selection_enter(selection, best);
     }
 }
 
 /* The Manhattan kernel is rough, so how it fares says which way to go. */
-static void propose_smoothness(struct contest *contest, const struct candidate *best) {
+static void propose_smoothness(struct selection *selection, const struct candidate *best) {
     const double clear_lead = 0.1; /* nats a row */
-    const struct candidate *rough = manhattan_of(contest);
-    double lead = (best->score - (rough ? rough->score : -INFINITY)) / (double)contest->rows->n;
+    const struct candidate *rough = manhattan_of(selection);
+    double lead = (best->score - (rough ? rough->score : -INFINITY)) / (double)selection->rows->n;
     if (lead > 0 && can_choose_finely(best))
-        enter_with(contest, best->design, GP_MATERN52, best->design.distance);
-    if (contest->is_map && lead < 2 * clear_lead)
-        enter_with(contest, best->design, GP_MATERN12, best->design.distance);
+        enter_with(selection, best->design, GP_MATERN52, best->design.distance);
+    if (selection->is_map && lead < 2 * clear_lead)
+        enter_with(selection, best->design, GP_MATERN12, best->design.distance);
 }
 
 /* The Manhattan kernel is nearly additive. Where it leads clearly, that may be why, and not its roughness. On
  * a small share of the rows it need only keep up. */
-static void propose_additive(struct contest *contest, const struct candidate *smooth) {
-    const struct candidate *rough = manhattan_of(contest);
-    double least_lead = contest->set->data.n < MANY_ROWS ? ADDITIVE_LEAD : -ADDITIVE_LEAD;
-    if (!contest->all_numbers || contest->set->data.d > GP_MAX_LEAVES || !rough ||
+static void propose_additive(struct selection *selection, const struct candidate *smooth) {
+    const struct candidate *rough = manhattan_of(selection);
+    double least_lead = selection->set->data.n < MANY_ROWS ? ADDITIVE_LEAD : -ADDITIVE_LEAD;
+    if (!selection->all_numbers || selection->set->data.d > GP_MAX_LEAVES || !rough ||
         candidate_lead(rough, smooth) < least_lead)
         return;
     struct design design = smooth->design;
     design.additive = true;
-    enter_with(contest, design, GP_MATERN52, DISTANCE_EUCLIDEAN);
+    enter_with(selection, design, GP_MATERN52, DISTANCE_EUCLIDEAN);
 }
 
 /* Vecchia's likelihood is too far from the exact one to learn `rbf` on many inputs. */
-static void propose_extremes(struct contest *contest, struct design best) {
-    if (best.additive || (contest->by_vecchia && !contest->is_map))
+static void propose_extremes(struct selection *selection, struct design best) {
+    if (best.additive || (selection->by_vecchia && !selection->is_map))
         return;
     if (best.type == GP_MATERN52) {
-        enter_with(contest, best, GP_RBF, best.distance);
-    } else if (contest->is_map && contest->set->data.n >= TWO_SCALE_ROWS) {
+        enter_with(selection, best, GP_RBF, best.distance);
+    } else if (selection->is_map && selection->set->data.n >= TWO_SCALE_ROWS) {
         best.terms = 2;
-        enter_with(contest, best, GP_MATERN32, best.distance);
+        enter_with(selection, best, GP_MATERN32, best.distance);
     }
 }
 
 /* An angle is learned from few rows all too well, so it has to earn a clear lead. */
-static void judge_rotation(struct contest *contest) {
-    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+static void judge_rotation(struct selection *selection) {
+    for (struct candidate *c = selection->candidates; c < selection->candidates + selection->count; c++) {
         struct design design = c->design;
         design.distance = DISTANCE_EUCLIDEAN;
-        const struct candidate *upright = contest_find(contest, design);
+        const struct candidate *upright = selection_find(selection, design);
         if (c->design.distance == DISTANCE_ROTATED && c->standing == CANDIDATE_SCORED && upright &&
             upright->standing == CANDIDATE_SCORED && candidate_lead(c, upright) < ROTATION_LEAD)
             c->standing = CANDIDATE_OUT;
     }
 }
 
-void contest_propose(struct contest *contest, size_t round) {
-    if (round == 2 && contest_has_all_rows(contest))
-        judge_rotation(contest);
-    const struct candidate *best = contest->rows->n < CHOICE_ROWS ? NULL : best_of(contest, false);
+void selection_propose(struct selection *selection, size_t round) {
+    if (round == 2 && selection_has_all_rows(selection))
+        judge_rotation(selection);
+    const struct candidate *best = selection->rows->n < CHOICE_ROWS ? NULL : best_of(selection, false);
     if (round == 0)
-        propose_transforms(contest);
+        propose_transforms(selection);
     else if (best && round == 1)
-        propose_distances(contest, without_needless_transform(best));
+        propose_distances(selection, without_needless_transform(best));
     else if (best && round == 2) {
-        propose_additive(contest, best);
-        propose_smoothness(contest, best);
+        propose_additive(selection, best);
+        propose_smoothness(selection, best);
     } else if (best)
-        propose_extremes(contest, best->design);
+        propose_extremes(selection, best->design);
 }
 
-struct candidate *contest_favourite(struct contest *contest) {
-    const struct candidate *best = best_of(contest, true);
-    for (struct candidate *c = contest->candidates; best && c < contest->candidates + contest->count; c++) {
-        if (contest->set->data.n >= MANY_ROWS && c->standing == CANDIDATE_SCORED && c->design.terms > 1 &&
+struct candidate *selection_favourite(struct selection *selection) {
+    const struct candidate *best = best_of(selection, true);
+    for (struct candidate *c = selection->candidates; best && c < selection->candidates + selection->count;
+         c++) {
+        if (selection->set->data.n >= MANY_ROWS && c->standing == CANDIDATE_SCORED && c->design.terms > 1 &&
             !has_manhattan(&best->design))
             return c;
     }
     return NULL;
 }
 
-void contest_prefer_sum(struct contest *contest) {
-    struct candidate *end = contest->candidates + contest->count, *sum = contest->candidates;
-    const struct candidate *rough = manhattan_of(contest);
+void selection_prefer_sum(struct selection *selection) {
+    struct candidate *end = selection->candidates + selection->count, *sum = selection->candidates;
+    const struct candidate *rough = manhattan_of(selection);
     while (sum < end && !(sum->design.plus_manhattan && sum->standing == CANDIDATE_SCORED))
         sum++;
     if (sum == end || !rough || sum->weight + rough->weight < LEAST_WEIGHT)
         return;
-    for (struct candidate *c = contest->candidates; c < end; c++) {
+    for (struct candidate *c = selection->candidates; c < end; c++) {
         if (candidate_is_part_of(c, sum)) {
             sum->weight += c->weight;
             c->weight = 0;

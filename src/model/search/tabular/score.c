@@ -43,7 +43,7 @@ static void learn_together(const struct search *search, struct trial *trials, si
     struct gp_learning *tasks = calloc(count, sizeof *tasks);
     size_t taken = 0;
     for (struct trial *trial = trials; tasks && trial < trials + count; trial++) {
-        bool stretched = !trial->candidate->yardstick && trial->data.d >= STRETCHED_INPUTS;
+        bool stretched = !trial->candidate->baseline && trial->data.d >= STRETCHED_INPUTS;
         if (!trial->learned)
             tasks[taken++] = (struct gp_learning){.spec = &trial->spec,
                                                   .data = &trial->data,
@@ -99,7 +99,7 @@ static void leave_out_together(struct dev_run *run, struct trial *trials, size_t
 static void score_by_likelihood(const struct trial *trial, const struct gp_model *model) {
     struct candidate *candidate = trial->candidate;
     double count = (double)(candidate->width + gp_mean_terms(model->spec.mean, model->data.d));
-    double penalty = candidate->contest->by_vecchia ? log((double)candidate->contest->rows->n) / 2 : 1;
+    double penalty = candidate->selection->by_vecchia ? log((double)candidate->selection->rows->n) / 2 : 1;
     candidate->score = model->log_marginal_likelihood + trial->log_jacobian - count * penalty;
     candidate->standing = CANDIDATE_SCORED;
 }
@@ -118,10 +118,10 @@ static void score_by_leaving_out(struct gp_call *call, struct candidate *candida
  * large for the device, is simply out. */
 static void score_alone(const struct search *search, struct trial *trial) {
     struct candidate *candidate = trial->candidate;
-    const struct contest *contest = candidate->contest;
-    bool by_likelihood = contest->one_winner && contest_has_all_rows(contest);
-    if (by_likelihood && candidate->yardstick && trial->learned && contest->set->plain_gp) {
-        score_by_likelihood(trial, contest->set->plain_gp);
+    const struct selection *selection = candidate->selection;
+    bool by_likelihood = selection->one_winner && selection_has_all_rows(selection);
+    if (by_likelihood && candidate->baseline && trial->learned && selection->set->plain_gp) {
+        score_by_likelihood(trial, selection->set->plain_gp);
         return;
     }
     if (trial->learned)
@@ -141,12 +141,12 @@ static void score_alone(const struct search *search, struct trial *trial) {
         else
             score_by_leaving_out(search->call, candidate, model);
     }
-    if (candidate->held && !contest->by_vecchia)
+    if (candidate->held && !selection->by_vecchia)
         candidate->gp = model;
     else
         gp_model_free(model);
     search->call->progress = progress;
-    forgive_failed_candidate(&search->call->run);
+    error_forgive(&search->call->run.error);
 }
 
 struct compilation {
@@ -171,7 +171,7 @@ static bool compile(void *context, size_t first, size_t last) {
 
 static void score_trials(const struct search *search, struct trial *trials, size_t count) {
     struct dev_run *run = &search->call->run;
-    const struct gp_data *rows = trials->candidate->contest->rows;
+    const struct gp_data *rows = trials->candidate->selection->rows;
     /* Compiling takes a second or none, and on a thread of its own it leaves the device to other calls. */
     if (dev_spread(run, count, SECONDS_PER_CELL * (double)(rows->n * (rows->d + 2)), open_trials, trials) &&
         dev_spread(run, 1, 1, compile, &(struct compilation){search->call->engine, trials})) {
@@ -181,7 +181,7 @@ static void score_trials(const struct search *search, struct trial *trials, size
     for (struct trial *trial = trials; trial < trials + count; trial++) {
         struct candidate *candidate = trial->candidate;
         if (candidate->standing == CANDIDATE_WAITING && dev_ok(run) &&
-            (candidate->yardstick || clock_seconds() < search->deadline))
+            (candidate->baseline || clock_seconds() < search->deadline))
             score_alone(search, trial);
         if (candidate->standing == CANDIDATE_WAITING)
             candidate->standing = CANDIDATE_OUT;
@@ -191,12 +191,12 @@ static void score_trials(const struct search *search, struct trial *trials, size
 
 /* The waiting candidates with the same GP as the first. One with many rows goes alone, for the memory's sake.
  */
-static size_t gather(struct contest *contests, size_t count, struct trial *trials) {
+static size_t gather(struct selection *selections, size_t count, struct trial *trials) {
     size_t taken = 0;
-    for (struct contest *contest = contests; contest < contests + count; contest++) {
-        bool large = contest->rows->n > GP_DENSE_BATCH_ROWS;
-        for (struct candidate *candidate = contest->candidates;
-             candidate < contest->candidates + contest->count; candidate++) {
+    for (struct selection *selection = selections; selection < selections + count; selection++) {
+        bool large = selection->rows->n > GP_DENSE_BATCH_ROWS;
+        for (struct candidate *candidate = selection->candidates;
+             candidate < selection->candidates + selection->count; candidate++) {
             if (candidate->standing != CANDIDATE_WAITING ||
                 (taken > 0 && (large || !design_has_same_gp(&candidate->design, &trials->candidate->design))))
                 continue;
@@ -208,12 +208,12 @@ static size_t gather(struct contest *contests, size_t count, struct trial *trial
     return taken;
 }
 
-bool contests_score(const struct search *search, struct contest *contests, size_t count) {
+bool selections_score(const struct search *search, struct selection *selections, size_t count) {
     struct dev_run *run = &search->call->run;
     struct trial *trials = malloc(count * MOST_CANDIDATES * sizeof *trials);
     if (!trials)
         return fail_memory(&run->error);
-    for (size_t taken; dev_ok(run) && (taken = gather(contests, count, trials)) > 0;)
+    for (size_t taken; dev_ok(run) && (taken = gather(selections, count, trials)) > 0;)
         score_trials(search, trials, taken);
     free(trials);
     return dev_ok(run);

@@ -23,8 +23,9 @@ __attribute__((format(printf, 2, 3))) static void add(char *summary, const char 
 
 /* Whether the candidate is well ahead of every one with another type of kernel on all the inputs together. */
 static bool type_is_clear(const struct candidate *candidate) {
-    const struct contest *contest = candidate->contest;
-    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+    const struct selection *selection = candidate->selection;
+    for (const struct candidate *c = selection->candidates; c < selection->candidates + selection->count;
+         c++) {
         if (c->design.type != candidate->design.type && !c->design.additive && !c->design.plus_manhattan &&
             c->log_densities && candidate->log_densities && isfinite(c->score) &&
             candidate_lead(candidate, c) < CLEAR_LEAD)
@@ -35,9 +36,10 @@ static bool type_is_clear(const struct candidate *candidate) {
 
 /* A sum is told as one of its parts, unless it is well ahead of both. */
 static const struct candidate *simplest_like(const struct candidate *sum) {
-    const struct contest *contest = sum->contest;
+    const struct selection *selection = sum->selection;
     const struct candidate *part = NULL;
-    for (const struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+    for (const struct candidate *c = selection->candidates; c < selection->candidates + selection->count;
+         c++) {
         if (sum->design.plus_manhattan && candidate_is_part_of(c, sum) && c->log_densities &&
             sum->log_densities && isfinite(c->score) && (!part || c->score > part->score))
             part = c;
@@ -46,15 +48,15 @@ static const struct candidate *simplest_like(const struct candidate *sum) {
 }
 
 static void add_shape(char *summary, const struct candidate *candidate) {
-    const struct contest *contest = candidate->contest;
+    const struct selection *selection = candidate->selection;
     const struct design *design = &candidate->design;
     bool clear = type_is_clear(candidate);
-    size_t d = contest->rows->d;
+    size_t d = selection->rows->d;
     const char *smoothness = design->type == GP_MATERN12             ? (clear ? "rough " : "")
                              : design->type == GP_MATERN32 || !clear ? "smooth "
                                                                      : "very smooth ";
     size_t categories = 0;
-    for (const size_t *levels = contest->search->spec->gp.levels, *at = levels; levels && at < levels + d;
+    for (const size_t *levels = selection->search->spec->gp.levels, *at = levels; levels && at < levels + d;
          at++)
         categories += *at > 0;
     if (categories == d)
@@ -68,7 +70,7 @@ static void add_shape(char *summary, const struct candidate *candidate) {
         add(summary, "A function of %zu input%s with kinks and steps", d, d == 1 ? "" : "s");
     else if (design->terms > 1)
         add(summary, "A surface that varies on %zu scales", design->terms);
-    else if (d == 2 && contest->is_map)
+    else if (d == 2 && selection->is_map)
         add(summary, "A %ssurface", smoothness);
     else
         add(summary, "A %sfunction of %zu input%s", smoothness, d, d == 1 ? "" : "s");
@@ -88,17 +90,17 @@ static void add_transform(char *summary, const char *target, struct transform tr
 }
 
 /* By name if they are few and short, else by number. */
-static void add_log_inputs(char *summary, const struct contest *contest) {
-    char *const *names = contest->search->columns->inputs;
+static void add_log_inputs(char *summary, const struct selection *selection) {
+    char *const *names = selection->search->columns->inputs;
     size_t count = 0;
     bool named = names != NULL;
-    for (size_t j = 0; j < contest->rows->d; j++) {
-        count += contest->log_inputs[j];
-        named = named && (!contest->log_inputs[j] || strlen(names[j]) <= LONGEST_NAME);
+    for (size_t j = 0; j < selection->rows->d; j++) {
+        count += selection->log_inputs[j];
+        named = named && (!selection->log_inputs[j] || strlen(names[j]) <= LONGEST_NAME);
     }
     if (named && count <= MOST_NAMES) {
-        for (size_t j = 0, written = 0; j < contest->rows->d; j++) {
-            if (!contest->log_inputs[j])
+        for (size_t j = 0, written = 0; j < selection->rows->d; j++) {
+            if (!selection->log_inputs[j])
                 continue;
             written++;
             add(summary, "%s%s", written == 1 ? "; " : written == count ? " and " : ", ", names[j]);
@@ -109,11 +111,11 @@ static void add_log_inputs(char *summary, const struct contest *contest) {
     add(summary, " %s read on a log scale", count == 1 ? "is" : "are");
 }
 
-void contest_summarise(const struct contest *contest) {
-    const struct candidate *heaviest = contest_heaviest(contest);
-    char *summary = contest->set->summary;
+void selection_summarise(const struct selection *selection) {
+    const struct candidate *heaviest = selection_heaviest(selection);
+    char *summary = selection->set->summary;
     summary[0] = '\0';
-    const struct columns *columns = contest->search->columns;
+    const struct columns *columns = selection->search->columns;
     const char *target = columns->p == 1 && columns->targets && strlen(columns->targets[0]) <= LONGEST_NAME
                              ? columns->targets[0]
                              : "y";
@@ -124,5 +126,5 @@ void contest_summarise(const struct contest *contest) {
     add_shape(summary, simplest_like(heaviest));
     add_transform(summary, target, heaviest->design.transform);
     if (heaviest->design.log_inputs)
-        add_log_inputs(summary, contest);
+        add_log_inputs(summary, selection);
 }

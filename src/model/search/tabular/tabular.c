@@ -39,11 +39,11 @@ static bool prepare(struct gp_engine *engine, const struct model_spec *spec, con
     const struct design *designs[] = {&MATERN_DESIGN, &MANHATTAN_DESIGN};
     struct search search = {.spec = spec, .columns = columns};
     struct search_set set = {.data = *data};
-    struct contest contest = {.search = &search, .set = &set, .rows = data};
+    struct selection selection = {.search = &search, .set = &set, .rows = data};
     bool ok = true;
     for (size_t i = 0; ok && data->n >= FEWEST_ROWS && i < COUNT_OF(designs); i++) {
         struct member_form form;
-        ok = design_form(&contest, designs[i], &form, err) &&
+        ok = design_form(&selection, designs[i], &form, err) &&
              gp_dense_batch.prepare(gp_engine_device(engine), &form.gp, data->n, data->d, err);
         gp_spec_clear(&form.gp);
     }
@@ -51,86 +51,86 @@ static bool prepare(struct gp_engine *engine, const struct model_spec *spec, con
 }
 
 /* Sets that are searched together. */
-struct heat {
+struct slab {
     const struct search *search;
     struct search_set **sets;
     size_t count;
-    struct contest *contests;
-    bool (*step)(struct contest *contest);
+    struct selection *selections;
+    bool (*step)(struct selection *selection);
 };
 
 static bool take_steps(void *context, size_t first, size_t last) {
-    const struct heat *heat = context;
+    const struct slab *slab = context;
     for (size_t i = first; i < last; i++) {
-        if (!heat->step(&heat->contests[i]))
+        if (!slab->step(&slab->selections[i]))
             return false;
     }
     return true;
 }
 
-static bool for_each(struct heat *heat, bool (*step)(struct contest *contest)) {
-    heat->step = step;
-    return dev_spread(&heat->search->call->run, heat->count, SECONDS_PER_ROW * (double)heat->sets[0]->data.n,
-                      take_steps, heat);
+static bool for_each(struct slab *slab, bool (*step)(struct selection *selection)) {
+    slab->step = step;
+    return dev_spread(&slab->search->call->run, slab->count, SECONDS_PER_ROW * (double)slab->sets[0]->data.n,
+                      take_steps, slab);
 }
 
-static bool open_for_screening(struct contest *contest) {
-    size_t n = contest->set->data.n;
-    return contest_open(contest, contest->search, contest->set) &&
-           contest_take_rows(contest, n <= WHOLE_ROWS ? n
-                                      : n < HUGE_ROWS ? SCREENING_ROWS
-                                                      : GP_DENSE_BATCH_ROWS);
+static bool open_for_screening(struct selection *selection) {
+    size_t n = selection->set->data.n;
+    return selection_open(selection, selection->search, selection->set) &&
+           selection_take_rows(selection, n <= WHOLE_ROWS ? n
+                                          : n < HUGE_ROWS ? SCREENING_ROWS
+                                                          : GP_DENSE_BATCH_ROWS);
 }
 
-/* Keeps the yardstick, and the `most` heaviest of the others or else the favourite. */
-static bool narrow(struct contest *contest, size_t most, double least) {
-    if (!contest_weigh(contest))
+/* Keeps the baseline, and the `most` heaviest of the others or else the favourite. */
+static bool narrow(struct selection *selection, size_t most, double least) {
+    if (!selection_weigh(selection))
         return false;
-    struct candidate *favourite = contest_favourite(contest);
-    if (contest->set->data.n > GP_DENSE_BATCH_ROWS)
-        contest_prefer_sum(contest);
-    contest_keep_heaviest(contest, favourite ? 0 : most, least, true);
+    struct candidate *favourite = selection_favourite(selection);
+    if (selection->set->data.n > GP_DENSE_BATCH_ROWS)
+        selection_prefer_sum(selection);
+    selection_keep_heaviest(selection, favourite ? 0 : most, least, true);
     if (favourite)
         favourite->standing = CANDIDATE_SCORED;
     return true;
 }
 
 /* Then a challenger costs one factorisation of all the rows, which its member needs anyway. */
-static bool learns_on_subset(const struct contest *contest) {
-    return contest->one_winner && !contest->by_vecchia;
+static bool learns_on_subset(const struct selection *selection) {
+    return selection->one_winner && !selection->by_vecchia;
 }
 
-static bool promote_to_semifinal(struct contest *contest) {
-    size_t n = contest->set->data.n;
-    size_t rows = learns_on_subset(contest) ? n / LEARNING_SHARE : min_size(n / 3, SEMIFINAL_ROWS);
+static bool promote_to_semifinal(struct selection *selection) {
+    size_t n = selection->set->data.n;
+    size_t rows = learns_on_subset(selection) ? n / LEARNING_SHARE : min_size(n / 3, SEMIFINAL_ROWS);
     return n < MANY_ROWS ||
-           (narrow(contest, SEMIFINALISTS, LEAST_WEIGHT / 5) && contest_take_rows(contest, rows));
+           (narrow(selection, SEMIFINALISTS, LEAST_WEIGHT / 5) && selection_take_rows(selection, rows));
 }
 
 /* Past a batch's size, each finalist costs as much as the plain fit did. Under Vecchia, they are
  * compared at the values that they have, and the best is then learned again. */
-static bool promote_to_final(struct contest *contest) {
-    bool cheap = contest->set->data.n <= GP_DENSE_BATCH_ROWS;
-    if (contest_has_all_rows(contest))
+static bool promote_to_final(struct selection *selection) {
+    bool cheap = selection->set->data.n <= GP_DENSE_BATCH_ROWS;
+    if (selection_has_all_rows(selection))
         return true;
-    size_t finalists = cheap ? CHEAP_FINALISTS : learns_on_subset(contest) ? 1 : FINALISTS;
-    if (!narrow(contest, finalists, cheap ? LEAST_WEIGHT : 2 * LEAST_WEIGHT))
+    size_t finalists = cheap ? CHEAP_FINALISTS : learns_on_subset(selection) ? 1 : FINALISTS;
+    if (!narrow(selection, finalists, cheap ? LEAST_WEIGHT : 2 * LEAST_WEIGHT))
         return false;
     size_t rivals = 0;
-    for (size_t c = 1; c < contest->count; c++)
-        rivals += contest->candidates[c].standing == CANDIDATE_SCORED;
-    for (size_t c = 1; c < contest->count; c++)
-        contest->candidates[c].held = contest->by_vecchia ? rivals > 1 : contest->one_winner;
-    return contest_take_rows(contest, contest->set->data.n);
+    for (size_t c = 1; c < selection->count; c++)
+        rivals += selection->candidates[c].standing == CANDIDATE_SCORED;
+    for (size_t c = 1; c < selection->count; c++)
+        selection->candidates[c].held = selection->by_vecchia ? rivals > 1 : selection->one_winner;
+    return selection_take_rows(selection, selection->set->data.n);
 }
 
-static bool release_best_held(struct contest *contest) {
+static bool release_best_held(struct selection *selection) {
     struct candidate *best = NULL;
-    for (struct candidate *c = contest->candidates; c < contest->candidates + contest->count; c++) {
+    for (struct candidate *c = selection->candidates; c < selection->candidates + selection->count; c++) {
         if (c->held && c->standing == CANDIDATE_SCORED && (!best || c->score > best->score))
             best = c;
     }
-    if (best && contest->by_vecchia) {
+    if (best && selection->by_vecchia) {
         best->held = false;
         best->standing = CANDIDATE_WAITING;
     }
@@ -141,38 +141,39 @@ static bool in_time(const struct search *search) {
     return dev_ok(&search->call->run) && clock_seconds() < search->deadline;
 }
 
-static void run_rounds(struct heat *heat) {
-    const struct search *search = heat->search;
+static void run_rounds(struct slab *slab) {
+    const struct search *search = slab->search;
     search->call->progress.stage = "searching";
-    for_each(heat, open_for_screening);
+    for_each(slab, open_for_screening);
     for (size_t round = 0; round < PROPOSAL_ROUNDS && in_time(search); round++) {
-        for (size_t i = 0; i < heat->count; i++)
-            contest_propose(&heat->contests[i], round);
-        contests_score(search, heat->contests, heat->count);
+        for (size_t i = 0; i < slab->count; i++)
+            selection_propose(&slab->selections[i], round);
+        selections_score(search, slab->selections, slab->count);
     }
-    bool (*const promotions[])(struct contest *) = {promote_to_semifinal, promote_to_final,
-                                                    release_best_held};
-    for (size_t p = 0; p < COUNT_OF(promotions) && in_time(search) && for_each(heat, promotions[p]); p++)
-        contests_score(search, heat->contests, heat->count);
-    for_each(heat, contest_decide);
+    bool (*const promotions[])(struct selection *) = {promote_to_semifinal, promote_to_final,
+                                                      release_best_held};
+    for (size_t p = 0; p < COUNT_OF(promotions) && in_time(search) && for_each(slab, promotions[p]); p++)
+        selections_score(search, slab->selections, slab->count);
+    for_each(slab, selection_decide);
 }
 
-static void run_heat(struct heat *heat) {
-    struct dev_run *run = &heat->search->call->run;
-    if (!(heat->contests = calloc(heat->count, sizeof *heat->contests))) {
+static void run_slab(struct slab *slab) {
+    struct dev_run *run = &slab->search->call->run;
+    if (!(slab->selections = calloc(slab->count, sizeof *slab->selections))) {
         (void)fail_memory(&run->error);
         return;
     }
-    for (size_t i = 0; i < heat->count; i++)
-        heat->contests[i] = (struct contest){.search = heat->search, .set = heat->sets[i]};
-    run_rounds(heat);
-    for (struct contest *contest = heat->contests; contest < heat->contests + heat->count; contest++) {
+    for (size_t i = 0; i < slab->count; i++)
+        slab->selections[i] = (struct selection){.search = slab->search, .set = slab->sets[i]};
+    run_rounds(slab);
+    for (struct selection *selection = slab->selections; selection < slab->selections + slab->count;
+         selection++) {
         if (dev_ok(run))
-            contest_add_members(contest, &run->error);
-        contest_close(contest);
+            selection_add_members(selection, &run->error);
+        selection_close(selection);
         dev_account_seconds(run, 5e-5);
     }
-    free(heat->contests);
+    free(slab->selections);
 }
 
 static bool is_searchable(const struct gp_data *data) {
@@ -180,21 +181,21 @@ static bool is_searchable(const struct gp_data *data) {
 }
 
 static bool run(const struct search *search) {
-    struct heat heat = {.search = search, .sets = calloc(search->count, sizeof(struct search_set *))};
-    if (!heat.sets)
+    struct slab slab = {.search = search, .sets = calloc(search->count, sizeof(struct search_set *))};
+    if (!slab.sets)
         return fail_memory(&search->call->run.error);
     for (size_t next = 0; next < search->count && in_time(search);) {
-        heat.count = 0;
+        slab.count = 0;
         for (size_t doubles = 0; next < search->count && doubles < MOST_DOUBLES; next++) {
             const struct gp_data *data = &search->sets[next]->data;
             if (is_searchable(data))
-                heat.sets[heat.count++] = search->sets[next];
+                slab.sets[slab.count++] = search->sets[next];
             doubles += (data->n + 2 * MOST_CANDIDATES) * (data->d + 4);
         }
-        if (heat.count > 0)
-            run_heat(&heat);
+        if (slab.count > 0)
+            run_slab(&slab);
     }
-    free((void *)heat.sets);
+    free((void *)slab.sets);
     return dev_ok(&search->call->run);
 }
 

@@ -49,16 +49,16 @@ static void start_from(struct gp_spec *spec, const double *values) {
 
 static void steer(struct trial *trial, const struct member_form *form) {
     const struct candidate *candidate = trial->candidate;
-    const struct contest *contest = candidate->contest;
+    const struct selection *selection = candidate->selection;
     struct gp_spec *spec = &trial->spec;
     for (size_t i = 0; spec->bounds && i < 2 * trial->data.d; i++)
-        spec->bounds[i] = form_input(form, contest->search->columns, i / 2, spec->bounds[i]);
+        spec->bounds[i] = form_input(form, selection->search->columns, i / 2, spec->bounds[i]);
     if (form->transform == TRANSFORM_LOG ||
         (form->transform == TRANSFORM_BOX_COX && candidate->design.transform.power < 0.5))
         limit_variances(trial);
     if (candidate->values)
         start_from(spec, candidate->values);
-    if (!contest_has_all_rows(contest) || trial->data.n <= GP_DENSE_BATCH_ROWS) {
+    if (!selection_has_all_rows(selection) || trial->data.n <= GP_DENSE_BATCH_ROWS) {
         spec->method = GP_METHOD_AUTO;
         spec->solver = GP_SOLVER_AUTO;
         spec->neighbors = 0;
@@ -67,28 +67,28 @@ static void steer(struct trial *trial, const struct member_form *form) {
 
 bool trial_open(struct trial *trial) {
     struct candidate *candidate = trial->candidate;
-    const struct contest *contest = candidate->contest;
+    const struct selection *selection = candidate->selection;
     struct member_form form;
     struct error err;
-    bool ok = design_form(contest, &candidate->design, &form, &err);
+    bool ok = design_form(selection, &candidate->design, &form, &err);
     trial->spec = form.gp;
-    if (!ok || !form_data(&form, candidate->design.transform.power, contest->search->columns, contest->rows,
-                          &trial->data, &trial->log_jacobian, &err))
+    if (!ok || !form_data(&form, candidate->design.transform.power, selection->search->columns,
+                          selection->rows, &trial->data, &trial->log_jacobian, &err))
         return false;
     steer(trial, &form);
     trial->learned = candidate->held;
     if (candidate->held)
         return true;
     candidate->width = gp_spec_parameter_count(&trial->spec);
-    candidate->draws = contest_has_all_rows(contest) && trial->data.n <= DRAW_ROWS ? DRAWS : 0;
+    candidate->draws = selection_has_all_rows(selection) && trial->data.n <= DRAW_ROWS ? DRAWS : 0;
     free(candidate->values);
     if (!(candidate->values = new_doubles((1 + candidate->draws) * candidate->width)))
         return false;
     /* On few rows the plain model is learned again, for its draws or to meet the others on equal terms. */
-    trial->learned = candidate->yardstick && form.transform == TRANSFORM_NONE && !form.log_inputs &&
-                     trial->data.n > (contest_has_all_rows(contest) ? DRAW_ROWS : GP_DENSE_BATCH_ROWS);
+    trial->learned = candidate->baseline && form.transform == TRANSFORM_NONE && !form.log_inputs &&
+                     trial->data.n > (selection_has_all_rows(selection) ? DRAW_ROWS : GP_DENSE_BATCH_ROWS);
     if (trial->learned)
-        memcpy(candidate->values, contest->set->plain, candidate->width * sizeof(double));
+        memcpy(candidate->values, selection->set->plain, candidate->width * sizeof(double));
     return true;
 }
 
@@ -105,12 +105,12 @@ static double mean_of_y(struct transform transform, double mean, double variance
 /* Of y, when z is normal. For a row at an end of y's range it is a probability. */
 static double log_density(const struct candidate *candidate, double y, double miss, double mean,
                           double variance) {
-    const struct contest *contest = candidate->contest;
+    const struct selection *selection = candidate->selection;
     struct transform transform = candidate->design.transform;
-    if (y > contest->low_edge && y < contest->high_edge)
+    if (y > selection->low_edge && y < selection->high_edge)
         return transform_log_slope(transform, y) + log_normal_density(miss, variance);
-    double beyond = y <= contest->low_edge ? mean - transform_forward(transform, contest->low_edge)
-                                           : transform_forward(transform, contest->high_edge) - mean;
+    double beyond = y <= selection->low_edge ? mean - transform_forward(transform, selection->low_edge)
+                                             : transform_forward(transform, selection->high_edge) - mean;
     return log(normal_above(beyond / sqrt(variance)) + DBL_MIN);
 }
 
@@ -123,7 +123,7 @@ bool trial_record(struct trial *trial) {
     if (!(candidate->log_densities = new_doubles(2 * n)))
         return false;
     candidate->means = candidate->log_densities + n;
-    const double *y = candidate->contest->rows->y;
+    const double *y = candidate->selection->rows->y;
     double squares = 0;
     candidate->score = -(double)candidate->width;
     for (size_t i = 0; i < n; i++) {

@@ -1,7 +1,7 @@
 /* A candidate while it is learned and scored. Any thread. */
 #pragma once
 
-#include "model/search/tabular/contest.h"
+#include "model/search/tabular/selection.h"
 
 struct trial {
     struct candidate *candidate;

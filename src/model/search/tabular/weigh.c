@@ -36,7 +36,7 @@ static void scale_densities(const struct stack *stack) {
 }
 
 double candidate_lead(const struct candidate *ahead, const struct candidate *behind) {
-    size_t n = ahead->contest->rows->n;
+    size_t n = ahead->selection->rows->n;
     double sum = 0, squares = 0;
     for (size_t i = 0; i < n; i++) {
         double gap = fmin(fmax(ahead->log_densities[i] - behind->log_densities[i], -MOST_NATS), MOST_NATS);
@@ -85,12 +85,12 @@ static void improve(const struct stack *stack, double *weights) {
         weights[c] /= total;
 }
 
-bool contest_weigh(struct contest *contest) {
-    struct stack stack = {.n = contest->rows->n, .y = contest->rows->y};
+bool selection_weigh(struct selection *selection) {
+    struct stack stack = {.n = selection->rows->n, .y = selection->rows->y};
     struct candidate *best = NULL;
     bool left_out = true;
-    for (size_t c = 0; c < contest->count; c++) {
-        struct candidate *candidate = &contest->candidates[c];
+    for (size_t c = 0; c < selection->count; c++) {
+        struct candidate *candidate = &selection->candidates[c];
         candidate->weight = 0;
         if (candidate->standing != CANDIDATE_SCORED)
             continue;
@@ -117,43 +117,44 @@ bool contest_weigh(struct contest *contest) {
     return true;
 }
 
-const struct candidate *contest_heaviest(const struct contest *contest) {
-    const struct candidate *heaviest = contest->candidates;
-    for (size_t c = 1; c < contest->count; c++)
-        heaviest = contest->candidates[c].weight > heaviest->weight ? &contest->candidates[c] : heaviest;
+const struct candidate *selection_heaviest(const struct selection *selection) {
+    const struct candidate *heaviest = selection->candidates;
+    for (size_t c = 1; c < selection->count; c++)
+        heaviest = selection->candidates[c].weight > heaviest->weight ? &selection->candidates[c] : heaviest;
     return heaviest;
 }
 
-double contest_mixture_gain(const struct contest *contest) {
-    const struct candidate *heaviest = contest_heaviest(contest), *end = contest->candidates + contest->count;
+double selection_mixture_gain(const struct selection *selection) {
+    const struct candidate *heaviest = selection_heaviest(selection),
+                           *end = selection->candidates + selection->count;
     double gain = 0;
-    for (size_t i = 0; heaviest->log_densities && i < contest->rows->n; i++) {
+    for (size_t i = 0; heaviest->log_densities && i < selection->rows->n; i++) {
         double ratio = 0;
-        for (const struct candidate *c = contest->candidates; c < end; c++) {
+        for (const struct candidate *c = selection->candidates; c < end; c++) {
             if (c->weight > 0)
                 ratio += c->weight * exp(fmin(c->log_densities[i] - heaviest->log_densities[i], MOST_NATS));
         }
         gain += log(ratio);
     }
-    return gain / (double)contest->rows->n;
+    return gain / (double)selection->rows->n;
 }
 
-void contest_keep_heaviest(struct contest *contest, size_t most, double least, bool keep_yardstick) {
+void selection_keep_heaviest(struct selection *selection, size_t most, double least, bool keep_baseline) {
     bool kept[MOST_CANDIDATES];
-    for (size_t c = 0; c < contest->count; c++) {
-        const struct candidate *candidate = &contest->candidates[c];
+    for (size_t c = 0; c < selection->count; c++) {
+        const struct candidate *candidate = &selection->candidates[c];
         size_t rank = 0;
-        for (size_t other = 0; other < contest->count; other++) {
-            const struct candidate *rival = &contest->candidates[other];
-            rank += !(keep_yardstick && rival->yardstick) && rival->standing == CANDIDATE_SCORED &&
+        for (size_t other = 0; other < selection->count; other++) {
+            const struct candidate *rival = &selection->candidates[other];
+            rank += !(keep_baseline && rival->baseline) && rival->standing == CANDIDATE_SCORED &&
                     (rival->weight > candidate->weight || (rival->weight == candidate->weight && other < c));
         }
-        bool alone = rank == 0 && !keep_yardstick;
+        bool alone = rank == 0 && !keep_baseline;
         kept[c] =
-            (keep_yardstick && candidate->yardstick) || alone || (rank < most && candidate->weight >= least);
+            (keep_baseline && candidate->baseline) || alone || (rank < most && candidate->weight >= least);
     }
-    for (size_t c = 0; c < contest->count; c++) {
+    for (size_t c = 0; c < selection->count; c++) {
         if (!kept[c])
-            contest->candidates[c].standing = CANDIDATE_OUT;
+            selection->candidates[c].standing = CANDIDATE_OUT;
     }
 }

@@ -5,7 +5,7 @@
 #include "gp/predict.h"
 #include "model/member.h"
 
-struct inquiry {
+struct subquery {
     const struct member *member;
     const struct gp_data *data;        /* its rows, in the data's units */
     size_t m;                          /* points; for leave-one-out, rows */
@@ -21,11 +21,11 @@ struct inquiry {
 /* Gives means and variances to those that name a batch: at their points, or else of each row given the
  * others. One that does not factor stays unanswered. Neighbours in the list with the same rows, points and
  * form share work. */
-void inquire_in_batches(struct dev_run *run, const struct columns *columns, bool has_points,
-                        struct inquiry *inquiries, size_t count);
+void subquery_batches(struct dev_run *run, const struct columns *columns, bool has_points,
+                      struct subquery *subqueries, size_t count);
 
 /* Asks the member's own GP for what `wanted` does, whose points do not count. NULL is leave-one-out. */
-void inquire_of_gp(struct gp_call *call, const struct columns *columns, const struct gp_query *wanted,
-                   struct gp_model *gp, struct inquiry *inquiry);
+void subquery_gp(struct gp_call *call, const struct columns *columns, const struct gp_query *wanted,
+                 struct gp_model *gp, struct subquery *subquery);
 
-void inquiries_free(struct inquiry *inquiries, size_t count);
+void subqueries_free(struct subquery *subqueries, size_t count);

@@ -15,4 +15,4 @@ struct entry {
 const struct candidate *series_leader(const struct entry *entry);
 
 /* Samples the candidates that are not done, until they are. Past the deadline it stops after one round. */
-bool series_hold_contest(const struct search *search, struct entry *entries, size_t count);
+bool series_select(const struct search *search, struct entry *entries, size_t count);

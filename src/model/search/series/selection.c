@@ -1,4 +1,4 @@
-#include "model/search/series/contest.h"
+#include "model/search/series/selection.h"
 
 #include "base/util.h"
 #include "cl/workers.h"
@@ -24,7 +24,7 @@ struct team {
     struct gp_batch *batch;
 };
 
-struct contest {
+struct selection {
     const struct search *search;
     struct entry *entries;
     size_t count, team_count;
@@ -55,13 +55,13 @@ static struct gp_data rows_for(const struct candidate *candidate) {
     return rows;
 }
 
-static bool join_team(struct contest *contest, struct candidate *candidate) {
-    struct team *team = contest->teams;
-    while (team < contest->teams + contest->team_count &&
+static bool join_team(struct selection *selection, struct candidate *candidate) {
+    struct team *team = selection->teams;
+    while (team < selection->teams + selection->team_count &&
            (memcmp(&team->candidates[0]->recipe, &candidate->recipe, sizeof candidate->recipe) != 0 ||
             team->sets->p != rows_for(candidate).p))
         team++;
-    contest->team_count += team == contest->teams + contest->team_count;
+    selection->team_count += team == selection->teams + selection->team_count;
     if ((team->count & (team->count - 1)) == 0) {
         size_t room = max_size(2 * team->count, 1);
         struct candidate **candidates = realloc((void *)team->candidates, room * sizeof(struct candidate *));
@@ -83,23 +83,24 @@ static bool note_recency(struct team *team, struct dev_run *run) {
     return dev_ok(run);
 }
 
-static bool form_teams(struct contest *contest) {
-    struct dev_run *run = &contest->search->call->run;
+static bool form_teams(struct selection *selection) {
+    struct dev_run *run = &selection->search->call->run;
     size_t candidates = 1;
-    for (size_t e = 0; e < contest->count; e++)
-        candidates += contest->entries[e].count;
-    bool ok = (contest->teams = calloc(candidates, sizeof *contest->teams)) != NULL;
-    for (const struct entry *entry = contest->entries; ok && entry < contest->entries + contest->count;
+    for (size_t e = 0; e < selection->count; e++)
+        candidates += selection->entries[e].count;
+    bool ok = (selection->teams = calloc(candidates, sizeof *selection->teams)) != NULL;
+    for (const struct entry *entry = selection->entries; ok && entry < selection->entries + selection->count;
          entry++) {
         for (size_t i = 0; ok && i < entry->count; i++)
-            ok = entry->candidates[i].done || join_team(contest, &entry->candidates[i]);
+            ok = entry->candidates[i].done || join_team(selection, &entry->candidates[i]);
     }
     ok = ok || fail_memory(&run->error);
-    for (struct team *team = contest->teams; ok && team < contest->teams + contest->team_count; team++) {
+    for (struct team *team = selection->teams; ok && team < selection->teams + selection->team_count;
+         team++) {
         const struct gp_batch_kind *kind =
             is_dense(team->candidates[0]) ? &gp_dense_batch : &gp_state_space_batch;
         ok = note_recency(team, run) &&
-             series_candidate_spec(team->candidates[0], contest->search, &team->spec, &run->error) &&
+             series_candidate_spec(team->candidates[0], selection->search, &team->spec, &run->error) &&
              (team->batch = kind->open(run, &team->spec, team->sets, team->count));
     }
     return ok;
@@ -204,11 +205,12 @@ static void drop_hopeless(const struct entry *entry, size_t round) {
     }
 }
 
-static bool play_rounds(struct contest *contest) {
-    const struct search *search = contest->search;
+static bool play_rounds(struct selection *selection) {
+    const struct search *search = selection->search;
     struct round round = {.normals = dev_host_doubles(&search->call->run, (size_t)MOST_DRAWS * MOST_AXES)};
     size_t axes = 0, playing = 1;
-    for (const struct team *team = contest->teams; team < contest->teams + contest->team_count; team++) {
+    for (const struct team *team = selection->teams; team < selection->teams + selection->team_count;
+         team++) {
         for (size_t i = 0; i < team->count; i++)
             axes = max_size(axes, team->candidates[i]->k);
     }
@@ -216,20 +218,20 @@ static bool play_rounds(struct contest *contest) {
          round.number++) {
         series_round_draw(&round, search->spec->gp.optimize.seed, axes);
         playing = 0;
-        for (size_t t = 0; t < contest->team_count; t++)
-            playing += play(&contest->teams[t], &round, search->call);
-        for (size_t e = 0; e < contest->count; e++)
-            drop_hopeless(&contest->entries[e], round.number);
+        for (size_t t = 0; t < selection->team_count; t++)
+            playing += play(&selection->teams[t], &round, search->call);
+        for (size_t e = 0; e < selection->count; e++)
+            drop_hopeless(&selection->entries[e], round.number);
     }
     free(round.normals);
     return dev_ok(&search->call->run);
 }
 
-bool series_hold_contest(const struct search *search, struct entry *entries, size_t count) {
-    struct contest contest = {.search = search, .entries = entries, .count = count};
-    bool ok = form_teams(&contest) && play_rounds(&contest);
-    for (size_t t = 0; t < contest.team_count; t++) {
-        struct team *team = &contest.teams[t];
+bool series_select(const struct search *search, struct entry *entries, size_t count) {
+    struct selection selection = {.search = search, .entries = entries, .count = count};
+    bool ok = form_teams(&selection) && play_rounds(&selection);
+    for (size_t t = 0; t < selection.team_count; t++) {
+        struct team *team = &selection.teams[t];
         if (team->batch)
             team->batch->kind->close(team->batch);
         gp_spec_clear(&team->spec);
@@ -237,6 +239,6 @@ bool series_hold_contest(const struct search *search, struct entry *entries, siz
         free(team->sets);
         free(team->recency);
     }
-    free(contest.teams);
+    free(selection.teams);
     return ok;
 }

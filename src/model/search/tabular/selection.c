@@ -1,4 +1,4 @@
-#include "model/search/tabular/contest.h"
+#include "model/search/tabular/selection.h"
 
 #include "base/util.h"
 #include "gp/batch.h"
@@ -34,58 +34,58 @@ static double skewness(const struct gp_data *data, size_t input, double largest,
     return sums[1] > 0 ? sums[2] / (sums[1] * sqrt(sums[1])) : 0;
 }
 
-static bool is_category(const struct contest *contest, size_t input) {
-    const size_t *levels = contest->search->spec->gp.levels;
+static bool is_category(const struct selection *selection, size_t input) {
+    const size_t *levels = selection->search->spec->gp.levels;
     return levels && levels[input] > 0;
 }
 
-static bool is_date(const struct contest *contest, size_t input) {
-    const bool *dates = contest->search->columns->dates;
+static bool is_date(const struct selection *selection, size_t input) {
+    const bool *dates = selection->search->columns->dates;
     return dates && dates[input];
 }
 
 /* A logarithm changes nothing about an input with two values, and little about one that stays far from 0. */
-static bool is_skewed(const struct contest *contest, size_t input, const double *range) {
-    const struct gp_data *data = &contest->set->data;
-    const struct columns *columns = contest->search->columns;
-    const double *bounds = contest->search->spec->gp.bounds;
-    if (is_category(contest, input) || is_date(contest, input) ||
+static bool is_skewed(const struct selection *selection, size_t input, const double *range) {
+    const struct gp_data *data = &selection->set->data;
+    const struct columns *columns = selection->search->columns;
+    const double *bounds = selection->search->spec->gp.bounds;
+    if (is_category(selection, input) || is_date(selection, input) ||
         !(range[0] > 0 && range[1] > 2 * range[0]) || (bounds && !(bounds[2 * input] > 0)) ||
-        (contest->on_sphere && (input == columns->longitude || input == columns->latitude)))
+        (selection->on_sphere && (input == columns->longitude || input == columns->latitude)))
         return false;
     double raw = skewness(data, input, range[1], false);
     return raw > LEAST_SKEWNESS && fabs(skewness(data, input, range[1], true)) < 0.99 * raw;
 }
 
-static bool choose_log_inputs(struct contest *contest, const double *ranges) {
-    const bool *given = contest->search->spec->log_inputs;
-    size_t d = contest->set->data.d;
+static bool choose_log_inputs(struct selection *selection, const double *ranges) {
+    const bool *given = selection->search->spec->log_inputs;
+    size_t d = selection->set->data.d;
     for (size_t j = 0; j < d; j++) {
-        if (given ? !given[j] : !is_skewed(contest, j, ranges + 2 * j))
+        if (given ? !given[j] : !is_skewed(selection, j, ranges + 2 * j))
             continue;
-        if (!contest->log_inputs && !(contest->log_inputs = calloc(d, sizeof(bool))))
+        if (!selection->log_inputs && !(selection->log_inputs = calloc(d, sizeof(bool))))
             return false;
-        contest->log_inputs[j] = true;
+        selection->log_inputs[j] = true;
     }
     return true;
 }
 
-static void recognise_map(struct contest *contest, const double *ranges) {
-    const struct columns *columns = contest->search->columns;
-    const bool *logs = contest->search->spec->log_inputs;
-    size_t d = contest->set->data.d;
-    contest->on_sphere = columns->geographic && ranges[2 * columns->latitude] >= -90 &&
-                         ranges[2 * columns->latitude + 1] <= 90 &&
-                         !(logs && (logs[columns->longitude] || logs[columns->latitude]));
-    contest->all_numbers = true;
+static void recognise_map(struct selection *selection, const double *ranges) {
+    const struct columns *columns = selection->search->columns;
+    const bool *logs = selection->search->spec->log_inputs;
+    size_t d = selection->set->data.d;
+    selection->on_sphere = columns->geographic && ranges[2 * columns->latitude] >= -90 &&
+                           ranges[2 * columns->latitude + 1] <= 90 &&
+                           !(logs && (logs[columns->longitude] || logs[columns->latitude]));
+    selection->all_numbers = true;
     for (size_t j = 0; j < d; j++)
-        contest->all_numbers &= !is_category(contest, j) && ranges[2 * j] < ranges[2 * j + 1];
-    contest->is_map = contest->all_numbers && d >= 2 && d <= GP_MAX_ROTATED_INPUTS;
+        selection->all_numbers &= !is_category(selection, j) && ranges[2 * j] < ranges[2 * j + 1];
+    selection->is_map = selection->all_numbers && d >= 2 && d <= GP_MAX_ROTATED_INPUTS;
 }
 
 /* An edge lies halfway between an end and the nearest other value. */
-static void find_edges(struct contest *contest) {
-    const struct gp_data *data = &contest->set->data;
+static void find_edges(struct selection *selection) {
+    const struct gp_data *data = &selection->set->data;
     double low = INFINITY, high = -INFINITY;
     for (size_t i = 0; i < data->n; i++) {
         low = fmin(low, data->y[i]);
@@ -96,9 +96,9 @@ static void find_edges(struct contest *contest) {
         next_low = data->y[i] > low ? fmin(next_low, data->y[i]) : next_low;
         next_high = data->y[i] < high ? fmax(next_high, data->y[i]) : next_high;
     }
-    contest->two_valued = next_low == high;
-    contest->low_edge = low == 0 && !contest->two_valued ? next_low / 2 : -INFINITY;
-    contest->high_edge = low >= 0 && high == 1 && !contest->two_valued ? (1 + next_high) / 2 : INFINITY;
+    selection->two_valued = next_low == high;
+    selection->low_edge = low == 0 && !selection->two_valued ? next_low / 2 : -INFINITY;
+    selection->high_edge = low >= 0 && high == 1 && !selection->two_valued ? (1 + next_high) / 2 : INFINITY;
 }
 
 static bool needs_vecchia(const struct search *search, size_t n) {
@@ -108,17 +108,18 @@ static bool needs_vecchia(const struct search *search, size_t n) {
             (method == GP_METHOD_AUTO && n > gp_engine_exact_limit(search->call->engine)));
 }
 
-bool contest_open(struct contest *contest, const struct search *search, struct search_set *set) {
-    *contest = (struct contest){.search = search, .set = set, .rows = &set->data};
+bool selection_open(struct selection *selection, const struct search *search, struct search_set *set) {
+    *selection = (struct selection){.search = search, .set = set, .rows = &set->data};
     double *ranges = new_doubles(2 * set->data.d);
     if (!ranges)
         return false;
     gp_data_ranges(&set->data, ranges);
-    recognise_map(contest, ranges);
-    find_edges(contest);
-    contest->by_vecchia = needs_vecchia(search, set->data.n);
-    contest->one_winner = contest->by_vecchia || (set->data.n >= HUGE_ROWS && !contest_has_edge(contest));
-    bool ok = choose_log_inputs(contest, ranges);
+    recognise_map(selection, ranges);
+    find_edges(selection);
+    selection->by_vecchia = needs_vecchia(search, set->data.n);
+    selection->one_winner =
+        selection->by_vecchia || (set->data.n >= HUGE_ROWS && !selection_has_edge(selection));
+    bool ok = choose_log_inputs(selection, ranges);
     free(ranges);
     return ok;
 }
@@ -130,53 +131,54 @@ static void forget_scores(struct candidate *candidate) {
 }
 
 /* At most `rows`, and as many as the keys allow. */
-static bool draw_subset(struct contest *contest, size_t rows) {
-    const struct gp_data *all = &contest->set->data;
+static bool draw_subset(struct selection *selection, size_t rows) {
+    const struct gp_data *all = &selection->set->data;
     struct learn_keys keys;
     struct error err;
-    bool ok = learn_keys_draw(&keys, all, contest->search->spec->gp.optimize.seed, &err);
-    for (size_t asked = rows; ok && (ok = learn_subset(&contest->subset, all, keys.mixed, asked, &err)) &&
-                              contest->subset.n > rows;) {
-        asked = asked * rows / contest->subset.n;
-        gp_data_clear(&contest->subset);
+    bool ok = learn_keys_draw(&keys, all, selection->search->spec->gp.optimize.seed, &err);
+    for (size_t asked = rows; ok && (ok = learn_subset(&selection->subset, all, keys.mixed, asked, &err)) &&
+                              selection->subset.n > rows;) {
+        asked = asked * rows / selection->subset.n;
+        gp_data_clear(&selection->subset);
     }
     learn_keys_clear(&keys);
     return ok;
 }
 
 /* For when so many rows are the same, and so are drawn together, that a subset is far too small. */
-static bool space_subset(struct contest *contest, size_t rows) {
-    const struct gp_data *all = &contest->set->data;
+static bool space_subset(struct selection *selection, size_t rows) {
+    const struct gp_data *all = &selection->set->data;
     size_t *places = calloc(rows, sizeof *places);
     for (size_t i = 0; places && i < rows; i++)
         places[i] = (size_t)(((double)i + 0.5) * (double)all->n / (double)rows);
-    gp_data_clear(&contest->subset);
+    gp_data_clear(&selection->subset);
     struct error err;
-    bool ok = places && gp_data_select(&contest->subset, all, places, rows, &err);
+    bool ok = places && gp_data_select(&selection->subset, all, places, rows, &err);
     free(places);
     return ok;
 }
 
-bool contest_take_rows(struct contest *contest, size_t rows) {
-    for (size_t c = 0; c < contest->count; c++) {
-        forget_scores(&contest->candidates[c]);
-        if (contest->candidates[c].standing != CANDIDATE_OUT)
-            contest->candidates[c].standing = CANDIDATE_WAITING;
+bool selection_take_rows(struct selection *selection, size_t rows) {
+    for (size_t c = 0; c < selection->count; c++) {
+        forget_scores(&selection->candidates[c]);
+        if (selection->candidates[c].standing != CANDIDATE_OUT)
+            selection->candidates[c].standing = CANDIDATE_WAITING;
     }
-    gp_data_clear(&contest->subset);
-    contest->rows = rows < contest->set->data.n ? &contest->subset : &contest->set->data;
-    return contest_has_all_rows(contest) ||
-           (draw_subset(contest, rows) && (contest->subset.n >= rows / 2 || space_subset(contest, rows)));
+    gp_data_clear(&selection->subset);
+    selection->rows = rows < selection->set->data.n ? &selection->subset : &selection->set->data;
+    return selection_has_all_rows(selection) ||
+           (draw_subset(selection, rows) &&
+            (selection->subset.n >= rows / 2 || space_subset(selection, rows)));
 }
 
-void contest_close(struct contest *contest) {
-    for (size_t c = 0; c < contest->count; c++) {
-        forget_scores(&contest->candidates[c]);
-        free(contest->candidates[c].values);
-        gp_model_free(contest->candidates[c].gp);
+void selection_close(struct selection *selection) {
+    for (size_t c = 0; c < selection->count; c++) {
+        forget_scores(&selection->candidates[c]);
+        free(selection->candidates[c].values);
+        gp_model_free(selection->candidates[c].gp);
     }
-    gp_data_clear(&contest->subset);
-    free(contest->log_inputs);
+    gp_data_clear(&selection->subset);
+    free(selection->log_inputs);
 }
 
 bool design_has_same_gp(const struct design *a, const struct design *b) {
@@ -184,12 +186,12 @@ bool design_has_same_gp(const struct design *a, const struct design *b) {
            a->additive == b->additive && a->plus_manhattan == b->plus_manhattan;
 }
 
-const struct candidate *contest_find(const struct contest *contest, struct design design) {
-    for (size_t c = 0; c < contest->count; c++) {
-        const struct design *other = &contest->candidates[c].design;
+const struct candidate *selection_find(const struct selection *selection, struct design design) {
+    for (size_t c = 0; c < selection->count; c++) {
+        const struct design *other = &selection->candidates[c].design;
         if (design_has_same_gp(other, &design) && other->transform.type == design.transform.type &&
             other->transform.power == design.transform.power && other->log_inputs == design.log_inputs)
-            return &contest->candidates[c];
+            return &selection->candidates[c];
     }
     return NULL;
 }
@@ -197,12 +199,13 @@ const struct candidate *contest_find(const struct contest *contest, struct desig
 bool candidate_is_part_of(const struct candidate *part, const struct candidate *sum) {
     struct design smooth = sum->design;
     smooth.plus_manhattan = false;
-    return part->design.distance == DISTANCE_MANHATTAN || part == contest_find(sum->contest, smooth);
+    return part->design.distance == DISTANCE_MANHATTAN || part == selection_find(sum->selection, smooth);
 }
 
-void contest_enter(struct contest *contest, struct design design) {
-    if (contest->count < MOST_CANDIDATES && !contest_find(contest, design))
-        contest->candidates[contest->count++] = (struct candidate){.contest = contest, .design = design};
+void selection_enter(struct selection *selection, struct design design) {
+    if (selection->count < MOST_CANDIDATES && !selection_find(selection, design))
+        selection->candidates[selection->count++] =
+            (struct candidate){.selection = selection, .design = design};
 }
 
 static bool give_terms(struct gp_kernel *kernel, enum gp_kernel_type type, size_t count) {
@@ -212,10 +215,10 @@ static bool give_terms(struct gp_kernel *kernel, enum gp_kernel_type type, size_
 }
 
 /* Distance on the sphere, times a kernel of any other inputs. */
-static bool make_geographic(const struct contest *contest, enum gp_kernel_type type,
+static bool make_geographic(const struct selection *selection, enum gp_kernel_type type,
                             struct gp_kernel *kernel) {
-    const struct columns *columns = contest->search->columns;
-    size_t d = contest->set->data.d;
+    const struct columns *columns = selection->search->columns;
+    size_t d = selection->set->data.d;
     if (d > 2) {
         if (!give_terms(kernel, GP_PRODUCT, 2))
             return false;
@@ -235,9 +238,10 @@ static bool make_geographic(const struct contest *contest, enum gp_kernel_type t
     return kernel->inputs != NULL;
 }
 
-static bool make_term(const struct contest *contest, const struct design *design, struct gp_kernel *kernel) {
+static bool make_term(const struct selection *selection, const struct design *design,
+                      struct gp_kernel *kernel) {
     if (design->distance == DISTANCE_GEOGRAPHIC)
-        return make_geographic(contest, design->type, kernel);
+        return make_geographic(selection, design->type, kernel);
     *kernel = (struct gp_kernel){.type = design->type,
                                  .manhattan = design->distance == DISTANCE_MANHATTAN,
                                  .rotated = design->distance == DISTANCE_ROTATED};
@@ -254,26 +258,26 @@ static bool make_additive(size_t d, enum gp_kernel_type type, struct gp_kernel *
     return ok;
 }
 
-static bool make_kernel(const struct contest *contest, const struct design *design,
+static bool make_kernel(const struct selection *selection, const struct design *design,
                         struct gp_kernel *kernel) {
     if (design->additive)
-        return make_additive(contest->set->data.d, design->type, kernel);
+        return make_additive(selection->set->data.d, design->type, kernel);
     if (design->terms == 1 && !design->plus_manhattan)
-        return make_term(contest, design, kernel);
+        return make_term(selection, design, kernel);
     bool ok = give_terms(kernel, GP_SUM, design->terms + design->plus_manhattan);
     for (size_t t = 0; ok && t < design->terms; t++)
-        ok = make_term(contest, design, &kernel->terms[t]);
-    return ok &&
-           (!design->plus_manhattan || make_term(contest, &MANHATTAN_DESIGN, &kernel->terms[design->terms]));
+        ok = make_term(selection, design, &kernel->terms[t]);
+    return ok && (!design->plus_manhattan ||
+                  make_term(selection, &MANHATTAN_DESIGN, &kernel->terms[design->terms]));
 }
 
-bool design_form(const struct contest *contest, const struct design *design, struct member_form *form,
+bool design_form(const struct selection *selection, const struct design *design, struct member_form *form,
                  struct error *err) {
     *form = (struct member_form){.transform = design->transform.type,
-                                 .log_inputs = design->log_inputs ? contest->log_inputs : NULL};
-    if (!gp_spec_copy(&form->gp, &contest->search->spec->gp, contest->rows, err))
+                                 .log_inputs = design->log_inputs ? selection->log_inputs : NULL};
+    if (!gp_spec_copy(&form->gp, &selection->search->spec->gp, selection->rows, err))
         return false;
     gp_kernel_clear(&form->gp.kernel);
-    return (make_kernel(contest, design, &form->gp.kernel) || fail_memory(err)) &&
-           gp_spec_complete(&form->gp, contest->rows, err);
+    return (make_kernel(selection, design, &form->gp.kernel) || fail_memory(err)) &&
+           gp_spec_complete(&form->gp, selection->rows, err);
 }

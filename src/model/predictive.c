@@ -1,4 +1,4 @@
-#include "model/opinion.h"
+#include "model/predictive.h"
 
 #include <math.h>
 
@@ -25,33 +25,33 @@ struct transform member_link(const struct member *member) {
                : (struct transform){.type = support == GP_BINARY ? TRANSFORM_LOGIT : TRANSFORM_LOG};
 }
 
-struct opinion opinion_of(const struct member *member, struct latent latent, bool include_noise) {
+struct predictive predictive_of(const struct member *member, struct latent latent, bool include_noise) {
     enum gp_likelihood_type likelihood = member->form->gp.likelihood;
     double variance = fmax(latent.variance, 0);
-    struct opinion opinion = {.latent = {.weight = 1,
-                                         .transform = member_link(member),
-                                         .centre = latent.mean + latent.log_exposure,
-                                         .deviation = sqrt(variance),
-                                         .is_rate = gp_support_of(likelihood) == GP_COUNTS},
-                              .noise = latent.noise};
-    opinion.observed = opinion.latent;
+    struct predictive predictive = {.latent = {.weight = 1,
+                                               .transform = member_link(member),
+                                               .centre = latent.mean + latent.log_exposure,
+                                               .deviation = sqrt(variance),
+                                               .is_rate = gp_support_of(likelihood) == GP_COUNTS},
+                                    .noise = latent.noise};
+    predictive.observed = predictive.latent;
     if (gp_support_of(likelihood) != GP_REALS || (likelihood == GP_STUDENT_T && latent.noise > 0)) {
-        opinion.observed.likelihood = likelihood;
-        opinion.observed.noise = latent.noise;
-        opinion.observed.shape = member_shape(member);
-        opinion.noise = component_core_noise(&opinion.observed);
+        predictive.observed.likelihood = likelihood;
+        predictive.observed.noise = latent.noise;
+        predictive.observed.shape = member_shape(member);
+        predictive.noise = component_core_noise(&predictive.observed);
     } else {
-        opinion.observed.deviation = sqrt(variance + latent.noise);
+        predictive.observed.deviation = sqrt(variance + latent.noise);
     }
-    opinion.asked =
-        include_noise ? opinion.observed : component_of_expectation(opinion.latent, opinion.noise);
-    return opinion;
+    predictive.asked =
+        include_noise ? predictive.observed : component_of_expectation(predictive.latent, predictive.noise);
+    return predictive;
 }
 
-struct moments opinion_moments(const struct opinion *opinion) {
-    struct moments moments = component_moments(&opinion->observed);
-    if (opinion->asked.deviation != opinion->observed.deviation ||
-        opinion->asked.likelihood != opinion->observed.likelihood)
-        moments.variance = component_moments(&opinion->asked).variance;
+struct moments predictive_moments(const struct predictive *predictive) {
+    struct moments moments = component_moments(&predictive->observed);
+    if (predictive->asked.deviation != predictive->observed.deviation ||
+        predictive->asked.likelihood != predictive->observed.likelihood)
+        moments.variance = component_moments(&predictive->asked).variance;
     return moments;
 }

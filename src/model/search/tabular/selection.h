@@ -14,7 +14,7 @@ struct design {
     bool additive;       /* in place of those, a sum of such kernels that read one input each */
     bool plus_manhattan; /* the sum has a Manhattan kernel too, as its last term */
     struct transform transform;
-    bool log_inputs; /* those that the contest names */
+    bool log_inputs; /* those that the selection names */
 };
 
 extern const struct design MATERN_DESIGN, MANHATTAN_DESIGN;
@@ -22,10 +22,10 @@ extern const struct design MATERN_DESIGN, MANHATTAN_DESIGN;
 enum standing { CANDIDATE_WAITING, CANDIDATE_SCORED, CANDIDATE_OUT };
 
 struct candidate {
-    struct contest *contest;
+    struct selection *selection;
     struct design design;
     enum standing standing;
-    bool yardstick; /* the others must show that they are better */
+    bool baseline; /* the others must show that they are better */
 
     bool held;           /* it is to be scored at the values that it has */
     struct gp_model *gp; /* on all the rows, if it was scored so and they are exact */
@@ -51,7 +51,7 @@ static const double LEAST_WEIGHT = 0.05;
 /* Box-Cox takes 1 from y^power, which would leave few of the digits of one that is smaller. */
 static const double LEAST_POWERED = 1e-6;
 
-struct contest {
+struct selection {
     const struct search *search;
     struct search_set *set;
 
@@ -73,34 +73,34 @@ struct contest {
     struct gp_data subset;
 
     size_t count;
-    struct candidate candidates[MOST_CANDIDATES]; /* the yardstick first */
+    struct candidate candidates[MOST_CANDIDATES]; /* the baseline first */
 };
 
-/* These give false when memory is out. Close the contest in any case. */
-bool contest_open(struct contest *contest, const struct search *search, struct search_set *set);
+/* These give false when memory is out. Close the selection in any case. */
+bool selection_open(struct selection *selection, const struct search *search, struct search_set *set);
 /* Moves to at most this many rows, or to all. Every candidate that is not out waits to be learned again. */
-bool contest_take_rows(struct contest *contest, size_t rows);
-void contest_close(struct contest *contest);
+bool selection_take_rows(struct selection *selection, size_t rows);
+void selection_close(struct selection *selection);
 
-static inline bool contest_has_all_rows(const struct contest *contest) {
-    return contest->rows == &contest->set->data;
+static inline bool selection_has_all_rows(const struct selection *selection) {
+    return selection->rows == &selection->set->data;
 }
 
 /* Rows at an edge have a probability, which a likelihood cannot be compared with. */
-static inline bool contest_has_edge(const struct contest *contest) {
-    return isfinite(contest->low_edge) || isfinite(contest->high_edge);
+static inline bool selection_has_edge(const struct selection *selection) {
+    return isfinite(selection->low_edge) || isfinite(selection->high_edge);
 }
 
 /* Whether two designs have the same GP, whatever they do to the data. */
 bool design_has_same_gp(const struct design *a, const struct design *b);
 
 /* The candidate of this design, or NULL. */
-const struct candidate *contest_find(const struct contest *contest, struct design design);
+const struct candidate *selection_find(const struct selection *selection, struct design design);
 /* Whether it is one of the two terms of a `plus_manhattan` sum, by itself. */
 bool candidate_is_part_of(const struct candidate *part, const struct candidate *sum);
 /* Adds a candidate, unless there is one of this design. */
-void contest_enter(struct contest *contest, struct design design);
+void selection_enter(struct selection *selection, struct design design);
 
-/* The design's form, which borrows the contest's `log_inputs`. Clear its `gp` in any case. */
-bool design_form(const struct contest *contest, const struct design *design, struct member_form *form,
+/* The design's form, which borrows the selection's `log_inputs`. Clear its `gp` in any case. */
+bool design_form(const struct selection *selection, const struct design *design, struct member_form *form,
                  struct error *err);

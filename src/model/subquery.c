@@ -1,4 +1,4 @@
-#include "model/inquiry.h"
+#include "model/subquery.h"
 
 #include "base/util.h"
 #include "model/gaps.h"
@@ -8,50 +8,50 @@
 
 /* The points as the member's GP sees them. One that it cannot read is replaced by a row of the data. */
 static double *seen_points(struct dev_run *run, const struct columns *columns,
-                           const struct inquiry *inquiry) {
-    const struct member_form *form = inquiry->member->form;
+                           const struct subquery *subquery) {
+    const struct member_form *form = subquery->member->form;
     size_t d = columns->d;
-    double *seen = dev_host_room(run, inquiry->m * d);
-    for (size_t i = 0; seen && i < inquiry->m; i++) {
-        const double *x = inquiry->x + i * d;
-        form_inputs(form, columns, form_reads(form, x, d) ? x : inquiry->data->x, 1, seen + i * d);
+    double *seen = dev_host_room(run, subquery->m * d);
+    for (size_t i = 0; seen && i < subquery->m; i++) {
+        const double *x = subquery->x + i * d;
+        form_inputs(form, columns, form_reads(form, x, d) ? x : subquery->data->x, 1, seen + i * d);
     }
     return seen;
 }
 
-void inquire_of_gp(struct gp_call *call, const struct columns *columns, const struct gp_query *wanted,
-                   struct gp_model *gp, struct inquiry *inquiry) {
+void subquery_gp(struct gp_call *call, const struct columns *columns, const struct gp_query *wanted,
+                 struct gp_model *gp, struct subquery *subquery) {
     if (wanted) {
         struct gp_query query = *wanted;
-        double *seen = seen_points(&call->run, columns, inquiry);
-        query.m = inquiry->m;
+        double *seen = seen_points(&call->run, columns, subquery);
+        query.m = subquery->m;
         if ((query.x = seen))
-            gp_predict(call, gp, &query, &inquiry->answer);
+            gp_predict(call, gp, &query, &subquery->answer);
         free(seen);
     } else if (!gp_likelihood_kinds[gp->spec.likelihood]->conjugate) {
-        gp_cavities(call, gp, &inquiry->answer);
+        gp_cavities(call, gp, &subquery->answer);
     } else {
         struct gp_loo loo;
         gp_leave_one_out(call, gp, &loo);
-        inquiry->answer = (struct gp_prediction){.mean = loo.mean, .variance = loo.variance};
+        subquery->answer = (struct gp_prediction){.mean = loo.mean, .variance = loo.variance};
         loo.mean = loo.variance = NULL;
         gp_loo_clear(&loo);
     }
 }
 
-/* The inquiries of one form, as a batch's arguments. */
+/* The subqueries of one form, as a batch's arguments. */
 struct gathered {
     const struct gp_batch_kind *kind;
     const struct member_form *form;
     size_t count, set_count, results;
-    struct inquiry **inquiries;
+    struct subquery **subqueries;
     struct gp_data *sets;
     struct gp_points *points;
     uint32_t *set_of;
     double *values;
 };
 
-static bool shares_set(const struct inquiry *a, const struct inquiry *b) {
+static bool shares_set(const struct subquery *a, const struct subquery *b) {
     return a->data == b->data && a->x == b->x && a->member->power == b->member->power;
 }
 
@@ -64,17 +64,18 @@ static bool lay_out(struct dev_run *run, const struct columns *columns, bool has
     if (!g->sets || !g->points || !g->set_of || !g->values)
         return fail_memory(&run->error);
     for (size_t i = 0; i < g->count && dev_ok(run); i++) {
-        const struct inquiry *inquiry = g->inquiries[i];
-        const struct member *member = inquiry->member;
-        if (i == 0 || !shares_set(inquiry, g->inquiries[i - 1])) {
+        const struct subquery *subquery = g->subqueries[i];
+        const struct member *member = subquery->member;
+        if (i == 0 || !shares_set(subquery, g->subqueries[i - 1])) {
             size_t set = g->set_count++;
-            if (form_data(g->form, member->power, columns, inquiry->data, &g->sets[set], NULL, &run->error) &&
+            if (form_data(g->form, member->power, columns, subquery->data, &g->sets[set], NULL,
+                          &run->error) &&
                 has_points)
-                g->points[set] = (struct gp_points){inquiry->m, seen_points(run, columns, inquiry)};
+                g->points[set] = (struct gp_points){subquery->m, seen_points(run, columns, subquery)};
         }
         g->set_of[i] = (uint32_t)(g->set_count - 1);
         memcpy(g->values + i * width, member->values, width * sizeof(double));
-        g->results += inquiry->m;
+        g->results += subquery->m;
     }
     return dev_ok(run);
 }
@@ -82,11 +83,11 @@ static bool lay_out(struct dev_run *run, const struct columns *columns, bool has
 /* A problem that did not factor is left unanswered, for a GP of its own, which can add jitter. */
 static void hand_out(struct dev_run *run, const struct gathered *g, struct gp_marginals from) {
     for (size_t i = 0; i < g->count && dev_ok(run); i++) {
-        struct inquiry *inquiry = g->inquiries[i];
-        size_t m = inquiry->m;
+        struct subquery *subquery = g->subqueries[i];
+        size_t m = subquery->m;
         if (!has_gaps(from.mean, m) && !has_gaps(from.variance, m) &&
-            (!(inquiry->answer.mean = duplicate(from.mean, m * sizeof(double))) ||
-             !(inquiry->answer.variance = duplicate(from.variance, m * sizeof(double)))))
+            (!(subquery->answer.mean = duplicate(from.mean, m * sizeof(double))) ||
+             !(subquery->answer.variance = duplicate(from.variance, m * sizeof(double)))))
             (void)fail_memory(&run->error);
         from.mean += m;
         from.variance += m;
@@ -113,16 +114,16 @@ static void ask_batch(struct dev_run *run, const struct columns *columns, bool h
         free(spent[i]);
 }
 
-void inquire_in_batches(struct dev_run *run, const struct columns *columns, bool has_points,
-                        struct inquiry *inquiries, size_t count) {
-    struct inquiry **chosen = calloc(count + 1, sizeof(struct inquiry *));
+void subquery_batches(struct dev_run *run, const struct columns *columns, bool has_points,
+                      struct subquery *subqueries, size_t count) {
+    struct subquery **chosen = calloc(count + 1, sizeof(struct subquery *));
     bool ok = chosen || fail_memory(&run->error);
     for (size_t first = 0; ok && first < count && dev_ok(run); first++) {
-        struct gathered g = {inquiries[first].batch, inquiries[first].member->form, .inquiries = chosen};
+        struct gathered g = {subqueries[first].batch, subqueries[first].member->form, .subqueries = chosen};
         for (size_t i = first; g.kind && i < count; i++) {
-            if (inquiries[i].batch == g.kind && inquiries[i].member->form == g.form) {
-                chosen[g.count++] = &inquiries[i];
-                inquiries[i].batch = NULL;
+            if (subqueries[i].batch == g.kind && subqueries[i].member->form == g.form) {
+                chosen[g.count++] = &subqueries[i];
+                subqueries[i].batch = NULL;
             }
         }
         if (g.count)
@@ -131,8 +132,8 @@ void inquire_in_batches(struct dev_run *run, const struct columns *columns, bool
     free((void *)chosen);
 }
 
-void inquiries_free(struct inquiry *inquiries, size_t count) {
-    for (size_t i = 0; inquiries && i < count; i++)
-        gp_prediction_clear(&inquiries[i].answer);
-    free(inquiries);
+void subqueries_free(struct subquery *subqueries, size_t count) {
+    for (size_t i = 0; subqueries && i < count; i++)
+        gp_prediction_clear(&subqueries[i].answer);
+    free(subqueries);
 }

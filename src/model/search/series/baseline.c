@@ -20,8 +20,7 @@ static double log_likelihood(const struct search *search, const struct member *m
     for (size_t i = 0; i < data->n; i++)
         sum += transform_log_slope(member_transform(member), data->y[i]);
     gp_model_free(gp);
-    if (err->kind == ERROR_UNCOMPUTABLE)
-        *err = (struct error){0};
+    error_forgive(err);
     return sum;
 }
 

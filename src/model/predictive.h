@@ -1,4 +1,4 @@
-/* What one member says of one point, from what its GP says. Any thread. */
+/* One member's predictive distribution at one point, from what its GP says. Any thread. */
 #pragma once
 
 #include "gp/predict.h"
@@ -18,17 +18,17 @@ struct latent latent_at(const struct member *member, const struct gp_prediction 
 struct latent latent_held_out(const struct member *member, const struct gp_prediction *answer,
                               const struct gp_data *data, size_t row);
 
-struct opinion {
+struct predictive {
     struct component latent;   /* the GP's value, through the transform or the likelihood's link */
     double noise;              /* the variance on that scale that shifts the expected observation */
     struct component observed; /* a new observation */
     struct component asked;    /* that or the expected observation */
 };
 
-struct opinion opinion_of(const struct member *member, struct latent latent, bool include_noise);
+struct predictive predictive_of(const struct member *member, struct latent latent, bool include_noise);
 
 /* The mean is always an observation's, so that it does not depend on include_noise. */
-struct moments opinion_moments(const struct opinion *opinion);
+struct moments predictive_moments(const struct predictive *predictive);
 
 /* What turns the GP's value into y: the member's transform, or the link of a discrete likelihood. */
 struct transform member_link(const struct member *member);
