@@ -118,11 +118,25 @@ START_TEST(a_learned_model_is_rebuilt_from_its_parameters) {
                    0);
 }
 
-/* Smooth enough for averaging, and too rough for it. */
+/* Smooth enough for averaging; too rough for it; with inducing points and refined means; with many outputs.
+ */
 static const struct problem GROWING[] = {
     {16700, 2, 2, 0.5, 0.01, .mean = GP_MEAN_LINEAR},
     {16700, 2, 1, 0.01, 1e-6, .mean = GP_MEAN_CONSTANT},
+    {16700, 4, 1, 1, 0.01, .mean = GP_MEAN_CONSTANT},
+    {16700, 2, 13, 0.5, 0.01, .mean = GP_MEAN_CONSTANT},
 };
+
+/* Past those, the first two again under `rbf`, which has inducing points on a map too. */
+static const struct problem *growing(size_t number) {
+    return &GROWING[number % COUNT_OF(GROWING)];
+}
+
+static struct gp_spec growing_spec(size_t number, const struct gp_data *data) {
+    struct gp_spec spec = spec_for(growing(number), data);
+    spec.kernel.type = number < COUNT_OF(GROWING) ? spec.kernel.type : GP_RBF;
+    return spec;
+}
 
 static struct gp_model *append(struct gp_model *old, const struct gp_data *data, size_t first, size_t count) {
     struct gp_call call = test_call();
@@ -138,15 +152,15 @@ static struct gp_model *append(struct gp_model *old, const struct gp_data *data,
 START_TEST(appends_agree_with_a_rebuilt_model_and_with_a_fit) {
     enum { FIRST = 16400, M = 20 };
     static const size_t ADDED[] = {1, 250, 9, 1, 39};
-    struct gp_data all = data_for(&GROWING[_i]), leading = data_for(&GROWING[_i]);
+    struct gp_data all = data_for(growing(_i)), leading = data_for(growing(_i));
     for (size_t i = FIRST; i < all.n; i++) {
-        double moved = 1 + all.x[2 * i] / 50;
+        double moved = 1 + all.x[all.d * i] / 50;
         for (size_t k = 0; k < all.p; k++)
-            all.y[i * all.p + k] += sin(6 * moved + (double)k) - sin(6 * all.x[2 * i] + (double)k);
-        all.x[2 * i] = moved;
+            all.y[i * all.p + k] += sin(6 * moved + (double)k) - sin(6 * all.x[all.d * i] + (double)k);
+        all.x[all.d * i] = moved;
     }
     leading.n = FIRST;
-    struct gp_model *model = fit_data(spec_for(&GROWING[_i], &leading), leading, GP_METHOD_VECCHIA, 0);
+    struct gp_model *model = fit_data(growing_spec(_i, &leading), leading, GP_METHOD_VECCHIA, 0);
     for (size_t step = 0; step < COUNT_OF(ADDED); step++) {
         struct gp_prediction before = predict(model, 1);
         struct gp_model *heir = append(model, &all, model->data.n, ADDED[step]);
@@ -155,7 +169,7 @@ START_TEST(appends_agree_with_a_rebuilt_model_and_with_a_fit) {
         gp_model_free(model);
         model = heir;
     }
-    struct gp_query query = {.m = M, .x = all.x + 2 * (all.n - M), .covariance = true};
+    struct gp_query query = {.m = M, .x = all.x + all.d * (all.n - M), .covariance = true};
     struct gp_prediction inherited = ask(model, query);
     struct gp_model *heir = append(model, &all, 0, 2);
     gp_uncache(model);
@@ -164,9 +178,10 @@ START_TEST(appends_agree_with_a_rebuilt_model_and_with_a_fit) {
     gp_model_free(heir);
     gp_model_free(afresh);
     struct gp_prediction rebuilt = ask(model, query);
-    struct gp_model *fitted = fit_data(spec_for(&GROWING[_i], &all), all, GP_METHOD_VECCHIA, 0);
+    struct gp_model *fitted = fit_data(growing_spec(_i, &all), all, GP_METHOD_VECCHIA, 0);
     struct gp_prediction fresh = ask(fitted, query);
-    assert_all_close(inherited.mean, rebuilt.mean, M * all.p, 1e-9);
+    /* A rebuilt model refines y less a slightly different trend, and conjugate gradients are not linear. */
+    assert_all_close(inherited.mean, rebuilt.mean, M * all.p, all.d > 3 ? 1e-6 : 1e-9);
     assert_all_close(inherited.covariance, rebuilt.covariance, all.p * M * M, 1e-8);
     for (size_t i = 0; i < M; i++)
         ck_assert_double_eq_tol(inherited.mean[i * all.p], fresh.mean[i * all.p],
@@ -248,7 +263,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_covariance_of_a_small_model_is_exact, 2, 6);
     tcase_add_loop_test(tests, the_defaults_stay_near_the_exact_answer, 0, COUNT_OF(DENSE));
     tcase_add_test(tests, a_learned_model_is_rebuilt_from_its_parameters);
-    tcase_add_loop_test(tests, appends_agree_with_a_rebuilt_model_and_with_a_fit, 0, COUNT_OF(GROWING));
+    tcase_add_loop_test(tests, appends_agree_with_a_rebuilt_model_and_with_a_fit, 0, COUNT_OF(GROWING) + 2);
     tcase_add_loop_test(tests, a_long_fit_can_be_cancelled, 0, 10);
     tcase_add_test(tests, a_prediction_can_run_while_the_first_one_pauses);
 }

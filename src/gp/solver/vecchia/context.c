@@ -152,3 +152,21 @@ void vecchia_to_strips(double *strips, const double *from, size_t rows, size_t c
             strips[vecchia_row_offset(i, columns) + VECCHIA_STRIP * j] = scale * from[i * columns + j];
     }
 }
+
+struct dev_buffer *vecchia_grow(struct dev_run *run, struct dev_buffer *old, size_t bytes, size_t more,
+                                bool in_place) {
+    enum { SPARE_DIVISOR = 32 };
+    size_t size = bytes + more;
+    if (in_place && size <= dev_capacity(old))
+        return dev_share(old);
+    struct dev_buffer *buffer = dev_alloc(run, size + size / SPARE_DIVISOR);
+    dev_copy(run, buffer, 0, old, 0, bytes);
+    return buffer;
+}
+
+struct dev_buffer *vecchia_slice(struct dev_run *run, const struct dev_buffer *from, size_t offset,
+                                 size_t bytes) {
+    struct dev_buffer *buffer = dev_alloc(run, bytes);
+    dev_copy(run, buffer, 0, from, offset, bytes);
+    return buffer;
+}

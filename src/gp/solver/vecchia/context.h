@@ -77,3 +77,11 @@ struct dev_buffer *vecchia_zeros(struct dev_run *run, size_t count);
 /* `totals` has `count` sums for each of the groups. Adds them all to `sums`. */
 bool vecchia_add_totals(struct dev_run *run, const struct dev_buffer *totals, size_t groups, size_t count,
                         double *sums);
+
+/* A buffer that starts with the first `bytes` of `old`, and has room for `more` after them. With `in_place`,
+ * no one else will write after those bytes, so it may be a share of `old`. */
+struct dev_buffer *vecchia_grow(struct dev_run *run, struct dev_buffer *old, size_t bytes, size_t more,
+                                bool in_place);
+/* A copy of a part of a buffer. */
+struct dev_buffer *vecchia_slice(struct dev_run *run, const struct dev_buffer *from, size_t offset,
+                                 size_t bytes);

@@ -8,6 +8,8 @@
 void vecchia_forget_sites(struct vecchia *vecchia) {
     vecchia_sites_free(vecchia->sites);
     vecchia->sites = NULL;
+    free(vecchia->inherited.weights);
+    vecchia->inherited = (struct vecchia_refinement){0};
 }
 
 void vecchia_forget_plan(struct vecchia *vecchia) {
@@ -52,10 +54,8 @@ static bool find_bounds(void *context, size_t first, size_t last) {
     return vecchia->bounds != NULL;
 }
 
-/* Only the plain passes have a tail. */
 static size_t tail_of(const struct vecchia *vecchia) {
-    return vecchia->is_stored ? 0
-                              : vecchia_tail_rows(vecchia->system->data->n, vecchia->system->appended_rows);
+    return vecchia_tail_rows(vecchia->system->data->n, vecchia->system->appended_rows);
 }
 
 bool vecchia_make_plan(struct vecchia *vecchia, struct dev_run *run) {
@@ -103,6 +103,7 @@ bool vecchia_continues(const struct vecchia *vecchia, const struct vecchia *olde
     const struct gp_system *system = vecchia->system;
     size_t kept = older->system->data->n, width = system->width;
     if (tail_of(vecchia) <= older->tail || system->data->n - tail_of(vecchia) != older->tree.count ||
+        vecchia->is_stored != older->is_stored || vecchia->rank != older->rank ||
         width != older->system->width || vecchia->rows.nugget != older->rows.nugget)
         return false;
     for (size_t i = 0; i < kept; i += kept / 16 + 1) {

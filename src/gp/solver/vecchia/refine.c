@@ -2,7 +2,9 @@
  * point. So the exact weights K^-1 Y are sought by conjugate gradients, with the approximation as the
  * preconditioner. A mean is k'A for the weights A so far, plus the approximation's mean for what they leave,
  * Y - K A. That is the plain approximation after no steps, and exact in the limit, so a few steps suffice and
- * their number can fall gradually as the rows grow. K is never stored. */
+ * their number can fall gradually as the rows grow. K is never stored.
+ *
+ * The tail's rows get no weights, so an append keeps them all. */
 #include "cl/workers.h"
 #include "gp/solver/dense/dense.h"
 #include "gp/solver/vecchia/state.h"
@@ -151,42 +153,83 @@ static bool descend(const struct descent *descent, struct dev_run *run, size_t s
     memcpy(descent->residual, vecchia->system->columns, descent->n * descent->width * sizeof(double));
     bool far = true;
     for (size_t step = 0;
-         vecchia_stored_solve(vecchia, run, descent->residual, descent->preconditioned, means); step++) {
+         vecchia_stored_solve(vecchia, run, false, descent->residual, descent->preconditioned, means);
+         step++) {
         far = turn(descent, step == 0);
         if (!far || step == steps || !multiply(descent, run))
             break;
         advance(descent);
         dev_account_seconds(run, 1e-8 * (double)(descent->n * descent->width));
     }
-    dev_import(run, &descent->dense->solved, descent->weights, true);
     return !far;
 }
 
-double *vecchia_refine(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
-                       double *means) {
+/* The rows that came after the inherited ones have no weights, and so no noise in K A. */
+static bool extend(const struct descent *descent, struct dev_run *run) {
+    const struct vecchia_refinement *old = &descent->vecchia->inherited;
+    const struct gp_system *system = descent->vecchia->system;
+    size_t kept = old->rows * descent->width;
+    memcpy(descent->weights, old->weights, kept * sizeof(double));
+    memcpy(descent->residual, old->residual, kept * sizeof(double));
+    dev_import(run, &descent->dense->solved, descent->weights, true);
+    struct gp_kriging kriging = {.m = descent->n - old->rows,
+                                 .x = system->data->x + old->rows * system->data->d,
+                                 .weighted = descent->residual + kept};
+    gp_dense_solver.krige(&descent->dense->solver, run, &kriging);
+    for (size_t at = kept; at < descent->n * descent->width; at++)
+        descent->residual[at] = system->columns[at] - descent->residual[at];
+    return old->converged;
+}
+
+static bool refinement_open(struct vecchia_refinement *refinement, struct dev_run *run, size_t rows,
+                            size_t width) {
+    *refinement =
+        (struct vecchia_refinement){.rows = rows, .weights = dev_host_doubles(run, 2 * rows * width)};
+    refinement->residual = refinement->weights ? refinement->weights + rows * width : NULL;
+    return refinement->weights != NULL;
+}
+
+bool vecchia_refine(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
+                    double *means) {
     const struct gp_system *system = vecchia->system;
     size_t n = system->data->n, width = system->width, numbers = n * width;
-    size_t steps = affordable_steps(run->device, n, system->covariance->features, width);
+    size_t steps = affordable_steps(run->device, vecchia->tree.count, system->covariance->features, width);
     if (steps == 0 || !vecchia_has_many_inputs(system->covariance->kernel, system->data->d))
-        return NULL;
-    double *memory = dev_host_doubles(run, 4 * numbers + 3 * width), *residual = dev_host_room(run, numbers);
-    struct dense *dense = memory && residual ? open_weights(vecchia, run) : NULL;
+        return false;
+    struct vecchia_refinement *refinement = &sites->refinement;
+    double *memory = dev_host_doubles(run, 3 * numbers + 3 * width);
+    struct dense *dense =
+        memory && refinement_open(refinement, run, n, width) ? open_weights(vecchia, run) : NULL;
     if (dense) {
         struct descent descent = {.vecchia = vecchia,
                                   .dense = dense,
                                   .n = n,
                                   .width = width,
-                                  .residual = residual,
-                                  .weights = memory,
-                                  .direction = memory + numbers,
-                                  .product = memory + 2 * numbers,
-                                  .preconditioned = memory + 3 * numbers,
-                                  .sizes = memory + 4 * numbers,
-                                  .first_sizes = memory + 4 * numbers + width,
-                                  .dots = memory + 4 * numbers + 2 * width};
+                                  .residual = refinement->residual,
+                                  .weights = refinement->weights,
+                                  .direction = memory,
+                                  .product = memory + numbers,
+                                  .preconditioned = memory + 2 * numbers,
+                                  .sizes = memory + 3 * numbers,
+                                  .first_sizes = memory + 3 * numbers + width,
+                                  .dots = memory + 3 * numbers + 2 * width};
         sites->weights = &dense->solver;
-        sites->converged = descend(&descent, run, steps, means);
+        refinement->converged =
+            vecchia->inherited.weights ? extend(&descent, run) : descend(&descent, run, steps, means);
+        dev_import(run, &dense->solved, descent.weights, true);
+        if (vecchia->tail > 0)
+            vecchia_stored_solve(vecchia, run, true, descent.residual, descent.preconditioned, means);
     }
     free(memory);
-    return residual;
+    return dense && dev_ok(run);
+}
+
+bool vecchia_inherit_refinement(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older) {
+    const struct vecchia_refinement *old = older->sites ? &older->sites->refinement : &older->inherited;
+    size_t width = vecchia->system->width;
+    if (old->weights && refinement_open(&vecchia->inherited, run, old->rows, width)) {
+        memcpy(vecchia->inherited.weights, old->weights, 2 * old->rows * width * sizeof(double));
+        vecchia->inherited.converged = old->converged;
+    }
+    return dev_ok(run);
 }

@@ -21,7 +21,15 @@ void vecchia_sites_free(struct vecchia_sites *sites) {
     vecchia_tree_clear(&sites->tree);
     if (sites->weights)
         sites->weights->kind->close(sites->weights);
+    free(sites->refinement.weights);
     free(sites);
+}
+
+void vecchia_summarise_sites(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
+                             const double *means) {
+    const struct vecchia_stored *stored = &vecchia->stored;
+    sites->summary = vecchia_inducing_summary(&stored->inducing, &vecchia->context, run, &stored->precision,
+                                              means, vecchia->system->width);
 }
 
 /* Sets `weights` and `summary`. With weights, returns the training table with what they leave of Y. */
@@ -29,31 +37,30 @@ static double *summarise(struct vecchia_sites *sites, const struct vecchia *vecc
     const struct vecchia_stored *stored = &vecchia->stored;
     size_t n = vecchia->system->data->n, width = vecchia->system->width, stride = vecchia->stride;
     double *means = dev_host_room(run, width * stored->inducing.rank);
-    double *left = means ? vecchia_refine(sites, vecchia, run, means) : NULL;
-    sites->summary = vecchia_inducing_summary(&stored->inducing, &vecchia->context, run, &stored->precision,
-                                              sites->weights ? means : stored->means, width);
+    const double *left =
+        means && vecchia_refine(sites, vecchia, run, means) ? sites->refinement.residual : NULL;
+    vecchia_summarise_sites(sites, vecchia, run, left ? means : stored->means);
     double *table = left ? dev_host_room(run, n * stride) : NULL;
     for (size_t i = 0; table && i < n; i++) {
         memcpy(table + i * stride, vecchia->table + i * stride, (stride - width) * sizeof *table);
         memcpy(table + (i + 1) * stride - width, left + i * width, width * sizeof *table);
     }
-    free(left);
     free(means);
     return table;
 }
 
 static void take_bins(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
-                      const double *bins, size_t count) {
+                      const double *table, const double *bins, size_t count) {
     sites->rows.table = vecchia_upload(run, bins, count * vecchia->stride * sizeof *bins);
     if (vecchia->tail > 0 && dev_ok(run)) {
         struct dev_buffer *alone = sites->rows.table;
-        sites->rows.table = vecchia_tail_after_bins(vecchia, run, alone, count, 0, true);
+        sites->rows.table = vecchia_tail_after_bins(vecchia, run, table, alone, count, 0, true);
         dev_free(alone);
     }
     vecchia_tree_build(&sites->tree, run, &vecchia->space, bins, vecchia->stride, count);
     if (sites->rows.rank == 0)
         return;
-    struct vecchia_array basis = vecchia_array_new(run, count, sites->rows.rank);
+    struct vecchia_array basis = vecchia_array_new(run, count + vecchia->tail, sites->rows.rank);
     vecchia_inducing_basis(&vecchia->stored.inducing, &vecchia->context, run, sites->rows.table,
                            vecchia->stride, basis);
     sites->rows.array = basis.buffer;
@@ -63,7 +70,7 @@ static void take_bins(struct vecchia_sites *sites, const struct vecchia *vecchia
 /* With the `changed` table, unless that is NULL. */
 static void take_rows(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
                       const double *changed) {
-    size_t bytes = vecchia->tree.count * vecchia->stride * sizeof *changed;
+    size_t bytes = vecchia->system->data->n * vecchia->stride * sizeof *changed;
     sites->rows = vecchia->rows;
     sites->rows.table = changed ? vecchia_upload(run, changed, bytes) : dev_share(vecchia->rows.table);
     sites->rows.array = sites->rows.rank ? dev_share(vecchia->rows.array) : NULL;
@@ -77,9 +84,10 @@ bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run) {
     sites->rows = (struct vecchia_rows){.width = vecchia->rows.width, .rank = vecchia->rows.rank};
     double *changed = sites->rows.rank ? summarise(sites, vecchia, run) : NULL;
     size_t count = 0;
-    double *bins = vecchia_average_rows(vecchia, run, changed ? changed : vecchia->table, &count);
+    const double *table = changed ? changed : vecchia->table;
+    double *bins = vecchia_average_rows(vecchia, run, table, &count);
     if (bins)
-        take_bins(sites, vecchia, run, bins, count);
+        take_bins(sites, vecchia, run, table, bins, count);
     else
         take_rows(sites, vecchia, run, changed);
     free(bins);
@@ -90,6 +98,40 @@ bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run) {
     else
         vecchia_sites_free(sites);
     return dev_ok(run);
+}
+
+/* Of averaged sites: `old`, then the basis at those from `first` on. */
+static struct dev_buffer *extend_basis(const struct vecchia_sites *sites, const struct vecchia *vecchia,
+                                       struct dev_run *run, struct dev_buffer *old, size_t first,
+                                       bool in_place) {
+    size_t added = sites->tree.count + vecchia->tail - first, row = vecchia->stride * sizeof(double);
+    struct vecchia_array basis = vecchia_array_new(run, added, sites->rows.rank);
+    struct dev_buffer *table = vecchia_slice(run, sites->rows.table, first * row, added * row);
+    vecchia_inducing_basis(&vecchia->stored.inducing, &vecchia->context, run, table, vecchia->stride, basis);
+    row = basis.span * sizeof(double);
+    struct dev_buffer *all = vecchia_grow(run, old, first * row, added * row, in_place);
+    dev_copy(run, all, first * row, basis.buffer, 0, added * row);
+    vecchia_array_free(&basis);
+    dev_free(table);
+    return all;
+}
+
+void vecchia_inherit_sites(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older,
+                           bool in_place) {
+    const struct vecchia_sites *old = older->sites;
+    struct vecchia_sites *sites = old && !old->weights ? calloc(1, sizeof *sites) : NULL;
+    if (!(vecchia->sites = sites)) /* The first prediction will find them. */
+        return;
+    if (old->tree.count == older->tree.count) {
+        take_rows(sites, vecchia, run, NULL);
+        return;
+    }
+    *sites = (struct vecchia_sites){.rows = old->rows, .tree = vecchia_tree_share(&old->tree)};
+    sites->rows.table = vecchia_tail_after_bins(vecchia, run, vecchia->table, old->rows.table,
+                                                old->tree.count, older->tail, in_place);
+    if (sites->rows.rank > 0)
+        sites->rows.array =
+            extend_basis(sites, vecchia, run, old->rows.array, old->tree.count + older->tail, in_place);
 }
 
 /* Where few rows could be averaged, the near ones hide the far ones, and half the allowance is plenty. */

@@ -124,11 +124,15 @@ static void thin(struct gp_solver *solver, size_t rows) {
     vecchia->sample = rows < vecchia->system->data->n ? rows : 0;
 }
 
-/* When all the new rows go to the tail. */
+/* When all the new rows go to the tail, and the inducing points stay as many. */
 static bool inherits(const struct dev_device *device, const struct gp_workload *work, size_t added) {
-    size_t rank;
+    struct gp_workload before = *work;
+    before.n -= added;
+    size_t ranks[2];
     return vecchia_tail_rows(work->n, work->appended_rows) >= added &&
-           !choose_stored(device, &work->spec->kernel, work, &rank);
+           choose_stored(device, &work->spec->kernel, work, &ranks[0]) ==
+               choose_stored(device, &work->spec->kernel, &before, &ranks[1]) &&
+           ranks[0] == ranks[1];
 }
 
 static void inherit(struct gp_solver *solver, struct gp_solver *older) {
@@ -207,7 +211,7 @@ static bool add_weighted(const struct vecchia *vecchia, struct dev_run *run,
  * ever. */
 static bool krige_each(const struct vecchia *vecchia, struct dev_run *run, struct gp_kriging kriging) {
     size_t sites = vecchia_sites_in_set(vecchia);
-    if (vecchia->sites->converged && sites > REFINED_SITES) {
+    if (vecchia->sites->refinement.converged && sites > REFINED_SITES) {
         if ((kriging.variance || kriging.variance_gradient) &&
             !vecchia_krige_points(vecchia, run, &kriging, sites))
             return false;

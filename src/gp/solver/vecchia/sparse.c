@@ -10,10 +10,6 @@ static const double TURN_SECONDS = 3e-6;
     DEV_BUFFER((pattern)->sets), DEV_INT(first), DEV_INT(end), DEV_INT((pattern)->size),                     \
         DEV_INT(vecchia_height(pattern))
 
-static size_t block_numbers(const struct vecchia_pattern *pattern) {
-    return pattern->size * vecchia_height(pattern);
-}
-
 struct dev_buffer *vecchia_sparse_factor(const struct vecchia_context *context, struct dev_run *run,
                                          const struct vecchia_pattern *pattern,
                                          const struct vecchia_rows *rows, double boost,
@@ -23,7 +19,7 @@ struct dev_buffer *vecchia_sparse_factor(const struct vecchia_context *context, 
     size_t groups = vecchia_groups(run->device, room, count);
     double flops =
         vecchia_set_flops(run->device, context->covariance->features, pattern->size, height + rows->rank);
-    struct dev_buffer *blocks = dev_alloc(run, count * block_numbers(pattern) * sizeof(double));
+    struct dev_buffer *blocks = dev_alloc(run, count * vecchia_block_bytes(pattern));
     struct dev_buffer *spaces = dev_alloc(run, groups * room * sizeof(double));
     struct dev_buffer *logs = dev_alloc(run, count * sizeof(double));
     for (size_t first = 0, end; first < count && dev_ok(run); first = end) {
@@ -51,7 +47,7 @@ struct dev_buffer *vecchia_sparse_adjoints(const struct vecchia_context *context
     size_t groups = vecchia_groups(run->device, room, count);
     double flops =
         2 * vecchia_set_flops(run->device, context->covariance->features, pattern->size, depth + rows->span);
-    struct dev_buffer *blocks = dev_alloc(run, count * block_numbers(pattern) * sizeof(double));
+    struct dev_buffer *blocks = dev_alloc(run, count * vecchia_block_bytes(pattern));
     struct dev_buffer *spaces = dev_alloc(run, groups * room * sizeof(double));
     struct dev_buffer *totals = vecchia_zeros(run, groups * (slots + 1));
     for (size_t first = 0, end; first < count && dev_ok(run); first = end) {
@@ -72,7 +68,7 @@ struct dev_buffer *vecchia_sparse_adjoints(const struct vecchia_context *context
 static double product_flops(const struct dev_device *device, const struct vecchia_pattern *pattern,
                             size_t span, bool in_turn) {
     const struct dev_info *info = dev_describe(device);
-    return SPARSE_FLOPS * (double)(block_numbers(pattern) * span) +
+    return SPARSE_FLOPS * (double)(pattern->size * vecchia_height(pattern) * span) +
            (in_turn && info->is_gpu ? TURN_SECONDS * info->flops : 0);
 }
 

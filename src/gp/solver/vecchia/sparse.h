@@ -16,6 +16,10 @@ static inline size_t vecchia_height(const struct vecchia_pattern *pattern) {
     return round_up(pattern->targets, 4);
 }
 
+static inline size_t vecchia_block_bytes(const struct vecchia_pattern *pattern) {
+    return pattern->size * vecchia_height(pattern) * sizeof(double);
+}
+
 /* Returns U, and sets log|K|, which is NaN if a set is not positive definite once its diagonal has been
  * raised by the share `boost`. */
 struct dev_buffer *vecchia_sparse_factor(const struct vecchia_context *context, struct dev_run *run,

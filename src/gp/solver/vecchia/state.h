@@ -8,6 +8,13 @@
 
 extern const struct gp_solver_kind gp_vecchia_solver;
 
+/* Weights A on the rows of the tree, and what they leave of Y, for the leading `rows` rows. */
+struct vecchia_refinement {
+    size_t rows;
+    double *weights, *residual; /* rows x width each, in one allocation; NULL when there are none */
+    bool converged;             /* they leave little */
+};
+
 /* What predictions condition on: the training rows, or averages of them. */
 struct vecchia_sites {
     struct vecchia_rows rows;   /* it owns a share of both buffers */
@@ -16,7 +23,7 @@ struct vecchia_sites {
     /* Weights on all the training rows, as a solver that gives means alone; or NULL. With them, the sites' Y
      * is what those means leave. */
     struct gp_solver *weights;
-    bool converged; /* they leave little */
+    struct vecchia_refinement refinement;
 };
 
 /* With inducing points or many columns of Y, the conditionals are kept and applied to all columns at once. */
@@ -25,8 +32,11 @@ struct vecchia_stored {
     struct vecchia_array array;  /* the basis V, then Y */
     bool has_basis;              /* for the present parameters */
     struct dev_buffer *blocks;   /* U, of the residual covariance R */
+    double log_determinant;      /* of R */
+    double *gram;                /* of U times the array */
     struct dev_factor precision; /* of the inducing values: I + V' R^-1 V */
     double *lower;               /* that factor on the host */
+    double *tree_lower;          /* and as it would be without the tail, if there is one */
     double *means;               /* of the inducing values: width x rank */
 };
 
@@ -46,9 +56,9 @@ struct vecchia {
     size_t tail;                 /* the last rows, which are not in the tree */
     double *tail_places;         /* in the space */
     const struct vecchia *older; /* to inherit from, until the first factor() */
-    /* Of the plain passes: log|K| and the Gram matrix, which start as those of the first `summed_sets`. */
-    double *totals;
-    size_t summed_sets;
+    size_t summed_sets;          /* whose conditionals it has from that one */
+    struct vecchia_refinement inherited;
+    double *totals;    /* of the plain passes: log|K| and the Gram matrix */
     double *precision; /* the diagonal of K^-1 and then K^-1 Y, if factor() found them; else NULL */
 
     size_t sample, planned_sample; /* the thinning asked for, and that of the pattern */
@@ -92,10 +102,11 @@ size_t vecchia_tail_rows(size_t n, size_t appended);
 void vecchia_tail_plan(struct vecchia *vecchia, struct dev_run *run);
 /* With the table on the host complete. */
 bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older);
-/* `bins` has `count` averages and `first` rows of the tail. Returns those and the rest of it. */
+/* `bins` has `count` averages and `first` rows of the tail. Returns those and the rest of it, from `table`.
+ */
 struct dev_buffer *vecchia_tail_after_bins(const struct vecchia *vecchia, struct dev_run *run,
-                                           struct dev_buffer *bins, size_t count, size_t first,
-                                           bool in_place);
+                                           const double *table, struct dev_buffer *bins, size_t count,
+                                           size_t first, bool in_place);
 /* Writes the numbers, as sites, of its rows within a squared distance of a query's probes. Any thread. */
 size_t vecchia_tail_within(const struct vecchia *vecchia, const double *probes, size_t probe_count,
                            double reach, int32_t *rows);
@@ -106,14 +117,19 @@ extern const struct vecchia_passes vecchia_plain_passes;
 /* stored.c */
 extern const struct vecchia_passes vecchia_stored_passes;
 void vecchia_stored_clear(struct vecchia_stored *stored);
-/* The approximation's K^-1 times `columns`, n x width, and the inducing values' `means` given those. */
-bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, const double *columns,
-                          double *solved, double *means);
+/* Takes over the older solver's conditionals, and adds the new rows to its array. */
+bool vecchia_stored_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older,
+                            bool in_place);
+/* The approximation's K^-1 times `columns`, n x width, and the inducing values' `means` given those. Without
+ * the tail, it is that of the other rows, bordered by zeros. */
+bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, bool with_tail,
+                          const double *columns, double *solved, double *means);
 
-/* refine.c: gives the sites `weights`, if they are worth having. It then returns Y less K times them, on the
- * heap, and sets `means` to the inducing values' given that. */
-double *vecchia_refine(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
-                       double *means);
+/* refine.c: gives the sites `weights` and a `refinement`, if they are worth having. It then sets `means` to
+ * the inducing values' given the residual. */
+bool vecchia_refine(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
+                    double *means);
+bool vecchia_inherit_refinement(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older);
 
 /* bins.c: averages of the rows in `table`, with all their noise, on the heap; NULL if there are none. */
 double *vecchia_average_rows(const struct vecchia *vecchia, struct dev_run *run, const double *table,
@@ -121,6 +137,12 @@ double *vecchia_average_rows(const struct vecchia *vecchia, struct dev_run *run,
 
 /* sites.c */
 bool vecchia_choose_sites(struct vecchia *vecchia, struct dev_run *run);
+/* Takes over those of an older solver, if it has any that need no pass over the rows. After factor(), they
+ * then need their summary. */
+void vecchia_inherit_sites(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older,
+                           bool in_place);
+void vecchia_summarise_sites(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
+                             const double *means);
 void vecchia_sites_free(struct vecchia_sites *sites);
 
 /* The most sites that a point is conditioned on, not counting the tail. */

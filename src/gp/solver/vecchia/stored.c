@@ -17,13 +17,16 @@ void vecchia_stored_clear(struct vecchia_stored *stored) {
     vecchia_array_free(&stored->array);
     dev_free(stored->blocks);
     dev_factor_free(&stored->precision);
+    free(stored->gram);
     free(stored->lower);
+    free(stored->tree_lower);
     free(stored->means);
     *stored = (struct vecchia_stored){0};
 }
 
-/* A thinned likelihood goes without inducing points, whose basis would cost a pass over all rows. */
-static bool allocate(struct vecchia *vecchia, struct dev_run *run) {
+/* All but the array's buffer. A thinned likelihood goes without inducing points, whose basis would cost a
+ * pass over all rows. */
+static void allocate(struct vecchia *vecchia, struct dev_run *run) {
     struct vecchia_stored *stored = &vecchia->stored;
     size_t rank = vecchia->sample ? 0 : vecchia->rank, width = vecchia->system->width;
     if (rank > 0) {
@@ -34,27 +37,78 @@ static bool allocate(struct vecchia *vecchia, struct dev_run *run) {
         stored->lower = dev_host_room(run, rank * rank);
         stored->means = dev_host_room(run, width * rank);
     }
-    stored->array = vecchia_array_new(run, vecchia->system->data->n, rank + width);
-    vecchia->rows.array = stored->array.buffer;
+    stored->gram = dev_host_room(run, (rank + width) * (rank + width));
     vecchia->rows.rank = rank;
-    vecchia->rows.span = stored->array.span;
+}
+
+static bool take_array(struct vecchia *vecchia, struct dev_run *run, struct vecchia_array array) {
+    vecchia->stored.array = array;
+    vecchia->rows.array = array.buffer;
+    vecchia->rows.span = array.span;
     if (!dev_ok(run))
-        vecchia_stored_clear(stored);
+        vecchia_stored_clear(&vecchia->stored);
     return dev_ok(run);
+}
+
+/* From rows of the table on the device. */
+static void fill_rows(const struct vecchia *vecchia, struct dev_run *run, struct dev_buffer *table,
+                      struct vecchia_array array) {
+    const struct vecchia_stored *stored = &vecchia->stored;
+    const struct vecchia_context *context = &vecchia->context;
+    if (stored->inducing.rank > 0 && !stored->has_basis)
+        vecchia_inducing_basis(&stored->inducing, context, run, table, vecchia->stride, array);
+    vecchia_array_copy(context, run, array, stored->inducing.rank,
+                       (struct vecchia_array){.buffer = table, .span = vecchia->stride},
+                       context->covariance->features + 1);
+}
+
+static bool factor_inducing(struct vecchia *vecchia, struct dev_run *run) {
+    struct vecchia_stored *stored = &vecchia->stored;
+    return stored->inducing.rank == 0 || stored->has_basis ||
+           vecchia_inducing_factor(&stored->inducing, &vecchia->context, run);
 }
 
 static bool fill_array(struct vecchia *vecchia, struct dev_run *run) {
     struct vecchia_stored *stored = &vecchia->stored;
-    const struct vecchia_context *context = &vecchia->context;
-    if (!stored->array.buffer && !allocate(vecchia, run))
+    if (!stored->array.buffer) {
+        allocate(vecchia, run);
+        if (!take_array(vecchia, run,
+                        vecchia_array_new(run, vecchia->system->data->n,
+                                          vecchia->rows.rank + vecchia->system->width)))
+            return false;
+    }
+    if (factor_inducing(vecchia, run))
+        fill_rows(vecchia, run, vecchia->rows.table, stored->array);
+    return stored->has_basis = dev_ok(run);
+}
+
+bool vecchia_stored_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older,
+                            bool in_place) {
+    struct vecchia_stored *stored = &vecchia->stored;
+    const struct vecchia_stored *old = &older->stored;
+    size_t kept = old->array.rows, added = vecchia->system->data->n - kept, columns = old->array.columns;
+    size_t row = old->array.span * sizeof(double), table_row = vecchia->stride * sizeof(double),
+           rank = vecchia->rank;
+    allocate(vecchia, run);
+    struct vecchia_array array = old->array;
+    array.rows += added;
+    array.buffer = vecchia_grow(run, old->array.buffer, kept * row, added * row, in_place);
+    if (!take_array(vecchia, run, array) || !factor_inducing(vecchia, run))
         return false;
-    if (stored->inducing.rank > 0 && !stored->has_basis &&
-        vecchia_inducing_factor(&stored->inducing, context, run))
-        vecchia_inducing_basis(&stored->inducing, context, run, vecchia->rows.table, vecchia->stride,
-                               stored->array);
-    struct vecchia_array table = {.buffer = vecchia->rows.table, .span = vecchia->stride};
-    vecchia_array_copy(context, run, stored->array, stored->inducing.rank, table,
-                       context->covariance->features + 1);
+    struct vecchia_array more = vecchia_array_new(run, added, columns);
+    struct dev_buffer *table = vecchia_slice(run, vecchia->rows.table, kept * table_row, added * table_row);
+    fill_rows(vecchia, run, table, more);
+    dev_copy(run, array.buffer, kept * row, more.buffer, 0, added * row);
+    vecchia_array_free(&more);
+    dev_free(table);
+
+    stored->blocks = vecchia_grow(run, old->blocks,
+                                  older->pattern.count * vecchia_block_bytes(&older->pattern), 0, in_place);
+    stored->log_determinant = old->log_determinant;
+    memcpy(stored->gram, old->gram, columns * columns * sizeof(double));
+    if (rank > 0 && !(stored->tree_lower = duplicate(older->tail ? old->tree_lower : old->lower,
+                                                     rank * rank * sizeof(double))))
+        return fail_memory(&run->error);
     return stored->has_basis = dev_ok(run);
 }
 
@@ -64,22 +118,29 @@ static struct vecchia_array whiten(const struct vecchia *vecchia, struct dev_run
     return vecchia_sparse_times(&vecchia->context, run, &vecchia->pattern, vecchia->stored.blocks, array);
 }
 
-/* R^-1 times an array. */
+/* R^-1 times an array, by the conditionals of a leading part of the pattern. */
 static struct vecchia_array solve_residual(const struct vecchia *vecchia, struct dev_run *run,
+                                           const struct vecchia_pattern *pattern,
                                            struct vecchia_array array) {
-    struct vecchia_array whitened = whiten(vecchia, run, array);
+    const struct dev_buffer *blocks = vecchia->stored.blocks;
+    struct vecchia_array whitened = vecchia_sparse_times(&vecchia->context, run, pattern, blocks, array);
     struct vecchia_array solved = vecchia_array_new(run, array.rows, array.columns);
-    vecchia_sparse_add(&vecchia->context, run, &vecchia->pattern, vecchia->stored.blocks, true, whitened,
-                       solved);
+    vecchia_sparse_add(&vecchia->context, run, pattern, blocks, true, whitened, solved);
     vecchia_array_free(&whitened);
     return solved;
 }
 
+static struct vecchia_pattern without_tail(const struct vecchia *vecchia) {
+    struct vecchia_pattern pattern = vecchia->pattern;
+    pattern.count -= vecchia->tail;
+    return pattern;
+}
+
 /* Factors M, from the Gram matrix of U X, and returns log|M|. */
-static double factor_precision(struct vecchia_stored *stored, struct dev_run *run, const double *gram) {
+static double factor_precision(struct vecchia_stored *stored, struct dev_run *run) {
     size_t rank = stored->inducing.rank;
     for (size_t i = 0; i < rank; i++) {
-        memcpy(stored->lower + i * rank, gram + i * stored->array.columns, rank * sizeof *gram);
+        memcpy(stored->lower + i * rank, stored->gram + i * stored->array.columns, rank * sizeof(double));
         stored->lower[i * rank + i] += 1;
     }
     dev_import(run, &stored->precision.lower, stored->lower, false);
@@ -111,26 +172,84 @@ static void eliminate_inducing(const struct vecchia_stored *stored, struct dev_r
     }
 }
 
-static bool factor(struct vecchia *vecchia, struct dev_run *run, bool new_rows, struct gp_factored *out) {
-    (void)new_rows;
+/* Returns the blocks of some sets, and adds them to the log determinant and the Gram matrix. */
+static struct dev_buffer *add_sets(struct vecchia *vecchia, struct dev_run *run,
+                                   const struct vecchia_pattern *part) {
+    struct vecchia_stored *stored = &vecchia->stored;
+    size_t numbers = stored->array.columns * stored->array.columns;
+    double log_determinant;
+    struct dev_buffer *blocks =
+        vecchia_sparse_factor(&vecchia->context, run, part, &vecchia->rows, 0, &log_determinant);
+    stored->log_determinant += log_determinant;
+    if (!dev_ok(run) || !isfinite(log_determinant))
+        return blocks;
+    double *gram = dev_host_room(run, numbers);
+    struct vecchia_array whitened = vecchia_sparse_times(&vecchia->context, run, part, blocks, stored->array);
+    bool ok = vecchia_array_gram(&vecchia->context, run, gram, whitened, whitened, true) && gram;
+    for (size_t i = 0; ok && i < numbers; i++)
+        stored->gram[i] += gram[i];
+    vecchia_array_free(&whitened);
+    free(gram);
+    return blocks;
+}
+
+static bool is_definite(const struct vecchia_stored *stored, const struct dev_run *run) {
+    return dev_ok(run) && isfinite(stored->log_determinant);
+}
+
+static bool add_tree_sets(struct vecchia *vecchia, struct dev_run *run) {
     struct vecchia_stored *stored = &vecchia->stored;
     if (!fill_array(vecchia, run))
         return false;
+    size_t rank = stored->inducing.rank;
+    struct vecchia_pattern part = without_tail(vecchia);
+    stored->log_determinant = 0;
+    memset(stored->gram, 0, stored->array.columns * stored->array.columns * sizeof(double));
     dev_free(stored->blocks);
-    stored->blocks = vecchia_sparse_factor(&vecchia->context, run, &vecchia->pattern, &vecchia->rows, 0,
-                                           &out->log_determinant);
-    if (!dev_ok(run) || !isfinite(out->log_determinant))
+    stored->blocks = add_sets(vecchia, run, &part);
+    if (is_definite(stored, run) && vecchia->tail > 0 && rank > 0) {
+        factor_precision(stored, run);
+        free(stored->tree_lower);
+        if (!(stored->tree_lower = duplicate(stored->lower, rank * rank * sizeof(double))))
+            return fail_memory(&run->error);
+    }
+    return is_definite(stored, run);
+}
+
+static bool add_tail_sets(struct vecchia *vecchia, struct dev_run *run) {
+    struct vecchia_stored *stored = &vecchia->stored;
+    struct vecchia_pattern part = vecchia->pattern;
+    size_t first = max_size(vecchia->summed_sets, without_tail(vecchia).count),
+           block = vecchia_block_bytes(&part);
+    size_t set = (VECCHIA_SET_HEAD + part.size) * sizeof(int32_t);
+    if ((part.count -= first) == 0)
+        return true;
+    part.sets = vecchia_slice(run, part.sets, first * set, part.count * set);
+    part.weights = NULL;
+    struct dev_buffer *more = add_sets(vecchia, run, &part), *old = stored->blocks;
+    stored->blocks = vecchia_grow(run, old, first * block, part.count * block, true);
+    dev_copy(run, stored->blocks, first * block, more, 0, part.count * block);
+    dev_free(old);
+    dev_free(more);
+    dev_free(part.sets);
+    return is_definite(stored, run);
+}
+
+static bool factor(struct vecchia *vecchia, struct dev_run *run, bool new_rows, struct gp_factored *out) {
+    (void)new_rows;
+    struct vecchia_stored *stored = &vecchia->stored;
+    if ((vecchia->summed_sets == 0 && !add_tree_sets(vecchia, run)) || !add_tail_sets(vecchia, run))
         return dev_ok(run);
     size_t rank = stored->inducing.rank, columns = stored->array.columns;
-    double *gram = dev_host_room(run, columns * columns);
-    struct vecchia_array whitened = whiten(vecchia, run, stored->array);
-    if (vecchia_array_gram(&vecchia->context, run, gram, whitened, whitened, true) && gram) {
-        out->log_determinant += rank > 0 ? factor_precision(stored, run, gram) : 0;
-        eliminate_inducing(stored, run, gram + rank * columns, out->gram);
-        out->definite = isfinite(out->log_determinant);
-    }
-    vecchia_array_free(&whitened);
-    free(gram);
+    double *rows = duplicate(stored->gram + rank * columns, (columns - rank) * columns * sizeof(double));
+    if (!rows)
+        return fail_memory(&run->error);
+    out->log_determinant = stored->log_determinant + (rank > 0 ? factor_precision(stored, run) : 0);
+    eliminate_inducing(stored, run, rows, out->gram);
+    out->definite = isfinite(out->log_determinant);
+    if (vecchia->sites && rank > 0)
+        vecchia_summarise_sites(vecchia->sites, vecchia, run, stored->means);
+    free(rows);
     return dev_ok(run);
 }
 
@@ -223,7 +342,7 @@ static bool precision(const struct vecchia *vecchia, struct dev_run *run, double
     vecchia_sparse_diagonal(&vecchia->context, run, &vecchia->pattern, stored->blocks, n, diagonal);
     double *eliminating = eliminating_matrix(stored, run, 1), *band = dev_host_room(run, BAND * columns);
     struct dev_matrix matrix = vecchia_matrix(run, eliminating, columns, columns);
-    struct vecchia_array terms = solve_residual(vecchia, run, stored->array);
+    struct vecchia_array terms = solve_residual(vecchia, run, &vecchia->pattern, stored->array);
     vecchia_array_times(&vecchia->context, run, terms, terms, &matrix);
     for (size_t i = 0; band && i < n; i++) {
         if (i % BAND == 0 && !vecchia_array_read(run, band, terms, i, min_size(BAND, n - i)))
@@ -242,18 +361,20 @@ static bool precision(const struct vecchia *vecchia, struct dev_run *run, double
 const struct vecchia_passes vecchia_stored_passes = {
     .factor = factor, .differentiate = differentiate, .precision = precision};
 
-bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, const double *columns,
-                          double *solved, double *means) {
+bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, bool with_tail,
+                          const double *columns, double *solved, double *means) {
     const struct vecchia_context *context = &vecchia->context;
     const struct vecchia_stored *stored = &vecchia->stored;
     size_t n = stored->array.rows, rank = stored->inducing.rank, width = vecchia->system->width;
+    struct vecchia_pattern pattern = with_tail ? vecchia->pattern : without_tail(vecchia);
+    const double *lower = with_tail || vecchia->tail == 0 ? stored->lower : stored->tree_lower;
     struct vecchia_array basis = vecchia_array_leading(stored->array, rank);
     struct vecchia_array given = vecchia_array_upload(context, run, columns, n, width);
-    struct vecchia_array result = solve_residual(vecchia, run, given);
+    struct vecchia_array result = solve_residual(vecchia, run, &pattern, given);
     vecchia_array_gram(context, run, means, result, basis, false);
     for (size_t w = 0; w < width && dev_ok(run) && account_solve(run, rank, 0); w++) {
-        small_solve(stored->lower, rank, means + w * rank);
-        small_solve_transposed(stored->lower, rank, means + w * rank);
+        small_solve(lower, rank, means + w * rank);
+        small_solve_transposed(lower, rank, means + w * rank);
     }
     struct dev_matrix matrix = vecchia_matrix(run, means, width, rank);
     vecchia_array_times(context, run, result, basis, &matrix);
@@ -263,7 +384,7 @@ bool vecchia_stored_solve(const struct vecchia *vecchia, struct dev_run *run, co
     vecchia_array_free(&given);
     vecchia_array_free(&result);
     given = vecchia_array_upload(context, run, solved, n, width);
-    result = solve_residual(vecchia, run, given);
+    result = solve_residual(vecchia, run, &pattern, given);
     vecchia_array_read(run, solved, result, 0, n);
     vecchia_array_free(&given);
     vecchia_array_free(&result);

@@ -64,15 +64,10 @@ static void find_set(const struct vecchia *vecchia, struct vecchia_searcher *sea
     set[VECCHIA_SET_ROWS] = (int32_t)found + 1;
 }
 
-/* The first `bytes` of `old`, and then `more`. With `in_place`, no one else will write after those bytes. */
+/* The first `bytes` of `old`, and then `more`. */
 static struct dev_buffer *extend_buffer(struct dev_run *run, struct dev_buffer *old, size_t bytes,
                                         const void *more, size_t more_bytes, bool in_place) {
-    enum { SPARE_DIVISOR = 32 };
-    size_t size = bytes + more_bytes;
-    in_place &= size <= dev_capacity(old);
-    struct dev_buffer *buffer = in_place ? dev_share(old) : dev_alloc(run, size + size / SPARE_DIVISOR);
-    if (!in_place)
-        dev_copy(run, buffer, 0, old, 0, bytes);
+    struct dev_buffer *buffer = vecchia_grow(run, old, bytes, more_bytes, in_place);
     dev_write(run, buffer, bytes, more, more_bytes);
     return buffer;
 }
@@ -119,32 +114,18 @@ void vecchia_tail_plan(struct vecchia *vecchia, struct dev_run *run) {
 }
 
 struct dev_buffer *vecchia_tail_after_bins(const struct vecchia *vecchia, struct dev_run *run,
-                                           struct dev_buffer *bins, size_t count, size_t first,
-                                           bool in_place) {
+                                           const double *table, struct dev_buffer *bins, size_t count,
+                                           size_t first, bool in_place) {
     size_t row = vecchia->stride * sizeof(double), added = vecchia->tail - first;
     double *rows = dev_host_room(run, added * vecchia->stride);
     if (!rows)
         return NULL;
-    memcpy(rows, vecchia->table + (vecchia->tree.count + first) * vecchia->stride, added * row);
+    memcpy(rows, table + (vecchia->tree.count + first) * vecchia->stride, added * row);
     for (size_t i = 0; i < added; i++)
         rows[i * vecchia->stride + vecchia->system->covariance->features] += vecchia->rows.nugget;
     struct dev_buffer *buffer = extend_buffer(run, bins, (count + first) * row, rows, added * row, in_place);
     free(rows);
     return buffer;
-}
-
-static void inherit_sites(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older,
-                          bool in_place) {
-    const struct vecchia_sites *old = older->sites;
-    struct vecchia_sites *sites = old ? malloc(sizeof *sites) : NULL;
-    if (!sites) /* The first prediction will find them. */
-        return;
-    *sites = (struct vecchia_sites){.rows = old->rows, .tree = vecchia_tree_share(&old->tree)};
-    sites->rows.table =
-        old->tree.count == older->tree.count
-            ? dev_share(vecchia->rows.table)
-            : vecchia_tail_after_bins(vecchia, run, old->rows.table, old->tree.count, older->tail, in_place);
-    vecchia->sites = sites;
 }
 
 bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older) {
@@ -159,7 +140,8 @@ bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const st
         extend_buffer(run, older->rows.table, kept * row, vecchia->table + kept * vecchia->stride,
                       (vecchia->system->data->n - kept) * row, in_place);
     extend_pattern(vecchia, run, older->pattern, older->tail, in_place);
-    if (dev_ok(run))
-        inherit_sites(vecchia, run, older, in_place);
+    if (dev_ok(run) && (!vecchia->is_stored || (vecchia_stored_inherit(vecchia, run, older, in_place) &&
+                                                vecchia_inherit_refinement(vecchia, run, older))))
+        vecchia_inherit_sites(vecchia, run, older, in_place);
     return dev_ok(run);
 }
