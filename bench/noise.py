@@ -232,7 +232,28 @@ def count_map(daemon: Daemon, options: argparse.Namespace) -> None:
         row("GPBoost", seconds, rmse(mean, rate[n:]))
 
 
+def meuse(daemon: Daemon, options: argparse.Namespace) -> None:
+    x, y = np.hsplit(peers.meuse_zinc(), [2])
+    ours, theirs = [], []
+    for out in folds(len(y), options.repeats, options.seed):
+        fit(daemon, x[~out], y[~out, 0])
+        truth = y[out, 0]
+        densities = [
+            log_density(daemon, point, zinc, 1e-2) for point, zinc in zip(x[out], truth, strict=True)
+        ]
+        ours.append([(predict(daemon, x[out])["mean"] - truth) ** 2, densities])
+        mean, deviation = peers.gstat_on_logs(x[~out], y[~out, 0], x[out])
+        scores = (np.log(truth) - mean) / deviation
+        density = -np.log(np.sqrt(2 * np.pi) * deviation * truth) - scores**2 / 2
+        theirs.append([(np.exp(mean + deviation**2 / 2) - truth) ** 2, density])
+    squares, logs = np.transpose([np.hstack(each).mean(axis=1) for each in (ours, theirs)])
+    header("Meuse zinc", "gprd", "gstat on logs")
+    row("RMSE", *np.sqrt(squares))
+    row("NLPD", *-logs)
+
+
 PARTS = {
+    "meuse": meuse,
     "mcycle": mcycle,
     "outliers": outliers,
     "coverage": coverage,

@@ -32,18 +32,46 @@ def smooth(basis: Array, y: Array, weights: Array) -> Array:
     return np.asarray(chosen)
 
 
+def r_vector(values: Array) -> str:
+    return f"c({', '.join(map(str, values))})"
+
+
+def numbers_from_r(script: str) -> Array:
+    text = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True).stdout
+    return np.array(text.split(), dtype=float)
+
+
+def mean_and_deviation_from_r(script: str) -> tuple[Array, Array]:
+    mean, deviation = numbers_from_r(script).reshape(2, -1)
+    return mean, deviation
+
+
+def meuse_zinc() -> Array:
+    """Easting, northing and zinc, from R's package sp."""
+    return numbers_from_r('data(meuse, package = "sp"); cat(meuse$x, meuse$y, meuse$zinc)').reshape(3, -1).T
+
+
 def gaulss(x: Array, y: Array, points: Array) -> tuple[Array, Array]:
     """The mean and deviation of a new y under mgcv's splines for the mean and the scale, in R."""
     script = f"""
-        rows <- data.frame(x = c({", ".join(map(str, x[:, 0]))}), y = c({", ".join(map(str, y))}))
+        rows <- data.frame(x = {r_vector(x[:, 0])}, y = {r_vector(y)})
         model <- mgcv::gam(list(y ~ s(x, k = 20), ~ s(x)), data = rows, family = mgcv::gaulss())
-        points <- data.frame(x = c({", ".join(map(str, points[:, 0]))}))
+        points <- data.frame(x = {r_vector(points[:, 0])})
         at <- predict(model, points, "response", se.fit = TRUE)
         cat(at$fit[, 1], sqrt(at$se.fit[, 1]^2 + at$fit[, 2]^-2))
     """
-    text = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True).stdout
-    mean, deviation = np.array(text.split(), dtype=float).reshape(2, -1)
-    return mean, deviation
+    return mean_and_deviation_from_r(script)
+
+
+def gstat_on_logs(x: Array, y: Array, points: Array) -> tuple[Array, Array]:
+    """The mean and deviation of a new log y, by ordinary kriging with a fitted spherical variogram, in R."""
+    return mean_and_deviation_from_r(f"""
+        rows <- data.frame(x = {r_vector(x[:, 0])}, y = {r_vector(x[:, 1])}, z = {r_vector(np.log(y))})
+        points <- data.frame(x = {r_vector(points[:, 0])}, y = {r_vector(points[:, 1])})
+        model <- gstat::fit.variogram(gstat::variogram(z ~ 1, ~ x + y, rows), gstat::vgm("Sph"))
+        at <- gstat::krige(z ~ 1, ~ x + y, rows, points, model, debug.level = 0)
+        cat(at$var1.pred, sqrt(at$var1.var))
+    """)
 
 
 def huber_spline(x: Array, y: Array, points: Array) -> Array:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.client import CSV, Array, Daemon, request
-from bench.tabular_sets import SUITES, Table, split
+from bench.client import CSV, Array, Daemon, DaemonError, request
+from bench.tabular_sets import SUITES, SURVEY_HALVES, Table, split, tables_of
 
 MISS = 0.05  # of the intervals
 FOLDS = 3
@@ -60,7 +60,8 @@ def peer_answer(cache: Path, table: Table, seed: int) -> Answer:
 
 
 def gprd_answer(daemon: Daemon, train: Any, test: Any) -> Answer:
-    fit = request("/fit", train.to_csv(index=False).encode(), CSV, {"model": "table", "persist": False})
+    named = {"model": "table", "persist": False, "y": train.columns[-1]}
+    fit = request("/fit", train.to_csv(index=False).encode(), CSV, named)
     start = time.perf_counter()
     daemon.call(fit)
     seconds = time.perf_counter() - start
@@ -96,9 +97,25 @@ def report(name: str, rows: list[Array]) -> None:
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def measure(daemon: Daemon, table: Table, options: argparse.Namespace) -> list[Array]:
+    rows = []
+    for seed in range(options.splits):
+        train, test = split(table, seed)
+        try:
+            ours = gprd_answer(daemon, train, test)
+        except DaemonError as refusal:
+            print(f"| {table.name} | refused: {refusal} |")
+            return []
+        rows.append(compare(ours, peer_answer(options.cache, table, seed), test.iloc[:, -1].to_numpy()))
+    report(table.name, rows)
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; the default is all")
+    parser.add_argument(
+        "suites", nargs="*", help=f"of {', '.join([*SUITES, *SURVEY_HALVES])}; the default is all"
+    )
     parser.add_argument("--binary", type=Path, default=Path(os.environ.get("GPRD_BINARY", "build/gprd")))
     parser.add_argument("--cache", type=Path, default=Path("build/catboost"))
     parser.add_argument("--splits", type=int, default=3)
@@ -107,17 +124,10 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     with Daemon(options.binary) as daemon:
         gprd_answer(daemon, *split(SUITES["main-tuning"][0], 0))  # It compiles the kernels.
-        for suite in options.suites or SUITES:
-            rows = []
-            for table in SUITES[suite]:
-                for seed in range(options.splits):
-                    train, test = split(table, seed)
-                    theirs = peer_answer(options.cache, table, seed)
-                    rows.append(
-                        compare(gprd_answer(daemon, train, test), theirs, test.iloc[:, -1].to_numpy())
-                    )
-                report(table.name, rows[-options.splits :])
+        for suite in options.suites or [*SUITES, *SURVEY_HALVES]:
+            rows = [row for table in tables_of(suite) for row in measure(daemon, table, options)]
             report(f"**{suite}**", rows)
+            report("the medians", [np.median(rows, axis=0)])
 
 
 if __name__ == "__main__":

@@ -58,7 +58,9 @@ def measure_many_inputs(daemon: Daemon, rows: int) -> None:
     body = fit_request("bench", x, y, method="vecchia", kernel=kernel, noise_variance=1.5)
     seconds = stopwatch(daemon.call, body)[0]
     first = stopwatch(daemon.call, predict_request("bench", x[:1]))[0]
-    print(f"{rows:,} rows of {MANY_INPUTS} inputs: fit {seconds:.2f} s; first prediction {first:.2f} s", end="")
+    print(
+        f"{rows:,} rows of {MANY_INPUTS} inputs: fit {seconds:.2f} s; first prediction {first:.2f} s", end=""
+    )
     print(f"; peak memory {peak_mebibytes(daemon):.0f} MiB")
     time_appends(daemon, x[:1], y[:1])
 

@@ -72,6 +72,25 @@ def small_fits(harness: Harness, row: Row) -> None:
     row.unit, row.peer_name, row.note = "%", "gprd's ml", f"{ours}; {theirs}"
 
 
+def search_against_plain(harness: Harness, row: Row) -> None:
+    """Geometric means of the ratio of the RMSEs: of all the fits, and of the worst function and size."""
+    ratios = []
+    for n, x, y in problems():
+        errors = []
+        for kernel in ("auto", "matern32"):
+            harness.daemon.call(fit_request("small", x[:n], y[:n], kernel=kernel))
+            errors.append(rmse(from_npy(harness.daemon.call(predict_request("small", x[n:])))[:, 0], y[n:]))
+        ratios.append(np.log(errors[0] / errors[1]))
+    logs = np.reshape(ratios, (len(SIZES), len(NOISES), len(FUNCTIONS), REPEATS))
+    by_noise = ", ".join(f"{value:.3f}" for value in np.exp(logs.mean(axis=(0, 2, 3))))
+    row.value, row.unit, row.goal = np.exp(logs.mean()), "ratio", 1
+    row.note = (
+        f"by noise {by_noise}; worst function {np.exp(logs.mean(axis=(0, 1, 3)).max()):.3f}, "
+        f"worst size {np.exp(logs.mean(axis=(1, 2, 3)).max()):.3f}, worst fit {np.exp(logs.max()):.2f}"
+    )
+
+
 def run(harness: Harness) -> None:
     count = len(SIZES) * len(NOISES) * len(FUNCTIONS) * REPEATS
     harness.case(f"{count} small fits: NLPD above {HOPELESS_NLPD}", small_fits)
+    harness.case(f"{count} small fits: RMSE of the search over the plain model's", search_against_plain)
