@@ -15,21 +15,22 @@ enum {
     DRAWS = 16,
 };
 
-/* Far from the data, a mean on a log scale may come to this many times the largest y. */
-static const double MOST_OVERSHOOT = 3;
+/* A limit on the kernel's variance leaves it this many times that of the transformed y. */
+static const double LEAST_VARIANCE_LIMIT = 2;
 /* Length scales past this mean that the input was constant in a subset. */
 static const double LONGEST_START = 1e50;
 
 /* Where the data say nothing, the mean of y is exp(mean of z + variance / 2) under a logarithm, and under a
  * root about a sixth of the y that is sqrt(3) deviations up. Left to itself, a smooth kernel takes a variance
- * hundreds of times that of z. */
+ * hundreds of times that of z, so it is limited to keep that mean below the largest y. */
 static void limit_variances(struct trial *trial) {
     struct learn_column z = learn_measure_column(trial->data.y, trial->data.n, 1);
     struct transform transform = trial->candidate->design.transform;
-    double highest = MOST_OVERSHOOT * transform_inverse(transform, z.low + z.range);
+    double highest = transform_inverse(transform, z.low + z.range);
     double most = transform.type == TRANSFORM_LOG
                       ? 2 * (log(highest) - z.mean)
                       : pow(transform_forward(transform, 6 * highest) - z.mean, 2) / 3;
+    most = fmax(most, LEAST_VARIANCE_LIMIT * z.variance);
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     size_t count = gp_kernel_leaves(&trial->spec.kernel, leaves);
     for (size_t l = 0; l < count; l++) {
