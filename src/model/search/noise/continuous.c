@@ -72,6 +72,14 @@ static bool is_no_worse_in_the_mean(const struct noise_trial *trial, struct scor
     return scores.squared_error <= (1 + excess) * gaussian.squared_error;
 }
 
+/* Where many rows fit almost exactly, Student's t can gain density on those and give up on the rest. */
+static bool is_no_worse_in_the_intervals(const struct attempt *attempt) {
+    static const double MOST_RATIO = 1.03;
+    const struct gp_data *data = &attempt->trial->set->data;
+    return held_out_interval_score(&attempt->converted, data) <=
+           MOST_RATIO * held_out_interval_score(&attempt->trial->leader, data);
+}
+
 /* Searches for the kernel again, with each row's noise as now found. Leaves `to` empty if that is no better.
  */
 static bool search_with_noise(struct attempt *attempt, double to_beat, struct mixture *to) {
@@ -141,7 +149,8 @@ bool try_likelihood(struct noise_trial *trial, enum gp_likelihood_type likelihoo
     struct scores scores = held_out_scores(&attempt.converted, data, false);
     double gain = scores.log_density - held_out_scores(&trial->leader, data, false).log_density;
     if (ok && (trial_must_use(trial, likelihood) ||
-               (gain > least_gain(trial, LEAST_GAIN) && is_no_worse_in_the_mean(trial, scores))))
+               (gain > least_gain(trial, LEAST_GAIN) && is_no_worse_in_the_mean(trial, scores) &&
+                is_no_worse_in_the_intervals(&attempt))))
         ok = adopt(&attempt, scores.log_density, gain);
     held_out_clear(&attempt.converted);
     free(attempt.site_noise);

@@ -118,13 +118,20 @@ bool diagnose_errors(const struct held_out *leader, const double *errors, struct
            measure_uneven_gain(leader, errors, &out->uneven_gain);
 }
 
+static bool has_manhattan_term(const struct member *member) {
+    const struct gp_kernel *kernel = &member->form->gp.kernel;
+    return kernel->type == GP_SUM && kernel->terms[kernel->term_count - 1].manhattan;
+}
+
+/* Beside a smooth term, a Manhattan one with short length scales can stand in for the noise. */
 bool is_noiseless(const struct held_out *leader) {
     static const double SHARE_OF_SPREAD = 1e-6, SHARE_OF_ERROR = 0.1;
     double noise = member_noise(&leader->member);
     size_t n = leader->seen.n, doubtful = 0;
     for (size_t i = 0; i < n; i++)
         doubtful += noise < SHARE_OF_ERROR * leader->answer.variance[i];
-    return 2 * doubtful > n || noise < SHARE_OF_SPREAD * learn_measure_column(leader->seen.y, n, 1).variance;
+    return (2 * doubtful > n && !has_manhattan_term(&leader->member)) ||
+           noise < SHARE_OF_SPREAD * learn_measure_column(leader->seen.y, n, 1).variance;
 }
 
 /* The search may have hidden such a row under a root and short length scales. */

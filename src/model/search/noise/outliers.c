@@ -139,17 +139,20 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
     return ok;
 }
 
-/* Where y is an exact function of the inputs on most rows, the others follow some other rule, unless they are
- * few or have values that y does not otherwise take. Student's t would leave no room for them. */
+/* Where the rows that are left have no noise, or still have heavy tails, the others follow some other rule,
+ * unless they are few or have values that y does not otherwise take. Student's t would leave no room for
+ * them. */
 static bool are_exceptions(const struct cleaning *c) {
-    static const double FEW_ROWS = 2, FEW_SHARE = 0.01;
+    static const double FEW_ROWS = 2, FEW_SHARE = 0.01, HEAVY_GAIN_A_ROW = 0.03;
     const struct gp_data *data = &c->trial->set->data;
     double range[2], within = 0;
     gp_column_range(c->kept.data.y, c->kept.data.n, 1, range);
     for (size_t i = 0; i < data->n; i++)
         within += c->absent[i] && data->y[i] >= range[0] && data->y[i] <= range[1];
     return within > FEW_ROWS + FEW_SHARE * (double)data->n && !c->trial->search->spec->likelihood_given &&
-           c->of_kept.leader.answer.mean && is_noiseless(&c->of_kept.leader);
+           c->of_kept.leader.answer.mean &&
+           (is_noiseless(&c->of_kept.leader) ||
+            c->of_kept.diagnosis.heavy_gain > HEAVY_GAIN_A_ROW * (double)data->n);
 }
 
 static bool adopt_if_proven(struct cleaning *c) {

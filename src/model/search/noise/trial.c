@@ -1,5 +1,6 @@
 #include "model/search/noise/trial.h"
 
+#include "base/random.h"
 #include "base/util.h"
 #include "model/predictive.h"
 #include "model/search/automatic.h"
@@ -144,6 +145,24 @@ static double log_probability_of_rounding(const struct component *component, dou
     return mass > LEAST ? log(mass) : fmin(component_log_density(component, y > 0 ? y : 0.5), log(LEAST));
 }
 
+static struct component observed_at(const struct held_out *held_out, const struct gp_data *data, size_t row) {
+    const struct member *member = &held_out->member;
+    return predictive_of(member, latent_held_out(member, &held_out->answer, data, row), true).observed;
+}
+
+double held_out_interval_score(const struct held_out *held_out, const struct gp_data *data) {
+    enum { MOST_ROWS = 2048 };
+    static const double TAIL = 0.025;
+    double sum = 0, score = -normal_quantile(TAIL);
+    for (size_t i = 0; i < data->n; i += divide_up(data->n, MOST_ROWS)) {
+        struct component observed = observed_at(held_out, data, i);
+        double low = distribution_quantile((struct distribution){1, &observed}, -score),
+               high = distribution_quantile((struct distribution){1, &observed}, score);
+        sum += high - low + (fmax(low - data->y[i], 0) + fmax(data->y[i] - high, 0)) / TAIL;
+    }
+    return sum;
+}
+
 struct scores held_out_scores(const struct held_out *held_out, const struct gp_data *data, bool whole) {
     if (!held_out->answer.mean)
         return (struct scores){-INFINITY, INFINITY};
@@ -151,8 +170,7 @@ struct scores held_out_scores(const struct held_out *held_out, const struct gp_d
     bool rounds = whole && gp_support_of(member->form->gp.likelihood) == GP_REALS;
     struct scores scores = {0, 0};
     for (size_t i = 0; i < data->n; i++) {
-        struct component observed =
-            predictive_of(member, latent_held_out(member, &held_out->answer, data, i), true).observed;
+        struct component observed = observed_at(held_out, data, i);
         double miss = data->y[i] - component_moments(&observed).mean;
         scores.log_density += rounds ? log_probability_of_rounding(&observed, data->y[i])
                                      : component_log_density(&observed, data->y[i]);
