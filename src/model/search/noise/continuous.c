@@ -14,7 +14,7 @@ static const double LEAST_GAIN = 3;
 static const double MISLEADING_GAIN = 0.12;
 /* A likelihood that takes a real peak or a long tail for noise gains density, but its mean gets worse. The
  * squared error may grow by this share; very uneven noise leaves it to few rows, and so to chance. */
-static const double LEAST_EXCESS = 0.02, MOST_EXCESS = 0.15, EXCESS_A_NAT = 0.3;
+static const double LEAST_EXCESS = 0.02, MOST_EXCESS = 0.15, EXCESS_A_NAT = 0.5;
 
 struct attempt {
     struct noise_trial *trial;
@@ -107,13 +107,23 @@ static bool search_with_noise(struct attempt *attempt, double to_beat, struct mi
     return ok;
 }
 
-static bool adopt(struct attempt *attempt, double log_density, double gain) {
+/* A rough kernel may then have been chosen to pass for the noise, and gain little by the likelihood. So what
+ * the errors promised counts as well as that `gain`. */
+static bool was_misled(const struct attempt *attempt, double gain) {
+    const struct noise_trial *trial = attempt->trial;
+    size_t n = trial->set->data.n;
+    return attempt->conversion.likelihood == GP_HETEROSCEDASTIC && n <= MOST_SEARCHED_ROWS &&
+           fmax(gain, trial->diagnosis.uneven_gain) > MISLEADING_GAIN * (double)n &&
+           trial->leader.member.form->transform == TRANSFORM_NONE &&
+           clock_seconds() < trial->search->deadline;
+}
+
+/* Takes the members of a second search, if it was `misled` and they beat `log_density`; or else the present
+ * ones, if they are `better` under the likelihood. */
+static bool adopt(struct attempt *attempt, double log_density, bool misled, bool better) {
     struct noise_trial *trial = attempt->trial;
     struct search_set *set = trial->set;
     bool uneven = attempt->conversion.likelihood == GP_HETEROSCEDASTIC;
-    bool misled =
-        uneven && gain > MISLEADING_GAIN * (double)set->data.n && set->data.n <= MOST_SEARCHED_ROWS &&
-        trial->leader.member.form->transform == TRANSFORM_NONE && clock_seconds() < trial->search->deadline;
     struct mixture mixture = {0};
     bool ok = true;
     if (is_costly(trial->search, &set->data)) {
@@ -122,9 +132,9 @@ static bool adopt(struct attempt *attempt, double log_density, double gain) {
         ok = (!attempt->converted.answer.mean ||
               tune_on(attempt, &attempt->converted, &attempt->conversion, attempt->site_noise)) &&
              (!misled || search_with_noise(attempt, log_density, &mixture)) &&
-             (mixture.count || convert_all(attempt, &set->mixture, &mixture));
+             (mixture.count || !better || convert_all(attempt, &set->mixture, &mixture));
     }
-    if (ok) {
+    if (ok && mixture.count > 0) {
         replace_members(set, &mixture);
         add_to_summary(set, uneven ? "the noise varies from place to place" : "the noise has heavy tails");
     }
@@ -148,10 +158,13 @@ bool try_likelihood(struct noise_trial *trial, enum gp_likelihood_type likelihoo
               hold_out_converted(&attempt, &trial->leader.member, &attempt.converted);
     struct scores scores = held_out_scores(&attempt.converted, data, false);
     double gain = scores.log_density - held_out_scores(&trial->leader, data, false).log_density;
-    if (ok && (trial_must_use(trial, likelihood) ||
-               (gain > least_gain(trial, LEAST_GAIN) && is_no_worse_in_the_mean(trial, scores) &&
-                is_no_worse_in_the_intervals(&attempt))))
-        ok = adopt(&attempt, scores.log_density, gain);
+    double least = least_gain(trial, LEAST_GAIN);
+    bool better =
+        trial_must_use(trial, likelihood) || (ok && gain > least && is_no_worse_in_the_mean(trial, scores) &&
+                                              is_no_worse_in_the_intervals(&attempt));
+    bool misled = attempt.converted.answer.mean && was_misled(&attempt, gain);
+    if (ok && (better || misled))
+        ok = adopt(&attempt, scores.log_density + (better ? 0 : fmax(least - gain, 0)), misled, better);
     held_out_clear(&attempt.converted);
     free(attempt.site_noise);
     return ok;
