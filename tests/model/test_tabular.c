@@ -333,12 +333,47 @@ START_TEST(a_huge_table_has_one_winner_that_its_description_reproduces) {
 }
 END_TEST
 
+/* Twice the first input, which is a whole number, or as large as it on a twelfth of the rows. */
+static double rule_with_exceptions(double *x, struct random *random) {
+    x[0] = ceil(20 * x[0]);
+    return random_below(random, 12) ? 2 * x[0] : x[0];
+}
+
+START_TEST(many_exceptions_to_an_exact_rule_are_covered) {
+    struct sample table = table_of(400, 4, rule_with_exceptions, 1);
+    struct outcome found = try_fit(&table, AUTO);
+    ck_assert_double_gt(found.coverage, 0.93);
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
+/* Exactly 0 wherever the first two inputs are small, and noisy elsewhere. */
+static double idle_or_noisy(double *x, struct random *random) {
+    double load = fmax(x[0] + x[1] - 1, 0);
+    return 50 * load * exp(0.3 * random_normal(random));
+}
+
+START_TEST(uneven_noise_stays_within_the_errors_that_were_seen) {
+    struct sample table = table_of(80, 12, idle_or_noisy, 1);
+    struct outcome found =
+        try_fit(&table, "'kernel':{'type':'matern32','variance':100,'length_scale':3},"
+                        "'noise_variance':0.5,'transform':{'type':'box_cox','power':0.5},"
+                        "'likelihood':{'type':'heteroscedastic','variance':1000,'length_scale':0.3}");
+    ck_assert_double_lt(found.error, 10); /* y's own deviation is 12. */
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, finds_the_structure_and_beats_the_plain_model, 0, COUNT_OF(FINDINGS));
     tcase_add_loop_test(tests, is_no_worse_than_the_plain_model_where_that_is_right, 0, 4);
     tcase_add_test(tests, a_constant_stays_constant);
     tcase_add_test(tests, named_degrees_are_on_the_globe);
     tcase_add_test(tests, a_group_gets_the_same_members_in_any_company);
+    tcase_add_test(tests, many_exceptions_to_an_exact_rule_are_covered);
+    tcase_add_test(tests, uneven_noise_stays_within_the_errors_that_were_seen);
     tcase_add_test(tests, vecchia_has_one_winner);
     tcase_add_test(tests, a_huge_table_has_one_winner_that_its_description_reproduces);
     tcase_add_test(tests, a_mean_on_a_log_scale_stays_sane_far_from_the_data);
