@@ -131,8 +131,8 @@ static bool factor_normal_equations(const struct gp_trend *trend, const struct g
                 n < q ? "" : ", since some inputs follow from the others or take too few values");
 }
 
-/* Takes H `step` from column q + k. Adds H' times what is left to `projection`, and returns its squared length.
- * Inlined with a q of 1, it keeps the sums in registers. */
+/* Takes H `step` from column q + k. Adds H' times what is left to `projection`, and returns its squared
+ * length. Inlined with a q of 1, it keeps the sums in registers. */
 __attribute__((always_inline)) static inline double
 subtract_and_project(double *restrict columns, const double *end, size_t width, size_t q, size_t k,
                      const double *restrict step, double *restrict projection) {

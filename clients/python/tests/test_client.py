@@ -142,6 +142,7 @@ def test_a_notebook_shows_the_summary_and_plot_as_text(client, houses):
 @pytest.mark.parametrize("progress", [False, True])
 def test_ctrl_c_cancels_a_fit(client, capsys, progress):
     slow = {"kernel": "matern32", "optimize": {"restarts": 1000}, "persist": False, "model": "slow"}
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         client.fit(*waves(8000, 8), progress=progress, **slow)
