@@ -123,5 +123,10 @@ bool vecchia_continue(struct vecchia *vecchia, struct dev_run *run, const struct
     if (!vecchia->table)
         return fail_memory(&run->error);
     fill_table(vecchia, kept, n);
-    return vecchia_tail_inherit(vecchia, run, older);
+    bool in_place = vecchia->table == older->table; /* which only one heir can have */
+    if (vecchia_tail_inherit(vecchia, run, older, in_place) &&
+        (!vecchia->is_stored || (vecchia_stored_inherit(vecchia, run, older, in_place) &&
+                                 vecchia_inherit_refinement(vecchia, run, older))))
+        vecchia_inherit_sites(vecchia, run, older, in_place);
+    return dev_ok(run);
 }

@@ -164,8 +164,12 @@ static bool factor(struct gp_solver *solver, struct dev_run *run, const struct g
     vecchia->summed_sets = older ? older->pattern.count : 0;
     for (size_t i = 0; i <= system->width * system->width; i++)
         vecchia->totals[i] = older ? older->totals[i] : 0;
-    return (older ? vecchia_continue(vecchia, run, older) : arrange(vecchia, run, in->new_rows)) &&
-           passes_of(vecchia)->factor(vecchia, run, in->new_rows, out);
+    if (!(older ? vecchia_continue(vecchia, run, older) : arrange(vecchia, run, in->new_rows)) ||
+        !passes_of(vecchia)->factor(vecchia, run, in->new_rows, out))
+        return false;
+    if (out->definite && vecchia->sites && vecchia->rank > 0)
+        vecchia_summarise_sites(vecchia->sites, vecchia, run, vecchia->stored.means);
+    return dev_ok(run);
 }
 
 static bool differentiate(struct gp_solver *solver, struct dev_run *run,

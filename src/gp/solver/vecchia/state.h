@@ -101,7 +101,8 @@ size_t vecchia_tail_rows(size_t n, size_t appended);
 /* Adds the tail's sets to the pattern. */
 void vecchia_tail_plan(struct vecchia *vecchia, struct dev_run *run);
 /* With the table on the host complete. */
-bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older);
+bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older,
+                          bool in_place);
 /* `bins` has `count` averages and `first` rows of the tail. Returns those and the rest of it, from `table`.
  */
 struct dev_buffer *vecchia_tail_after_bins(const struct vecchia *vecchia, struct dev_run *run,

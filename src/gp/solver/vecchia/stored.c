@@ -247,8 +247,6 @@ static bool factor(struct vecchia *vecchia, struct dev_run *run, bool new_rows, 
     out->log_determinant = stored->log_determinant + (rank > 0 ? factor_precision(stored, run) : 0);
     eliminate_inducing(stored, run, rows, out->gram);
     out->definite = isfinite(out->log_determinant);
-    if (vecchia->sites && rank > 0)
-        vecchia_summarise_sites(vecchia->sites, vecchia, run, stored->means);
     free(rows);
     return dev_ok(run);
 }

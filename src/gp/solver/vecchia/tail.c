@@ -128,9 +128,9 @@ struct dev_buffer *vecchia_tail_after_bins(const struct vecchia *vecchia, struct
     return buffer;
 }
 
-bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older) {
+bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older,
+                          bool in_place) {
     size_t row = vecchia->stride * sizeof(double), kept = older->system->data->n;
-    bool in_place = vecchia->table == older->table; /* which only one heir can have */
     vecchia->space = older->space;
     if (!(vecchia->space.axes =
               duplicate(older->space.axes, older->space.dimensions * sizeof *older->space.axes)))
@@ -140,8 +140,5 @@ bool vecchia_tail_inherit(struct vecchia *vecchia, struct dev_run *run, const st
         extend_buffer(run, older->rows.table, kept * row, vecchia->table + kept * vecchia->stride,
                       (vecchia->system->data->n - kept) * row, in_place);
     extend_pattern(vecchia, run, older->pattern, older->tail, in_place);
-    if (dev_ok(run) && (!vecchia->is_stored || (vecchia_stored_inherit(vecchia, run, older, in_place) &&
-                                                vecchia_inherit_refinement(vecchia, run, older))))
-        vecchia_inherit_sites(vecchia, run, older, in_place);
     return dev_ok(run);
 }
