@@ -300,8 +300,7 @@ INLINE void emit_features(struct leaf leaf, struct profile profile, pair_t pair,
         LEAVES(BY_FEATURES);                                                                                 \
     }
 
-// A sum of many like leaves expands this instead. Written out, sixteen would take ten times as long to
-// compile.
+// A sum of many like leaves expands this instead. Written out, it is slow to compile.
 #define EACH_LEAF _Pragma("unroll 1") for (int l = 0; l < LEAF_COUNT; l++)
 #define SUM_FUNCTIONS(f, metric, shaped)                                                                     \
     INLINE real covariance(PACKED, pair_t pair) {                                                            \

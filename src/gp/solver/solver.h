@@ -10,6 +10,8 @@
 #include "gp/kernel/covariance.h"
 #include "gp/spec.h"
 
+#include <string.h>
+
 /* Outlives the solver opened on it. */
 struct gp_system {
     const struct gp_data *data; /* for n, d and x alone */
@@ -20,6 +22,16 @@ struct gp_system {
     size_t neighbors, prediction_neighbors;
     size_t appended_rows; /* the last rows, which came after the fit; may be set after open() */
 };
+
+/* Whether the older system's Y leads this one's. It is compared at a few rows, since all of it changes when
+ * its least-squares trend does. */
+static inline bool gp_system_extends(const struct gp_system *system, const struct gp_system *older) {
+    size_t n = older->data->n, width = system->width;
+    bool same = older->width == width;
+    for (size_t i = 0; same && i < n; i += n / 16 + 1)
+        same = memcmp(older->columns + i * width, system->columns + i * width, width * sizeof(double)) == 0;
+    return same;
+}
 
 /* K is the kernel's matrix at `values`, plus the system's `noise` and `nugget` on the diagonal. */
 struct gp_factoring {

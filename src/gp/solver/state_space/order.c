@@ -10,15 +10,6 @@ static double time_in(const struct ss_solver *solver, size_t row) {
     return data->x[row * data->d + (size_t)solver->form.shape.time];
 }
 
-/* Y is compared at a few rows, since all of it changes when its least-squares trend does. */
-static bool has_same_columns(const struct gp_system *system, const struct gp_system *older) {
-    size_t n = older->data->n, width = system->width;
-    bool same = older->width == width;
-    for (size_t i = 0; same && i < n; i += n / 16 + 1)
-        same = memcmp(older->columns + i * width, system->columns + i * width, width * sizeof(double)) == 0;
-    return same;
-}
-
 /* How many of the older solver's rows come before all the new ones. */
 static size_t rows_in_place(const struct ss_solver *solver, const struct ss_solver *older) {
     double earliest = INFINITY;
@@ -94,7 +85,7 @@ static bool take_observations(struct ss_solver *solver, const struct ss_solver *
 
 bool ss_arrange_rows(struct ss_solver *solver, const struct ss_solver *older, size_t *kept) {
     struct ss_rows *rows = &solver->rows;
-    older = older && has_same_columns(solver->system, older->system) ? older : NULL;
+    older = older && gp_system_extends(solver->system, older->system) ? older : NULL;
     *kept = older ? rows_in_place(solver, older) : 0;
     if (older)
         rows->x = older->rows.x, rows->noise = older->rows.noise, rows->columns = older->rows.columns;

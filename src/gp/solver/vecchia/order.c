@@ -98,20 +98,11 @@ bool vecchia_order(struct vecchia *vecchia, struct dev_run *run, const double *v
     return vecchia->sample == vecchia->planned_sample || vecchia_make_plan(vecchia, run);
 }
 
-/* Y is compared at a few rows, since all of it changes when its least-squares trend does. */
 bool vecchia_continues(const struct vecchia *vecchia, const struct vecchia *older) {
-    const struct gp_system *system = vecchia->system;
-    size_t kept = older->system->data->n, width = system->width;
-    if (tail_of(vecchia) <= older->tail || system->data->n - tail_of(vecchia) != older->tree.count ||
-        vecchia->is_stored != older->is_stored || vecchia->rank != older->rank ||
-        width != older->system->width || vecchia->rows.nugget != older->rows.nugget)
-        return false;
-    for (size_t i = 0; i < kept; i += kept / 16 + 1) {
-        if (memcmp(older->system->columns + i * width, system->columns + i * width, width * sizeof(double)) !=
-            0)
-            return false;
-    }
-    return true;
+    return tail_of(vecchia) > older->tail &&
+           vecchia->system->data->n - tail_of(vecchia) == older->tree.count &&
+           vecchia->is_stored == older->is_stored && vecchia->rank == older->rank &&
+           vecchia->rows.nugget == older->rows.nugget && gp_system_extends(vecchia->system, older->system);
 }
 
 bool vecchia_continue(struct vecchia *vecchia, struct dev_run *run, const struct vecchia *older) {

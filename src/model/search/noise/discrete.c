@@ -200,28 +200,26 @@ static bool adopt(struct course *course, double pilot_weight) {
     return ok;
 }
 
-static double score_to_beat(const struct noise_trial *trial) {
+static double score_to_beat(const struct noise_trial *trial, struct scores continuous) {
     const struct gp_data *data = &trial->set->data;
     if (!trial->leader.answer.mean)
         return -INFINITY;
     double range[2];
     gp_column_range(data->y, data->n, 1, range);
     bool goes_negative = range[0] == 0 || trial->leader.member.form->transform == TRANSFORM_NONE;
-    return held_out_scores(&trial->leader, data, true).log_density -
+    return continuous.log_density -
            (goes_negative ? HEAD_START + HEAD_START_A_ROW * (double)data->n : -HEAD_START);
 }
 
 /* Many zeros favour counts in probability, even where the link ill suits the rest, as for scores with a
  * ceiling.
  */
-static bool errs_no_more(const struct noise_trial *trial, const struct held_out *counts) {
+static bool errs_no_more(const struct noise_trial *trial, struct scores counts, struct scores continuous) {
     static const double MOST_RATIO = 1.1, CHANCE = 2; /* the second over the root of the rows */
     const struct gp_data *data = &trial->set->data;
     return !trial->leader.answer.mean ||
-           held_out_scores(counts, data, true).squared_error <=
-               (MOST_RATIO + CHANCE / sqrt((double)data->n)) *
-                       held_out_scores(&trial->leader, data, true).squared_error +
-                   1;
+           counts.squared_error <=
+               (MOST_RATIO + CHANCE / sqrt((double)data->n)) * continuous.squared_error + 1;
 }
 
 /* The pilot stays unless the search on the sites did about as well on the true likelihood. */
@@ -232,15 +230,17 @@ static bool finish(struct course *course) {
     bool ok = course->sites.mixture.count == 0 || convert_leader(course, &leader);
     if (ok && lower_dispersion(course, &leader))
         ok = convert_leader(course, &leader);
-    double found = held_out_scores(&leader, data, true).log_density,
-           pilot = held_out_scores(&course->pilot, data, true).log_density;
+    struct scores of_found = held_out_scores(&leader, data, true),
+                  of_pilot = held_out_scores(&course->pilot, data, true),
+                  continuous = held_out_scores(&course->trial->leader, data, true);
+    double found = of_found.log_density, pilot = of_pilot.log_density;
     if (found < pilot - TIE && course->conversion.likelihood != GP_BERNOULLI) {
         course->conversion = (struct conversion){.likelihood = course->pilot.member.form->gp.likelihood,
                                                  .values = {member_shape(&course->pilot.member)}};
         lower_dispersion(course, &course->pilot);
     }
-    if (ok && !(fmax(found, pilot) < score_to_beat(course->trial)) &&
-        errs_no_more(course->trial, found < pilot - TIE ? &course->pilot : &leader))
+    if (ok && !(fmax(found, pilot) < score_to_beat(course->trial, continuous)) &&
+        errs_no_more(course->trial, found < pilot - TIE ? of_pilot : of_found, continuous))
         ok = adopt(course, found < pilot - TIE ? 1 : 0);
     held_out_clear(&leader);
     return ok;
