@@ -27,6 +27,10 @@ double clock_seconds(void);
 /* The machine's bytes of memory, or the least of this process's cgroup limits. */
 size_t host_memory(void);
 
+/* Returns `block`, which may be NULL. If it is large, its pages are to be huge ones: faulting in small pages
+ * takes several times as long as filling them. */
+void *on_huge_pages(void *block, size_t bytes);
+
 /* `count` zeros from the heap. NULL means out of memory, also when `count` is 0. */
 double *new_doubles(size_t count);
 

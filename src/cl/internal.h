@@ -79,6 +79,18 @@ struct dev_device {
     struct staging staging;
 };
 
+/* What the tasks of one dev_parallel() share. */
+struct dev_sharing {
+    pthread_mutex_t lock;
+    pthread_cond_t free, free_for_holder;
+    bool taken, holder_waits;
+    atomic_size_t failed; /* the least rank of a run that has; the holder's is 0 */
+};
+
+/* turn.c */
+void turn_take(struct dev_sharing *sharing, bool as_holder);
+void turn_give(struct dev_sharing *sharing);
+
 /* status.c. Each is true for CL_SUCCESS, and otherwise fails, naming `call`. */
 bool opencl_ok(cl_int status, const char *call, struct error *err);
 /* For a command that the run tried to queue. */

@@ -12,7 +12,7 @@ cl_int kernel_enqueue(cl_command_queue queue, const struct kernel *kernel, size_
 /* The named kernel with its arguments set, or NULL once the run has failed. */
 static const struct kernel *prepare(struct dev_run *run, const struct dev_program *program, const char *name,
                                     const struct dev_argument *arguments, size_t count) {
-    if (!dev_ok(run))
+    if (!dev_claim(run))
         return NULL;
     const struct kernel *kernel = program->kernels, *end = kernel + program->kernel_count;
     while (kernel < end && strcmp(kernel->name, name) != 0)

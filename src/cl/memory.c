@@ -170,7 +170,7 @@ static size_t size_class(size_t bytes) {
 struct dev_buffer *dev_alloc(struct dev_run *run, size_t bytes) {
     struct dev_device *device = run->device;
     struct buffer_pool *pool = &device->pool;
-    if (!dev_ok(run))
+    if (!dev_claim(run))
         return NULL;
     if (bytes > device->info.max_buffer) {
         error_set(

@@ -54,6 +54,8 @@ static void poll_briefly(cl_command_queue queue) {
 }
 
 bool dev_wait(struct dev_run *run) {
+    if (run->shared && !run->has_turn)
+        return dev_ok(run);
     if (!run->device->info.is_gpu)
         poll_briefly(run->device->queue);
     struct staging *staging = &run->device->staging;
@@ -63,6 +65,9 @@ bool dev_wait(struct dev_run *run) {
             memcpy(staging->reads[i].to, staging->reads[i].from, staging->reads[i].bytes);
     }
     staging->used = staging->read_count = 0;
+    if (run->shared)
+        turn_give(run->shared);
+    run->has_turn = false;
     return dev_ok(run);
 }
 
@@ -77,7 +82,10 @@ double *dev_host_doubles(struct dev_run *run, size_t count) {
 }
 
 double *dev_host_room(struct dev_run *run, size_t count) {
-    return dev_ok(run) ? or_fail(run, reallocarray(NULL, max_size(count, 1), sizeof(double))) : NULL;
+    if (!dev_ok(run))
+        return NULL;
+    return or_fail(
+        run, on_huge_pages(reallocarray(NULL, max_size(count, 1), sizeof(double)), count * sizeof(double)));
 }
 
 static double step_seconds(const struct dev_device *device) {
@@ -96,19 +104,23 @@ static double seconds_in_step(struct dev_run *run) {
     return fmax(run->queued_flops / run->device->info.flops, now - run->step_began);
 }
 
+static bool is_wanted(const struct dev_run *run) {
+    return (!run->shared || run->rank < run->shared->failed) && (!run->pause || run->pause(run->context));
+}
+
 bool dev_account(struct dev_run *run, double flops) {
     run->queued_flops += flops;
-    if (!run->pause || seconds_in_step(run) < step_seconds(run->device) / 2)
+    if ((!run->pause && !run->shared) || seconds_in_step(run) < step_seconds(run->device) / 2)
         return dev_ok(run);
     run->queued_flops = 0;
-    bool ok = dev_wait(run) && (run->pause(run->context) || fail(&run->error, ERROR_CANCELLED, "cancelled",
-                                                                 NULL, "the request was cancelled"));
+    bool ok = dev_wait(run) && (is_wanted(run) || fail(&run->error, ERROR_CANCELLED, "cancelled", NULL,
+                                                       "the request was cancelled"));
     run->step_began = clock_seconds();
     return ok;
 }
 
 void dev_write(struct dev_run *run, struct dev_buffer *to, size_t offset, const void *from, size_t bytes) {
-    if (!dev_ok(run) || bytes == 0)
+    if (bytes == 0 || !dev_claim(run))
         return;
     void *staged = stage(&run->device->staging, bytes);
     enqueue_ok(run,
@@ -126,7 +138,7 @@ struct dev_buffer *dev_upload(struct dev_run *run, const void *from, size_t byte
 void dev_read_later(struct dev_run *run, void *to, const struct dev_buffer *from, size_t offset,
                     size_t bytes) {
     struct staging *staging = &run->device->staging;
-    if (!dev_ok(run) || bytes == 0)
+    if (bytes == 0 || !dev_claim(run))
         return;
     void *staged = staging->read_count < MAX_PENDING_READS ? stage(staging, bytes) : NULL;
     enqueue_ok(run,
@@ -145,7 +157,7 @@ bool dev_read(struct dev_run *run, void *to, const struct dev_buffer *from, size
 void dev_fill(struct dev_run *run, struct dev_buffer *to, size_t offset, uint8_t byte, size_t bytes) {
     uint32_t pattern = 0x01010101U * byte;
     size_t width = (offset | bytes) % sizeof pattern ? 1 : sizeof pattern;
-    if (dev_ok(run) && bytes)
+    if (bytes && dev_claim(run))
         enqueue_ok(run,
                    clEnqueueFillBuffer(run->device->queue, to->memory, &pattern, width, offset, bytes, 0,
                                        NULL, NULL),
@@ -154,7 +166,7 @@ void dev_fill(struct dev_run *run, struct dev_buffer *to, size_t offset, uint8_t
 
 void dev_copy(struct dev_run *run, struct dev_buffer *to, size_t to_offset, const struct dev_buffer *from,
               size_t from_offset, size_t bytes) {
-    if (dev_ok(run) && bytes)
+    if (bytes && dev_claim(run))
         enqueue_ok(run,
                    clEnqueueCopyBuffer(run->device->queue, from->memory, to->memory, from_offset, to_offset,
                                        bytes, 0, NULL, NULL),

@@ -18,11 +18,20 @@ struct dev_run {
     struct error error;
     double queued_flops; /* since the last pause */
     double step_began;   /* by clock_seconds(); 0 before the first dev_account() */
+
+    /* Of a task of dev_parallel(); otherwise zeros. */
+    struct dev_sharing *shared;
+    size_t rank;
+    bool has_turn;
 };
 
 static inline bool dev_ok(const struct dev_run *run) {
     return run->error.kind == ERROR_NONE;
 }
+
+/* dev_ok(), once it is the run's turn at the device. Every command calls it; so does whatever else keeps
+ * state for the device. */
+bool dev_claim(struct dev_run *run);
 
 /* new_doubles() that fails the run when memory is out, and gives NULL once the run has failed. */
 double *dev_host_doubles(struct dev_run *run, size_t count);
@@ -35,9 +44,11 @@ double *dev_host_room(struct dev_run *run, size_t count);
 bool dev_account(struct dev_run *run, double flops);
 double dev_step_flops(const struct dev_device *device);
 
+#define DEV_HOST_FLOPS 2e9 /* a second, of plain C */
+
 /* What `flops` of plain C on the host count as. */
 static inline double dev_host_flops(const struct dev_run *run, double flops) {
-    return flops * dev_describe(run->device)->flops / 2e9;
+    return flops * dev_describe(run->device)->flops / DEV_HOST_FLOPS;
 }
 
 /* Waits for everything queued. */

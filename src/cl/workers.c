@@ -1,16 +1,12 @@
 #include "cl/workers.h"
 
+#include "base/threads.h"
 #include "base/util.h"
+#include "cl/internal.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
-#include <time.h>
-
-enum { MAX_WORKERS = 64, PAUSE_NANOSECONDS = 5000000, SECOND = 1000000000 };
-
-/* Several times what it costs to start a thread. */
-static const double PIECE_SECONDS = 5e-4;
+/* A piece takes a few times as long as waking a worker. The holder takes part in work whose pieces are
+ * shorter than the time between its pauses. */
+static const double PIECE_SECONDS = 1e-4, PAUSE_SECONDS = 5e-3, LONGEST_OWN_PIECE = PAUSE_SECONDS / 4;
 
 struct work {
     dev_host_task *task;
@@ -29,49 +25,101 @@ static bool do_piece(struct work *work) {
     return true;
 }
 
-static void *do_pieces(void *work) {
+static void do_pieces(void *work) {
     while (do_piece(work)) {
     }
-    return NULL;
-}
-
-static size_t count_cores(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (size_t)CPU_COUNT(&allowed);
-}
-
-static bool join_soon(pthread_t worker) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += (until.tv_nsec + PAUSE_NANOSECONDS) / SECOND;
-    until.tv_nsec = (until.tv_nsec + PAUSE_NANOSECONDS) % SECOND;
-    return pthread_timedjoin_np(worker, NULL, &until) == 0;
 }
 
 bool dev_account_seconds(struct dev_run *run, double seconds) {
     return dev_account(run, seconds * dev_describe(run->device)->flops);
 }
 
+static size_t workers_for(const struct dev_run *run, size_t pieces, bool takes_part) {
+    if (run->shared)
+        return min_size(pieces - 1, count_idle_cores());
+    return min_size(pieces, count_cores()) - takes_part;
+}
+
 bool dev_spread(struct dev_run *run, size_t count, double seconds, dev_host_task *task, void *context) {
+    if (run->shared) /* It gives up its turn. */
+        dev_wait(run);
     if (!dev_ok(run))
         return false;
     struct work work = {task, context, count, (size_t)(PIECE_SECONDS / seconds) + 1, 0, false};
-    pthread_t workers[MAX_WORKERS];
-    size_t wanted = 0, started = 0;
-    if (count * seconds > 2 * PIECE_SECONDS)
-        wanted = min_size(min_size(count_cores(), MAX_WORKERS), divide_up(count, work.piece));
-    while (started < wanted && pthread_create(&workers[started], NULL, do_pieces, &work) == 0)
-        started++;
-    for (size_t i = 0; i < started; i++) {
-        while (!join_soon(workers[i])) {
-            if (!dev_account(run, dev_step_flops(run->device)))
-                work.stopped = true;
+    struct thread_offer offer = {.work = do_pieces, .context = &work};
+    bool takes_part = run->shared || seconds < LONGEST_OWN_PIECE;
+    bool helped = (double)count * seconds > 2 * PIECE_SECONDS &&
+                  threads_offer(&offer, workers_for(run, divide_up(count, work.piece), takes_part));
+    if (takes_part || !helped) {
+        while (do_piece(&work) && dev_account_seconds(run, (double)min_size(work.piece, count) * seconds)) {
         }
+        if (helped)
+            threads_withdraw(&offer);
     }
-    if (started > 0) /* The last wait, which ended early. */
-        dev_account_seconds(run, 0.5 * PAUSE_NANOSECONDS / SECOND);
-    /* What is left is too small for a thread, or no thread was to be had. */
-    while (dev_ok(run) && do_piece(&work))
-        dev_account_seconds(run, min_size(work.piece, count) * seconds);
-    return dev_ok(run) && (!work.stopped || fail_memory(&run->error));
+    for (; helped; dev_account(run, dev_step_flops(run->device))) {
+        if (!dev_ok(run))
+            work.stopped = true;
+        if (threads_await(&offer, PAUSE_SECONDS))
+            break;
+    }
+    return dev_account(run, 0) && (!work.stopped || fail_memory(&run->error));
+}
+
+/* Tasks that run at once. */
+struct tasks {
+    struct dev_device *device;
+    dev_task *task;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    struct dev_sharing sharing;
+    struct error error; /* of the task `sharing.failed`; guarded by the sharing's lock */
+};
+
+static void stop_after(struct tasks *tasks, size_t rank, const struct error *error) {
+    pthread_mutex_lock(&tasks->sharing.lock);
+    if (rank < tasks->sharing.failed) {
+        tasks->sharing.failed = rank;
+        tasks->error = *error;
+    }
+    pthread_mutex_unlock(&tasks->sharing.lock);
+}
+
+static void do_tasks(void *context) {
+    struct tasks *tasks = context;
+    for (size_t i; (i = atomic_fetch_add(&tasks->next, 1)) < tasks->count && i + 1 < tasks->sharing.failed;) {
+        struct dev_run own = {.device = tasks->device, .shared = &tasks->sharing, .rank = i + 1};
+        tasks->task(&own, tasks->context, i);
+        if (!dev_wait(&own))
+            stop_after(tasks, own.rank, &own.error);
+    }
+}
+
+/* The holder takes a turn ahead of the tasks, and pauses in it. */
+static void oversee(struct dev_run *run, struct tasks *tasks, struct thread_offer *offer) {
+    while (!threads_await(offer, PAUSE_SECONDS)) {
+        if (!run->pause || !dev_ok(run))
+            continue;
+        turn_take(&tasks->sharing, true);
+        if (!dev_account(run, dev_step_flops(run->device)))
+            stop_after(tasks, 0, &run->error);
+        turn_give(&tasks->sharing);
+    }
+}
+
+bool dev_parallel(struct dev_run *run, size_t count, size_t threads, dev_task *task, void *context) {
+    struct tasks tasks = {.device = run->device,
+                          .task = task,
+                          .context = context,
+                          .count = count,
+                          .sharing = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .free = PTHREAD_COND_INITIALIZER,
+                                      .free_for_holder = PTHREAD_COND_INITIALIZER,
+                                      .failed = SIZE_MAX}};
+    struct thread_offer offer = {.work = do_tasks, .context = &tasks};
+    if (!dev_wait(run) || !(threads_offer(&offer, threads) || fail_memory(&run->error)))
+        return false;
+    oversee(run, &tasks, &offer);
+    run->error = tasks.error;
+    return dev_account(run, 0);
 }

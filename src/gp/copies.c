@@ -38,7 +38,7 @@ static bool match_rows(const struct gp_data *data, size_t numbers, size_t *first
     size_t size = 2;
     while (size < 2 * data->n)
         size *= 2;
-    size_t *table = calloc(size, sizeof *table); /* of rows + 1 */
+    size_t *table = on_huge_pages(calloc(size, sizeof *table), size * sizeof *table); /* of rows + 1 */
     *repeats = 0;
     for (size_t i = 0; table && i < data->n; i++) {
         uint64_t hash = 0;
@@ -130,10 +130,20 @@ static bool list_copies(struct gp_copies *copies, struct survey *survey) {
     return copies->rows && copies->originals;
 }
 
+/* As the times of a series do, which then need no table of hashes. */
+static bool first_input_rises(const struct gp_data *data) {
+    size_t i = 1;
+    while (i < data->n && data->x[i * data->d] > data->x[(i - 1) * data->d])
+        i++;
+    return i >= data->n;
+}
+
 bool gp_copies_find(struct gp_copies *copies, const struct gp_data *data, struct error *err) {
+    *copies = (struct gp_copies){0};
+    if (first_input_rises(data))
+        return true;
     struct survey survey = {.data = data, .same_x = malloc((2 * data->n + 1) * sizeof(size_t))};
     size_t replicates = 0;
-    *copies = (struct gp_copies){0};
     bool ok = survey.same_x && match_rows(data, data->d, survey.same_x, &replicates);
     if (ok && replicates > 0) {
         survey.same_row = survey.same_x + data->n;

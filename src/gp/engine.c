@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@ enum { MAX_CACHED = 1024 };
 
 struct gp_engine {
     struct dev_device *device;
-    size_t calls; /* under way, paused ones included */
+    atomic_size_t calls; /* under way, paused ones included */
     pthread_mutex_t lock;
     struct cached_model *newest, *oldest;
     size_t cached;

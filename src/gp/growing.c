@@ -1,5 +1,7 @@
 #include "gp/growing.h"
 
+#include "base/util.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +23,7 @@ void *gp_growing_extend(struct gp_growing **to, struct gp_growing *owner, const 
         *to = owner;
         return owner->items;
     }
-    struct gp_growing *growing = *to = malloc(sizeof *growing + capacity);
+    struct gp_growing *growing = *to = on_huge_pages(malloc(sizeof *growing + capacity), size);
     if (!growing)
         return NULL;
     atomic_init(&growing->users, 1);

@@ -87,9 +87,9 @@ static void finish_means(const struct batch *batch, struct dev_run *run) {
     size_t q = batch->posterior->trend.terms, d = batch->model->data.d, p = batch->model->data.p;
     double *means = batch->out->mean + batch->first * p;
     start_means(batch, means, kriging->weighted, kriging->m, q ? 0 : batch->model->spec.known_mean);
-    double flops =
-        dev_host_flops(run, (double)((q + 10) * (q + p) * (kriging->weighted_gradient ? 1 + d : 1)));
-    for (size_t i = 0; (q || kriging->weighted_gradient) && i < kriging->m && dev_account(run, flops); i++) {
+    double seconds = (double)((q + 10) * (q + p) * (kriging->weighted_gradient ? 1 + d : 1)) / DEV_HOST_FLOPS;
+    for (size_t i = 0;
+         (q || kriging->weighted_gradient) && i < kriging->m && dev_account_item(run, i, seconds); i++) {
         gp_trend_basis(&batch->posterior->trend, kriging->x + i * d, batch->trend_error + i * q);
         apply_trend(batch, batch->trend_error + i * q, kriging->weighted + i * (q + p), means + i * p);
         if (kriging->weighted_gradient)
@@ -197,7 +197,7 @@ static void predict_noise(const struct batch *batch, struct dev_run *run) {
     double *ranges = gp_result_if(run, query->gradient, 3 * d), *moved = ranges ? ranges + 2 * d : NULL;
     if (ranges)
         gp_data_ranges(sites->data, ranges);
-    for (size_t i = 0; i < query->m && dev_account_seconds(run, INPUT_SECONDS * (double)d); i++) {
+    for (size_t i = 0; i < query->m && dev_account_item(run, i, INPUT_SECONDS * (double)d); i++) {
         out->noise[i] = sites->kind->noise_at(sites, values, query->x + i * d);
         for (size_t j = 0; moved && j < d && dev_account_seconds(run, INPUT_SECONDS * (double)d); j++) {
             memcpy(moved, query->x + i * d, d * sizeof *moved);

@@ -5,9 +5,21 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* A long sum goes in several chains, which do not wait for one another. */
 static inline double small_dot(const double *a, const double *b, size_t q) {
+    enum { LONG = 8 };
+    typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
     double sum = 0;
-    for (size_t i = 0; i < q; i++)
+    size_t i = 0;
+    if (q >= LONG) {
+        pair low = {0, 0}, high = {0, 0};
+        for (; i + 4 <= q; i += 4) {
+            low += *(const pair *)(a + i) * *(const pair *)(b + i);
+            high += *(const pair *)(a + i + 2) * *(const pair *)(b + i + 2);
+        }
+        sum = (low[0] + high[0]) + (low[1] + high[1]);
+    }
+    for (; i < q; i++)
         sum += a[i] * b[i];
     return sum;
 }

@@ -31,6 +31,8 @@ static double column_flops(const struct sweep *s, size_t column) {
 /* With `look_ahead`, the group that finishes the tile left of a diagonal tile goes on to factor that one. */
 static void launch_sweep(struct dev_run *run, const struct sweep *s, struct range rows, struct range columns,
                          bool look_ahead) {
+    if (!dev_claim(run))
+        return;
     const struct dev_factor *factor = s->factor;
     struct task_counters *counters = &linalg_of(run->device)->counters;
     uint64_t epoch = counters->epoch;

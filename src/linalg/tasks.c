@@ -4,6 +4,8 @@
 
 void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const char *kernel, size_t each,
                   size_t tasks, struct dev_argument *arguments, size_t count) {
+    if (!dev_claim(run))
+        return;
     const struct dev_info *info = dev_describe(run->device);
     struct task_counters *counters = &linalg_of(run->device)->counters;
     size_t groups = info->path == DEV_PATH_PORTABLE ? tasks : min_size(tasks, info->units * each);

@@ -4,7 +4,11 @@
 #include "base/util.h"
 #include "model/gp_describe.h"
 
+#include <pthread.h>
 #include <stdlib.h>
+
+/* For every list, since each is held for a moment only. */
+static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
 static void free_form(struct member_form *form) {
     if (form) {
@@ -79,11 +83,13 @@ static bool add_new(struct form_list *list, const char *key, struct member_form 
 const struct member_form *form_list_add(struct form_list *list, const struct member_form *form,
                                         const struct gp_data *data, struct error *err) {
     char *key = key_of(form, data->d);
+    pthread_mutex_lock(&adding);
     bool ok =
         (key && (json_object_get(list->indexes, key) || add_new(list, key, copy_form(form, data, err)))) ||
         fail_memory(err);
     const struct member_form *own =
         ok ? list->forms[json_integer_value(json_object_get(list->indexes, key))] : NULL;
+    pthread_mutex_unlock(&adding);
     free(key);
     return own;
 }

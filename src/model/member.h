@@ -23,7 +23,8 @@ struct form_list {
     json_t *indexes; /* by what tells the forms apart */
 };
 
-/* The list's own copy of a form for data shaped like `data`, which it makes if it has none. */
+/* The list's own copy of a form for data shaped like `data`, which it makes if it has none. Threads may add
+ * at once. */
 const struct member_form *form_list_add(struct form_list *list, const struct member_form *form,
                                         const struct gp_data *data, struct error *err);
 /* Adds a stored form in the next place, whatever the list has already. */

@@ -1,5 +1,6 @@
 #include "server/supervisor.h"
 
+#include "base/threads.h"
 #include "base/util.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
@@ -57,12 +58,12 @@ static void fill_standard_descriptors(void) {
         close(fd);
 }
 
-/* Freed blocks of a usual request's size are kept for the next, which saves it the page faults. Few arenas
- * bound what that can add up to. */
+/* Freed blocks of a usual request's size are kept for the next, which saves it the page faults. An arena
+ * for each core keeps the workers apart, and having few more bounds what is kept. */
 static void tune_process(void) {
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
-    mallopt(M_ARENA_MAX, 4);
+    mallopt(M_ARENA_MAX, (int)count_cores() + 2);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;

@@ -15,7 +15,7 @@ bool body_reserve(const struct request_body *body, size_t bytes, struct error *e
 void *body_allocate(const struct request_body *body, size_t count, size_t size, struct error *err) {
     if (!body_reserve(body, count * size, err))
         return NULL;
-    void *memory = malloc(max_size(count * size, 1));
+    void *memory = on_huge_pages(malloc(max_size(count * size, 1)), count * size);
     if (!memory)
         (void)fail_memory(err);
     return memory;

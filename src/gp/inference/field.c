@@ -35,6 +35,7 @@ static void add_term(struct field *field, const struct field_input *input, const
     size_t knots = other ? PAIR_KNOTS : input->knots;
     field->terms[field->term_count++] = (struct field_term){input, other, field->knots, knots};
     field->knots += knots;
+    field->entries += other ? 4 : input->category ? 1 : 2;
 }
 
 static void add_terms(struct field *field) {
@@ -90,6 +91,11 @@ static double rank_of(const struct field_input *input, const double *x) {
     return ((double)k + (share < 0 ? 0 : share > 1 ? 1 : share)) / (double)(input->knots - 1);
 }
 
+struct field_entry {
+    size_t knot;
+    double weight;
+};
+
 /* The two of `knots` evenly spaced ones that a rank lies between. */
 static void straddle(double rank, size_t knots, struct field_entry pair[2]) {
     double place = rank * (double)(knots - 1);
@@ -99,11 +105,11 @@ static void straddle(double rank, size_t knots, struct field_entry pair[2]) {
 }
 
 static size_t term_entries(const struct field_term *term, const double *x, struct field_entry *entries) {
-    if (term->input->category) { /* A level that the fit has not seen has no entry. */
+    if (term->input->category) { /* A level that the fit has not seen has no weight. */
         double level = x[term->input->index];
         bool seen = level >= 0 && level < (double)term->knots;
-        entries[0] = (struct field_entry){seen ? (size_t)level : 0, 1};
-        return seen;
+        entries[0] = (struct field_entry){seen ? (size_t)level : 0, seen};
+        return 1;
     }
     if (!term->other) {
         straddle(rank_of(term->input, x), term->knots, entries);
@@ -118,13 +124,14 @@ static size_t term_entries(const struct field_term *term, const double *x, struc
     return 4;
 }
 
-size_t field_entries(const struct field *field, const double *x, struct field_entry *entries) {
-    size_t count = 0;
+void field_locate(const struct field *field, const double *x, struct field_point point) {
     for (const struct field_term *term = field->terms; term < field->terms + field->term_count; term++) {
-        for (size_t added = term_entries(term, x, entries + count); added > 0; added--)
-            entries[count++].knot += term->first;
+        struct field_entry entries[4];
+        for (size_t a = 0, count = term_entries(term, x, entries); a < count; a++) {
+            *point.knots++ = (uint16_t)(term->first + entries[a].knot);
+            *point.weights++ = entries[a].weight;
+        }
     }
-    return count;
 }
 
 static double knot_distance(const struct field_term *term, size_t a, size_t b) {

@@ -30,6 +30,7 @@ struct field_term {
 struct field {
     size_t input_count, term_count;
     size_t knots;
+    size_t entries; /* that a point has; FIELD_MAX_ENTRIES at most */
     struct field_input *inputs;
     struct field_term *terms;
 };
@@ -39,14 +40,14 @@ bool field_open(struct field *field, const struct gp_spec *spec, const struct gp
                 struct error *err);
 void field_close(struct field *field);
 
-/* The field at a point is the sum of these weights times its values at these knots, which ascend. */
-struct field_entry {
-    size_t knot;
-    double weight;
+/* The field at a point is the sum of these weights times its values at these knots, which ascend. Each array
+ * has the field's `entries`. */
+struct field_point {
+    uint16_t *knots;
+    double *weights;
 };
 
-/* Returns how many entries there are, FIELD_MAX_ENTRIES at most. */
-size_t field_entries(const struct field *field, const double *x, struct field_entry *entries);
+void field_locate(const struct field *field, const double *x, struct field_point point);
 
 /* A term's covariance at its knots, for a field of variance 1; and the derivative of that by the logarithm
  * of the length scale. Each is knots x knots. */

@@ -49,7 +49,7 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     static const double ROW_SECONDS = 1.5e-7;
     struct student t = {values[0], values[1]};
     double n = (double)sites->data->n, half = t.degrees / 2, log_ratios = 0, shares = 0;
-    for (size_t i = 0; i < sites->data->n && gp_sites_account(run, ROW_SECONDS); i++) {
+    for (size_t i = 0; i < sites->data->n && dev_account_item(run, i, ROW_SECONDS); i++) {
         struct gp_site site = sites->sites[i];
         log_ratios += log(site.noise / t.noise);
         shares += t.noise / site.noise;

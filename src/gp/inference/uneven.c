@@ -21,6 +21,7 @@ struct belief {
 
 struct uneven {
     struct field field;
+    struct field_point rows; /* one after another */
     struct belief held, proposed;
     double most_noise;
     double *precision;           /* m x m: the prior's; then the factor of the posterior's */
@@ -38,12 +39,25 @@ static bool belief_open(struct belief *belief, size_t m, size_t n) {
 
 static void close_sites(struct gp_sites *sites) {
     struct uneven *u = sites->state;
-    void *arrays[] = {u->held.mean, u->held.rows,       u->proposed.mean, u->proposed.rows,
-                      u->precision, u->prior_precision, u->slope,         u->work};
+    void *arrays[] = {u->held.mean,       u->held.rows, u->proposed.mean, u->proposed.rows, u->precision,
+                      u->prior_precision, u->slope,     u->work,          u->rows.knots,    u->rows.weights};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     field_close(&u->field);
     free(u);
+}
+
+static struct field_point row_point(const struct uneven *u, size_t row) {
+    return (struct field_point){u->rows.knots + row * u->field.entries,
+                                u->rows.weights + row * u->field.entries};
+}
+
+static bool locate_rows(struct uneven *u, const struct gp_data *data) {
+    u->rows.knots = calloc(data->n * u->field.entries + 1, sizeof *u->rows.knots);
+    u->rows.weights = new_doubles(data->n * u->field.entries);
+    for (size_t i = 0; u->rows.knots && u->rows.weights && i < data->n; i++)
+        field_locate(&u->field, data->x + i * data->d, row_point(u, i));
+    return u->rows.knots && u->rows.weights;
 }
 
 static bool open_sites(struct gp_sites *sites, struct error *err) {
@@ -61,31 +75,34 @@ static bool open_sites(struct gp_sites *sites, struct error *err) {
     }
     u->work = new_doubles(3 * widest * widest + 1);
     return (belief_open(&u->held, m, sites->data->n) && belief_open(&u->proposed, m, sites->data->n) &&
-            u->precision && u->prior_precision && u->slope && u->work) ||
+            u->precision && u->prior_precision && u->slope && u->work && locate_rows(u, sites->data)) ||
            fail_memory(err);
 }
 
-static size_t entries_of(const struct gp_sites *sites, size_t row, struct field_entry *entries) {
-    const struct uneven *u = sites->state;
-    return field_entries(&u->field, sites->data->x + row * sites->data->d, entries);
+static double mean_at(const double *mean, struct field_point point, size_t count) {
+    double even = 0, odd = 0;
+    for (size_t a = 0; a + 1 < count; a += 2) {
+        even += point.weights[a] * mean[point.knots[a]];
+        odd += point.weights[a + 1] * mean[point.knots[a + 1]];
+    }
+    return even + odd + (count % 2 ? point.weights[count - 1] * mean[point.knots[count - 1]] : 0);
 }
 
-static double mean_at(const double *mean, const struct field_entry *entries, size_t count) {
-    double sum = 0;
-    for (size_t a = 0; a < count; a++)
-        sum += entries[a].weight * mean[entries[a].knot];
-    return sum;
-}
-
-static struct gp_moments moments_at(const struct belief *belief, size_t m, const struct field_entry *entries,
-                                    size_t count) {
-    struct gp_moments g = {mean_at(belief->mean, entries, count), 0};
-    for (size_t a = 0; a < count; a++) {
-        const double *row = belief->covariance + entries[a].knot * m;
+static struct gp_moments moments_at(const struct belief *belief, const struct field *field,
+                                    struct field_point point) {
+    struct gp_moments g = {mean_at(belief->mean, point, field->entries), 0};
+    for (size_t a = 0; a < field->entries; a++) {
+        const double *row = belief->covariance + point.knots[a] * field->knots;
         g.variance +=
-            entries[a].weight * (2 * mean_at(row, entries, a) + entries[a].weight * row[entries[a].knot]);
+            point.weights[a] * (2 * mean_at(row, point, a) + point.weights[a] * row[point.knots[a]]);
     }
     return g;
+}
+
+/* Adds `scale` times the first `count` of the point's weights to their knots' places. */
+static void add_at(double *restrict sums, struct field_point point, size_t count, double scale) {
+    for (size_t a = 0; a < count; a++)
+        sums[point.knots[a]] += scale * point.weights[a];
 }
 
 static struct gp_site site_at(const struct gp_sites *sites, const double *values, size_t row,
@@ -140,41 +157,36 @@ static void weigh_term(struct gp_sites *sites, const struct field_term *term, co
     sites->gradient[1] += (misfit - (double)k) / 2;
 }
 
-static bool account_row(struct dev_run *run, size_t entries) {
-    return gp_sites_account(run, 2e-8 + 1e-9 * (double)(entries * entries));
+static bool account_row(struct dev_run *run, size_t row, size_t entries) {
+    return dev_account_item(run, row, 2e-8 + 5e-10 * (double)(entries * entries));
 }
 
 /* Adds the rows' share of the bound, and of the posterior's precision. */
 static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double *values) {
     struct uneven *u = sites->state;
-    struct field_entry entries[FIELD_MAX_ENTRIES];
     u->most_noise = values[0];
-    for (size_t i = 0, count = 0; i < sites->data->n && account_row(run, count); i++) {
+    for (size_t i = 0; i < sites->data->n && account_row(run, i, u->field.entries); i++) {
         struct gp_site site = site_at(sites, values, i, u->held.rows[i]);
         double curvature = curvature_of(site, sites->cavities[i]);
         u->most_noise = fmax(u->most_noise, gp_site_misfit(site, sites->cavities[i]));
         sites->correction -= u->held.rows[i].variance / 4;
         sites->gradient[0] += curvature - 0.5;
-        count = entries_of(sites, i, entries);
-        for (size_t a = 0; a < count; a++) {
-            double *row = u->precision + entries[a].knot * u->field.knots;
-            for (size_t b = 0; b <= a; b++)
-                row[entries[b].knot] += curvature * entries[a].weight * entries[b].weight;
-        }
+        struct field_point point = row_point(u, i);
+        for (size_t a = 0; a < u->field.entries; a++)
+            add_at(u->precision + point.knots[a] * u->field.knots, point, a + 1,
+                   curvature * point.weights[a]);
     }
 }
 
 /* Sets the slope at the proposed mean and Newton's step, with the cavities and the curvature held. */
 static void find_step(struct gp_sites *sites, struct dev_run *run, const double *values) {
     struct uneven *u = sites->state;
-    struct field_entry entries[FIELD_MAX_ENTRIES];
     size_t m = u->field.knots;
     for (size_t a = 0; a < m; a++)
         u->slope[a] = -small_dot(u->prior_precision + a * m, u->proposed.mean, m);
-    for (size_t i = 0; i < sites->data->n && account_row(run, 0); i++) {
+    for (size_t i = 0; i < sites->data->n && account_row(run, i, 0); i++) {
         double slope = curvature_of(site_at(sites, values, i, u->proposed.rows[i]), sites->cavities[i]) - 0.5;
-        for (size_t a = entries_of(sites, i, entries); a-- > 0;)
-            u->slope[entries[a].knot] += slope * entries[a].weight;
+        add_at(u->slope, row_point(u, i), u->field.entries, slope);
     }
     memcpy(u->step, u->slope, m * sizeof(double));
     small_solve(u->precision, m, u->step);
@@ -184,17 +196,17 @@ static void find_step(struct gp_sites *sites, struct dev_run *run, const double 
 static void take_move(struct gp_sites *sites) {
     static const double LONGEST = 2; /* that g may move at a row, so that exp() cannot run away */
     struct uneven *u = sites->state;
-    struct field_entry entries[FIELD_MAX_ENTRIES];
     size_t n = sites->data->n;
     double longest = LONGEST;
     for (size_t i = 0; i < n; i++) { /* The proposed sites hold the moves meanwhile. */
-        sites->proposed[i].target = mean_at(u->move, entries, entries_of(sites, i, entries));
-        longest = fmax(longest, fabs(sites->proposed[i].target));
+        sites->proposed[i].target = mean_at(u->move, row_point(u, i), u->field.entries);
+        longest = fabs(sites->proposed[i].target) > longest ? fabs(sites->proposed[i].target) : longest;
     }
+    double share = LONGEST / longest;
     for (size_t a = 0; a < u->field.knots; a++)
-        u->proposed.mean[a] += u->move[a] *= LONGEST / longest;
+        u->proposed.mean[a] += u->move[a] *= share;
     for (size_t i = 0; i < n; i++)
-        u->proposed.rows[i].mean += sites->proposed[i].target * LONGEST / longest;
+        u->proposed.rows[i].mean += sites->proposed[i].target * share;
 }
 
 /* The curvature is that with f held too. Where the noise is small beside the doubt about f, the true one is
@@ -234,7 +246,6 @@ static double measure_proposal(const struct uneven *u) {
 
 static bool revise(struct gp_sites *sites, struct dev_run *run, const double *values) {
     struct uneven *u = sites->state;
-    struct field_entry entries[FIELD_MAX_ENTRIES];
     size_t m = u->field.knots, n = sites->data->n;
     sites->correction = u->held.log_determinant / 2;
     for (size_t t = 0; t < u->field.term_count; t++)
@@ -247,10 +258,8 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     }
     u->proposed.log_determinant = -small_invert(u->precision, m, u->proposed.covariance);
     memcpy(u->proposed.mean, u->held.mean, m * sizeof(double));
-    for (size_t i = 0, count = 0; i < n && account_row(run, count); i++) {
-        count = entries_of(sites, i, entries);
-        u->proposed.rows[i] = moments_at(&u->proposed, m, entries, count);
-    }
+    for (size_t i = 0; i < n && account_row(run, i, u->field.entries); i++)
+        u->proposed.rows[i] = moments_at(&u->proposed, &u->field, row_point(u, i));
     propose_mean(sites, run, values);
     for (size_t i = 0; i < n; i++)
         sites->proposed[i] = site_at(sites, values, i, u->proposed.rows[i]);
@@ -282,9 +291,11 @@ static double expected_noise(const struct uneven *u, const double *values, struc
 
 static double noise_at(const struct gp_sites *sites, const double *values, const double *x) {
     const struct uneven *u = sites->state;
-    struct field_entry entries[FIELD_MAX_ENTRIES];
-    size_t count = field_entries(&u->field, x, entries);
-    return expected_noise(u, values, moments_at(&u->held, u->field.knots, entries, count));
+    uint16_t knots[FIELD_MAX_ENTRIES];
+    double weights[FIELD_MAX_ENTRIES];
+    struct field_point point = {knots, weights};
+    field_locate(&u->field, x, point);
+    return expected_noise(u, values, moments_at(&u->held, &u->field, point));
 }
 
 /* Takes the row's own slope and curvature back out of g. */

@@ -176,42 +176,63 @@ void gp_covariance_fold_angles(const struct gp_covariance *covariance, const dou
     }
 }
 
-/* k(x, x) of a leaf with these flat `values` of its own, and its derivative by one input. */
-static struct gp_dual leaf_prior(const struct gp_covariance *covariance, const struct gp_kernel *leaf,
-                                 const double *values, const double *x, size_t input) {
-    if (!gp_kernel_kinds[leaf->type].diagonal)
-        return (struct gp_dual){values[0], 0};
-    struct gp_dual sum = {0, 0};
-    for (size_t i = 0; i < gp_leaf_width(leaf, covariance->d); i++) {
+/* Points go through the tree this many at a time. */
+enum { BLOCK = 32 };
+
+struct point_block {
+    const double *x;
+    size_t count;
+    size_t input; /* that the derivatives are by */
+};
+
+/* k(x, x) of a leaf with these flat `values` of its own, and its derivative. */
+static void leaf_priors(const struct gp_covariance *covariance, const struct gp_kernel *leaf,
+                        const double *values, struct point_block block, struct gp_dual *out) {
+    bool varies = gp_kernel_kinds[leaf->type].diagonal != NULL;
+    for (size_t k = 0; k < block.count; k++)
+        out[k] = (struct gp_dual){varies ? 0 : values[0], 0};
+    for (size_t i = 0; varies && i < gp_leaf_width(leaf, covariance->d); i++) {
         size_t j = gp_leaf_input(leaf, i);
-        struct gp_dual term =
-            gp_leaf_diagonal(leaf, i, values[0], x[j] - gp_covariance_origin(covariance, leaf, i),
-                             gp_leaf_scale(leaf, values, i));
-        sum = (struct gp_dual){sum.value + term.value, j == input ? term.slope : sum.slope};
+        double origin = gp_covariance_origin(covariance, leaf, i), scale = gp_leaf_scale(leaf, values, i);
+        for (size_t k = 0; k < block.count; k++) {
+            struct gp_dual term =
+                gp_leaf_diagonal(leaf, i, values[0], block.x[k * covariance->d + j] - origin, scale);
+            out[k] =
+                (struct gp_dual){out[k].value + term.value, j == block.input ? term.slope : out[k].slope};
+        }
     }
-    return sum;
 }
 
-/* The same of a tree; it moves `values` past the tree's. */
-static struct gp_dual prior_of(const struct gp_covariance *covariance, const struct gp_kernel *kernel,
-                               const double **values, const double *x, size_t input) {
+/* The same of a tree. Returns the values that follow the tree's. */
+static const double *tree_priors(const struct gp_covariance *covariance, const struct gp_kernel *kernel,
+                                 const double *values, struct point_block block, struct gp_dual *out) {
     if (gp_kernel_is_leaf(kernel)) {
-        struct gp_dual prior = leaf_prior(covariance, kernel, *values, x, input);
-        *values += gp_leaf_parameter_count(kernel);
-        return prior;
+        leaf_priors(covariance, kernel, values, block, out);
+        return values + gp_leaf_parameter_count(kernel);
     }
-    struct gp_dual all = {kernel->type == GP_PRODUCT, 0};
-    for (size_t i = 0; i < kernel->term_count; i++) {
-        struct gp_dual term = prior_of(covariance, &kernel->terms[i], values, x, input);
-        all = kernel->type == GP_PRODUCT
-                  ? (struct gp_dual){all.value * term.value, all.value * term.slope + all.slope * term.value}
-                  : (struct gp_dual){all.value + term.value, all.slope + term.slope};
+    values = tree_priors(covariance, kernel->terms, values, block, out);
+    for (size_t i = 1; i < kernel->term_count; i++) {
+        struct gp_dual terms[BLOCK];
+        values = tree_priors(covariance, &kernel->terms[i], values, block, terms);
+        for (size_t k = 0; k < block.count; k++) {
+            struct gp_dual a = out[k], b = terms[k];
+            out[k] = kernel->type == GP_PRODUCT
+                         ? (struct gp_dual){a.value * b.value, a.value * b.slope + a.slope * b.value}
+                         : (struct gp_dual){a.value + b.value, a.slope + b.slope};
+        }
     }
-    return all;
+    return values;
+}
+
+static struct gp_dual prior_at(const struct gp_covariance *covariance, const double *values, const double *x,
+                               size_t input) {
+    struct gp_dual prior;
+    tree_priors(covariance, covariance->kernel, values, (struct point_block){x, 1, input}, &prior);
+    return prior;
 }
 
 double gp_covariance_prior(const struct gp_covariance *covariance, const double *values, const double *x) {
-    return prior_of(covariance, covariance->kernel, &values, x, 0).value;
+    return prior_at(covariance, values, x, 0).value;
 }
 
 void gp_covariance_priors(const struct gp_covariance *covariance, const double *values, const double *x,
@@ -219,15 +240,17 @@ void gp_covariance_priors(const struct gp_covariance *covariance, const double *
     bool stationary = true;
     for (size_t l = 0; l < covariance->leaf_count; l++)
         stationary &= !gp_kernel_kinds[covariance->leaves[l].leaf->type].diagonal;
-    double prior = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || !stationary)
-            prior = gp_covariance_prior(covariance, values, x + i * covariance->d);
-        priors[i] = prior;
+    struct gp_dual found[BLOCK];
+    for (size_t first = 0; first < count; first += BLOCK) {
+        struct point_block block = {x + first * covariance->d, min_size(BLOCK, count - first), 0};
+        if (first == 0 || !stationary)
+            tree_priors(covariance, covariance->kernel, values, block, found);
+        for (size_t k = 0; k < block.count; k++)
+            priors[first + k] = found[k].value;
     }
 }
 
 double gp_covariance_prior_slope(const struct gp_covariance *covariance, const double *values,
                                  const double *x, size_t input) {
-    return prior_of(covariance, covariance->kernel, &values, x, input).slope;
+    return prior_at(covariance, values, x, input).slope;
 }

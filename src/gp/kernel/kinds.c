@@ -80,8 +80,8 @@ static struct gp_dual random_walk_diagonal(double variance, double z, double len
 /* 2 variance z^2 (u - 1 + e^-u) / u^2 for u = |z| / l, by its series where that would cancel. */
 static struct gp_dual trend_diagonal(double variance, double z, double length_scale) {
     double u = fabs(z) / length_scale, first = u > 0 ? -expm1(-u) / u : 1, second = 1;
-    for (int k = 17; k > 2; k--)
-        second = 1 - second * u / k;
+    for (int k = 17; u < 0.5 && k > 2; k--)
+        second = 1 - second * (u / k);
     second = u < 0.5 ? second / 2 : (1 - first) / u;
     return (struct gp_dual){2 * variance * z * (z * second), 2 * variance * z * first};
 }

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "gp/inference/report.h"
+#include "gp/parallel.h"
 #include "model/ensemble/cokriging.h"
 #include "model/ensemble/rows.h"
 #include "model/gaps.h"
@@ -56,8 +57,6 @@ static bool learn_plain(struct fitting *f) {
                                  ? ensemble->spec
                                  : (struct model_spec){.gp = gaussian_spec(&ensemble->spec.gp)};
     struct member described = {0};
-    gp_model_free(ensemble->described);
-    ensemble->described = NULL;
     if (!ensemble->estimator.rows.groups && (all->p == 1 || !model_spec_names_kernel(&ensemble->spec))) {
         struct gp_data complete = {0};
         bool lacking = has_gaps(all->y, all->n * all->p);
@@ -125,6 +124,64 @@ static bool fill_unit(struct fitting *f, size_t i) {
         set->gp = NULL;
     }
     return ok && members_ready(call, f->ensemble, f->search.columns, unit, NULL);
+}
+
+static void fit_sets(struct fitting *f) {
+    bool ok = learn_plain(f) && find_members(f);
+    for (size_t i = 0; i < f->search.count; i++) {
+        ok = ok && fill_unit(f, i);
+        gp_model_free(f->sets[i].gp);
+        mixture_clear(&f->sets[i].mixture);
+        free(f->plain[i].values);
+    }
+}
+
+/* The sets of a grouped model are fitted in shares, several at once. */
+struct shares {
+    const struct fitting *all;
+    size_t size;
+    struct error *refusals; /* of each */
+};
+
+static void fit_share(struct gp_call *call, void *context, size_t index) {
+    const struct shares *shares = context;
+    size_t first = index * shares->size;
+    struct fitting f = *shares->all;
+    f.search.call = call;
+    f.search.count = min_size(shares->size, f.search.count - first);
+    f.search.sets += first;
+    f.sets += first;
+    f.units += first;
+    f.plain += first;
+    fit_sets(&f);
+    shares->refusals[index] = f.refusal;
+}
+
+/* Their size does not depend on the cores, since it decides which sets share a launch. A deadline must find
+ * every set with a plain model, so then there is one share. */
+static bool fit_in_shares(struct fitting *f) {
+    enum { CPU_SHARE = 128, GPU_SHARE = 192, GPU_PLAIN_SHARE = 512 };
+    struct gp_call *call = f->search.call;
+    size_t count = f->search.count, rows = 0, size = CPU_SHARE;
+    gp_model_free(f->ensemble->described);
+    f->ensemble->described = NULL;
+    if (dev_describe(call->run.device)->is_gpu)
+        size = f->ensemble->spec.automatic ? GPU_SHARE : GPU_PLAIN_SHARE;
+    if (count <= size || !f->ensemble->estimator.rows.groups || isfinite(f->search.deadline)) {
+        fit_sets(f);
+        return dev_ok(&call->run);
+    }
+    size_t share_count = divide_up(count, size);
+    struct shares shares = {f, divide_up(count, share_count), calloc(share_count, sizeof *shares.refusals)};
+    share_count = divide_up(count, shares.size);
+    for (size_t i = 0; i < count; i++)
+        rows = max_size(rows, f->sets[i].data.n);
+    bool ok = shares.refusals ? gp_parallel(call, share_count, rows, fit_share, &shares)
+                              : fail_memory(&call->run.error);
+    for (size_t i = 0; ok && i < share_count && f->refusal.kind == ERROR_NONE; i++)
+        f->refusal = shares.refusals[i];
+    free(shares.refusals);
+    return ok;
 }
 
 static bool report_unfitted(struct fitting *f) {
@@ -198,14 +255,7 @@ bool ensemble_fit_groups(struct gp_call *call, struct ensemble *ensemble, const 
                                    .columns = columns,
                                    .forms = &ensemble->forms,
                                    .deadline = limit > 0 ? clock_seconds() + limit : INFINITY}};
-    bool ok = list_sets(&f, wanted, &call->run.error) &&
-              (f.search.count == 0 || (learn_plain(&f) && find_members(&f)));
-    for (size_t i = 0; i < f.search.count; i++) {
-        ok = ok && fill_unit(&f, i);
-        gp_model_free(f.sets[i].gp);
-        mixture_clear(&f.sets[i].mixture);
-        free(f.plain[i].values);
-    }
+    bool ok = list_sets(&f, wanted, &call->run.error) && (f.search.count == 0 || fit_in_shares(&f));
     for (size_t g = 0; ok && g < ensemble->group_count; g++)
         ok = (wanted && !wanted[g]) || cokriging_learn(call, ensemble, columns, g);
     ok = ok && report_unfitted(&f);

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "gp/batch.h"
+#include "gp/parallel.h"
 #include "model/ensemble/outliers.h"
 
 #include <stdlib.h>
@@ -11,6 +12,8 @@
  * member while the rows and the points are few. Merged predictions stay under the second limit, so that
  * merging cannot change an answer. */
 enum { MAX_BATCHED_ROWS = 256, MAX_BATCHED_POINTS = 1024, MIN_BATCHED_MEMBERS = 4 };
+
+enum { SHARE_SUBQUERIES = 4096 }; /* are worth a thread of their own */
 
 static bool is_grouped(const struct ensemble *ensemble) {
     return ensemble->estimator.rows.groups != NULL;
@@ -70,19 +73,34 @@ static size_t heaviest_robust(const struct mixture *mixture) {
     return weight >= 0.5 ? heaviest : mixture->count;
 }
 
+struct readying {
+    const struct ensemble *ensemble;
+    const struct columns *columns;
+    struct unit *unit;
+    const struct unit *older;
+};
+
+static void ready_member(struct gp_call *call, void *context, size_t i) {
+    const struct readying *r = context;
+    struct unit *unit = r->unit;
+    /* Without noise, only a GP of its own finds that appended rows conflict. */
+    bool checks = i == 0 && r->older && !unit->data.noise && member_noise(unit_member(unit, i)) == 0;
+    if (cached_gp(r->ensemble, unit, i) ||
+        (!checks && batch_kind(r->ensemble, unit, unit_member(unit, i)->form)))
+        return;
+    struct gp_model *earlier = r->older && r->older->data.n < unit->data.n ? r->older->gps[i] : NULL;
+    keep_gp(unit, i,
+            earlier ? member_gp_append(call, unit_member(unit, i), r->columns, earlier, &unit->data)
+                    : make_gp(call, r->ensemble, r->columns, unit, i));
+}
+
+/* Approximate inference is mostly the host's work, so such members of a new unit are made at once. */
 bool members_ready(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
                    struct unit *unit, const struct unit *older) {
-    for (size_t i = 0; i < unit->mixture.count && dev_ok(&call->run); i++) {
-        /* Without noise, only a GP of its own finds that appended rows conflict. */
-        bool checks = i == 0 && older && !unit->data.noise && member_noise(unit_member(unit, i)) == 0;
-        if (cached_gp(ensemble, unit, i) ||
-            (!checks && batch_kind(ensemble, unit, unit_member(unit, i)->form)))
-            continue;
-        struct gp_model *earlier = older && older->data.n < unit->data.n ? older->gps[i] : NULL;
-        keep_gp(unit, i,
-                earlier ? member_gp_append(call, unit_member(unit, i), columns, earlier, &unit->data)
-                        : make_gp(call, ensemble, columns, unit, i));
-    }
+    struct readying readying = {ensemble, columns, unit, older};
+    bool at_once =
+        !older && unit->mixture.count > 0 && unit->mixture.members->form->gp.likelihood != GP_GAUSSIAN;
+    gp_parallel(call, unit->mixture.count, at_once ? unit->data.n : SIZE_MAX, ready_member, &readying);
     size_t robust = heaviest_robust(&unit->mixture);
     if (dev_ok(&call->run) && robust < unit->mixture.count)
         unit_find_outliers(call, unit, cached_gp(ensemble, unit, robust));
@@ -105,17 +123,34 @@ static void ask_alone(struct gp_call *call, const struct ensemble *ensemble, con
         gp_model_free(made);
 }
 
-bool members_ask(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
-                 const struct gp_query *wanted, struct subquery *subqueries, size_t count) {
-    bool marginal = !wanted || (!wanted->covariance && !wanted->samples && !wanted->gradient);
-    for (struct subquery *subquery = subqueries; subquery < subqueries + count; subquery++) {
-        bool few = !wanted || subquery->m <= MAX_BATCHED_POINTS;
+struct asking {
+    const struct ensemble *ensemble;
+    const struct columns *columns;
+    const struct gp_query *wanted;
+    struct subquery *subqueries;
+    size_t count, shares;
+};
+
+static void ask_batches(struct gp_call *call, void *context, size_t share) {
+    const struct asking *a = context;
+    size_t first = share * a->count / a->shares, last = (share + 1) * a->count / a->shares;
+    bool marginal = !a->wanted || (!a->wanted->covariance && !a->wanted->samples && !a->wanted->gradient);
+    for (struct subquery *subquery = a->subqueries + first; subquery < a->subqueries + last; subquery++) {
+        bool few = !a->wanted || subquery->m <= MAX_BATCHED_POINTS;
         subquery->batch = marginal && few && !subquery->answer.mean
-                              ? batch_kind(ensemble, subquery->unit, subquery->member->form)
+                              ? batch_kind(a->ensemble, subquery->unit, subquery->member->form)
                               : NULL;
     }
-    if (dev_ok(&call->run))
-        subquery_batches(&call->run, columns, wanted != NULL, subqueries, count);
+    subquery_batches(&call->run, a->columns, a->wanted != NULL, a->subqueries + first, last - first);
+}
+
+bool members_ask(struct gp_call *call, const struct ensemble *ensemble, const struct columns *columns,
+                 const struct gp_query *wanted, struct subquery *subqueries, size_t count) {
+    struct asking asking = {ensemble, columns, wanted, subqueries, count, divide_up(count, SHARE_SUBQUERIES)};
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++)
+        rows = max_size(rows, subqueries[i].data->n);
+    gp_parallel(call, asking.shares, rows, ask_batches, &asking);
     for (size_t i = 0; i < count && dev_ok(&call->run); i++) {
         if (!subqueries[i].answer.mean)
             ask_alone(call, ensemble, columns, wanted, &subqueries[i]);

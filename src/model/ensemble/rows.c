@@ -32,12 +32,8 @@ bool select_complete_rows(struct gp_data *to, const struct gp_data *from, struct
 
 /* As for one GP: copies mislead only a fit that learns the noise. Classes tie all the time. */
 static bool may_have_copies(const struct model_spec *spec, const struct gp_data *data) {
-    bool rising = true;
-    for (size_t i = 1; rising && i < data->n; i++)
-        rising = data->x[i * data->d] > data->x[(i - 1) * data->d];
-    return !rising && !spec->gp.noise.fixed && spec->gp.optimize.objective == GP_OBJECTIVE_MAP &&
-           !data->exposure && gp_support_of(spec->gp.likelihood) == GP_REALS &&
-           support_of_output(data, 0) != GP_BINARY;
+    return !spec->gp.noise.fixed && spec->gp.optimize.objective == GP_OBJECTIVE_MAP && !data->exposure &&
+           gp_support_of(spec->gp.likelihood) == GP_REALS && support_of_output(data, 0) != GP_BINARY;
 }
 
 /* Copies are sought among the rows that the group was fitted to, so that an append leaves the old rows as

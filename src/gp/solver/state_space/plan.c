@@ -12,6 +12,7 @@ enum {
     ALWAYS_FOLDS = 13, /* so few phases are taken without asking whether fewer harmonics would do */
     MOST_FIXED_WIDTH = 2,
     FEW_JOBS = 2,
+    FEW_STATES = 8,      /* would leave most of a work-group idle */
     FEW_GPU_JOBS = 2048, /* one of its work-items is fifty times slower than a core of the host */
 };
 
@@ -116,7 +117,10 @@ static enum ss_place place_for(const struct ss_plan *plan, const struct dev_devi
                                const struct ss_wanted *wanted, const struct block *blocks, size_t count) {
     const struct ss_launch *launch = &plan->launch;
     double flops = 0, rows = 0, jobs = 0;
+    int most_states = 0;
     for (const struct block *block = blocks; block < blocks + count; block++) {
+        most_states =
+            plan->shapes[block->shape].states > most_states ? plan->shapes[block->shape].states : most_states;
         jobs += (double)block->count;
         rows += (double)(block->count * block->length);
         flops += (double)(block->count * block->length) *
@@ -127,7 +131,8 @@ static enum ss_place place_for(const struct ss_plan *plan, const struct dev_devi
     if (ss_is_lone_matern(plan->shapes) && !wanted->recency && launch->rows->width <= MOST_FIXED_WIDTH &&
         rows > FIXED_ROWS)
         return SS_ON_DEVICE_FIXED;
-    if (!wanted->gradient && ss_runs_together(device, launch))
+    bool narrow = most_states <= FEW_STATES && jobs > 2 * FEW_GPU_JOBS;
+    if (!wanted->gradient && !narrow && ss_runs_together(device, launch))
         return SS_ON_DEVICE_TOGETHER;
     return dev_describe(device)->is_gpu && jobs <= FEW_GPU_JOBS ? SS_ON_HOST : SS_ON_DEVICE;
 }
