@@ -51,6 +51,7 @@ struct dev_device *dev_open(const struct dev_candidate *candidate, const struct 
         .options = setup->options ? setup->options : "",
         .owner = setup->owner,
         .id = candidate->id,
+        .launching = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
         .pool.lock = PTHREAD_MUTEX_INITIALIZER,
         .programs = {.lock = PTHREAD_MUTEX_INITIALIZER, .built = PTHREAD_COND_INITIALIZER},
     };

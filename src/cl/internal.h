@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 enum { MAX_IDLE_BUFFERS = 96, MAX_PROGRAMS = 64, MAX_PENDING_READS = 8 };
+enum { MAX_TURNS = 3 };
 enum { MAX_KERNELS = 16, MAX_KERNEL_NAME = 64 };
 enum { MAX_POCL_PROGRAMS = 1024 };
 
@@ -76,20 +77,25 @@ struct dev_device {
     cl_mem probe; /* a word that is written and read back to see whether the device still works */
     struct buffer_pool pool;
     struct program_cache programs;
-    struct staging staging;
+    struct staging stagings[MAX_TURNS]; /* a run that takes no turns has the first */
+    pthread_mutex_t launching;          /* recursive */
 };
 
 /* What the tasks of one dev_parallel() share. */
 struct dev_sharing {
     pthread_mutex_t lock;
-    pthread_cond_t free, free_for_holder;
-    bool taken, holder_waits;
+    pthread_cond_t freed, ended; /* for the tasks, and for the holder */
+    unsigned taken;              /* a bit for each turn */
+    bool suspended;
     atomic_size_t failed; /* the least rank of a run that has; the holder's is 0 */
 };
 
 /* turn.c */
-void turn_take(struct dev_sharing *sharing, bool as_holder);
-void turn_give(struct dev_sharing *sharing);
+size_t turn_count(const struct dev_device *device);
+void turn_release(struct dev_run *run);
+/* For the holder. The first waits until no task has a turn. */
+void turns_suspend(struct dev_sharing *sharing);
+void turns_resume(struct dev_sharing *sharing);
 
 /* status.c. Each is true for CL_SUCCESS, and otherwise fails, naming `call`. */
 bool opencl_ok(cl_int status, const char *call, struct error *err);

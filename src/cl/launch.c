@@ -12,7 +12,7 @@ cl_int kernel_enqueue(cl_command_queue queue, const struct kernel *kernel, size_
 /* The named kernel with its arguments set, or NULL once the run has failed. */
 static const struct kernel *prepare(struct dev_run *run, const struct dev_program *program, const char *name,
                                     const struct dev_argument *arguments, size_t count) {
-    if (!dev_claim(run))
+    if (!dev_ok(run))
         return NULL;
     const struct kernel *kernel = program->kernels, *end = kernel + program->kernel_count;
     while (kernel < end && strcmp(kernel->name, name) != 0)
@@ -29,11 +29,22 @@ static const struct kernel *prepare(struct dev_run *run, const struct dev_progra
     return enqueue_ok(run, status, name) ? kernel : NULL;
 }
 
+bool dev_begin_launch(struct dev_run *run) {
+    return dev_claim(run) && pthread_mutex_lock(&run->device->launching) == 0;
+}
+
+void dev_end_launch(struct dev_run *run) {
+    pthread_mutex_unlock(&run->device->launching);
+}
+
 void dev_launch_list(struct dev_run *run, struct dev_program *program, const char *name, size_t groups,
                      const struct dev_argument *arguments, size_t count) {
-    const struct kernel *kernel = groups ? prepare(run, program, name, arguments, count) : NULL;
+    if (groups == 0 || !dev_begin_launch(run))
+        return;
+    const struct kernel *kernel = prepare(run, program, name, arguments, count);
     if (kernel)
         enqueue_ok(run, kernel_enqueue(run->device->queue, kernel, groups, NULL), name);
+    dev_end_launch(run);
 }
 
 static cl_int time_event(cl_event event, double *seconds) {

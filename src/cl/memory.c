@@ -199,6 +199,15 @@ struct dev_buffer *dev_alloc(struct dev_run *run, size_t bytes) {
     return NULL;
 }
 
+struct dev_buffer *dev_scratch(struct dev_run *run, size_t bytes) {
+    enum { SMALL_SHARE = 256, LEAST = 1 << 14 };
+    size_t rounded = LEAST,
+           most = min_size(run->device->info.memory / SMALL_SHARE, run->device->info.max_buffer);
+    while (rounded < bytes && rounded <= most)
+        rounded *= 2;
+    return dev_alloc(run, rounded <= most ? rounded : bytes);
+}
+
 void dev_set_evictor(struct dev_device *device, bool (*evict)(void *context), void *context) {
     device->pool.evict = evict;
     device->pool.evict_context = context;

@@ -1,5 +1,6 @@
 /* A bounded cache of programs, found by their text. */
 #include "cl/internal.h"
+#include "cl/workers.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -54,15 +55,21 @@ static struct dev_program *take(struct program_cache *cache, size_t index) {
     return program;
 }
 
+/* With the lock held. The count, if there is none. */
+static size_t find(const struct program_cache *cache, const char *const *sources, const char *options) {
+    for (size_t i = cache->count; i-- > 0;) {
+        if (cache->programs[i]->error.kind == ERROR_NONE && matches(cache->programs[i], sources, options))
+            return i;
+    }
+    return cache->count;
+}
+
 /* With the lock held. `*fresh` says that the caller is the one to build it. */
 static struct dev_program *find_or_add(struct dev_device *device, const char *const *sources,
                                        const char *options, bool *fresh) {
     struct program_cache *cache = &device->programs;
-    struct dev_program *program = NULL;
-    for (size_t i = cache->count; i-- > 0 && !program;) {
-        if (cache->programs[i]->error.kind == ERROR_NONE && matches(cache->programs[i], sources, options))
-            program = take(cache, i);
-    }
+    size_t place = find(cache, sources, options);
+    struct dev_program *program = place < cache->count ? take(cache, place) : NULL;
     *fresh = !program;
     if (!program && !(program = new_program(sources, options)))
         return NULL;
@@ -99,6 +106,34 @@ struct dev_program *dev_program_get(struct dev_device *device, const char *const
         (void)fail_memory(err);
     dev_program_release(program);
     return NULL;
+}
+
+struct compilation {
+    struct dev_device *device;
+    const char *const *sources, *options;
+    struct dev_program *program;
+    struct error error;
+};
+
+static void compile(void *context) {
+    struct compilation *c = context;
+    c->program = dev_program_get(c->device, c->sources, c->options, &c->error);
+}
+
+struct dev_program *dev_program_await(struct dev_run *run, const char *const *sources, const char *options) {
+    struct program_cache *cache = &run->device->programs;
+    struct compilation c = {run->device, sources, options, NULL, {0}};
+    pthread_mutex_lock(&cache->lock);
+    size_t place = find(cache, sources, options);
+    bool built = place < cache->count && !cache->programs[place]->building;
+    pthread_mutex_unlock(&cache->lock);
+    if (built)
+        compile(&c);
+    else
+        dev_aside(run, compile, &c);
+    if (dev_ok(run) && !c.program)
+        run->error = c.error;
+    return c.program;
 }
 
 void programs_clear(struct dev_device *device) {

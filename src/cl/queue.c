@@ -12,8 +12,7 @@ static const size_t STAGING_BYTES = 4 << 20;
 static const double GPU_STEP_SECONDS = 0.03, CPU_STEP_SECONDS = 0.015;
 static const double POLL_SECONDS = 3e-4;
 
-bool staging_open(struct dev_device *device, struct error *err) {
-    struct staging *staging = &device->staging;
+static bool open_one(struct dev_device *device, struct staging *staging, struct error *err) {
     cl_int status;
     staging->memory = clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, NULL, &status);
     if (!opencl_ok(status, "clCreateBuffer", err))
@@ -23,12 +22,20 @@ bool staging_open(struct dev_device *device, struct error *err) {
     return opencl_ok(status, "clEnqueueMapBuffer", err);
 }
 
+bool staging_open(struct dev_device *device, struct error *err) {
+    bool ok = true;
+    for (size_t turn = 0; ok && turn < turn_count(device); turn++)
+        ok = open_one(device, &device->stagings[turn], err);
+    return ok;
+}
+
 void staging_close(struct dev_device *device) {
-    struct staging *staging = &device->staging;
-    if (staging->bytes)
-        clEnqueueUnmapMemObject(device->queue, staging->memory, staging->bytes, 0, NULL, NULL);
-    if (staging->memory)
-        clReleaseMemObject(staging->memory);
+    for (struct staging *staging = device->stagings; staging < device->stagings + MAX_TURNS; staging++) {
+        if (staging->bytes)
+            clEnqueueUnmapMemObject(device->queue, staging->memory, staging->bytes, 0, NULL, NULL);
+        if (staging->memory)
+            clReleaseMemObject(staging->memory);
+    }
 }
 
 /* NULL when there is no room, and the transfer has to block. */
@@ -40,34 +47,43 @@ static void *stage(struct staging *staging, size_t bytes) {
     return room;
 }
 
-/* A CPU driver's clFinish() sleeps, and waking up takes as long as a small prediction. */
-static void poll_briefly(cl_command_queue queue) {
+/* For what is queued so far, whatever others queue meanwhile. A CPU driver's wait sleeps, and waking up takes
+ * as long as a small prediction, so it polls at first. */
+static cl_int await_marker(cl_command_queue queue) {
     cl_event marker;
     if (clEnqueueMarkerWithWaitList(queue, 0, NULL, &marker) != CL_SUCCESS)
-        return;
+        return clFinish(queue);
     clFlush(queue);
     cl_int state = CL_QUEUED;
     for (double end = clock_seconds() + POLL_SECONDS; state > CL_COMPLETE && clock_seconds() < end;
          sched_yield())
         clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    cl_int status = clWaitForEvents(1, &marker);
     clReleaseEvent(marker);
+    return status;
+}
+
+static cl_int await_queue(const struct dev_run *run) {
+    cl_command_queue queue = run->device->queue;
+    if (run->shared)
+        return await_marker(queue);
+    if (!run->device->info.is_gpu)
+        await_marker(queue);
+    return clFinish(queue);
 }
 
 bool dev_wait(struct dev_run *run) {
     if (run->shared && !run->has_turn)
         return dev_ok(run);
-    if (!run->device->info.is_gpu)
-        poll_briefly(run->device->queue);
-    struct staging *staging = &run->device->staging;
-    cl_int status = clFinish(run->device->queue);
+    struct staging *staging = &run->device->stagings[run->turn];
+    cl_int status = await_queue(run);
     if (dev_ok(run) && opencl_ok(status, "clFinish", &run->error)) {
         for (size_t i = 0; i < staging->read_count; i++)
             memcpy(staging->reads[i].to, staging->reads[i].from, staging->reads[i].bytes);
     }
     staging->used = staging->read_count = 0;
     if (run->shared)
-        turn_give(run->shared);
-    run->has_turn = false;
+        turn_release(run);
     return dev_ok(run);
 }
 
@@ -122,7 +138,7 @@ bool dev_account(struct dev_run *run, double flops) {
 void dev_write(struct dev_run *run, struct dev_buffer *to, size_t offset, const void *from, size_t bytes) {
     if (bytes == 0 || !dev_claim(run))
         return;
-    void *staged = stage(&run->device->staging, bytes);
+    void *staged = stage(&run->device->stagings[run->turn], bytes);
     enqueue_ok(run,
                clEnqueueWriteBuffer(run->device->queue, to->memory, !staged, offset, bytes,
                                     staged ? memcpy(staged, from, bytes) : from, 0, NULL, NULL),
@@ -135,11 +151,17 @@ struct dev_buffer *dev_upload(struct dev_run *run, const void *from, size_t byte
     return buffer;
 }
 
+struct dev_buffer *dev_upload_scratch(struct dev_run *run, const void *from, size_t bytes) {
+    struct dev_buffer *buffer = dev_scratch(run, bytes);
+    dev_write(run, buffer, 0, from, bytes);
+    return buffer;
+}
+
 void dev_read_later(struct dev_run *run, void *to, const struct dev_buffer *from, size_t offset,
                     size_t bytes) {
-    struct staging *staging = &run->device->staging;
     if (bytes == 0 || !dev_claim(run))
         return;
+    struct staging *staging = &run->device->stagings[run->turn];
     void *staged = staging->read_count < MAX_PENDING_READS ? stage(staging, bytes) : NULL;
     enqueue_ok(run,
                clEnqueueReadBuffer(run->device->queue, from->memory, !staged, offset, bytes,

@@ -21,7 +21,7 @@ struct dev_run {
 
     /* Of a task of dev_parallel(); otherwise zeros. */
     struct dev_sharing *shared;
-    size_t rank;
+    size_t rank, turn;
     bool has_turn;
 };
 
@@ -29,9 +29,12 @@ static inline bool dev_ok(const struct dev_run *run) {
     return run->error.kind == ERROR_NONE;
 }
 
-/* dev_ok(), once it is the run's turn at the device. Every command calls it; so does whatever else keeps
- * state for the device. */
+/* dev_ok(), once it is the run's turn at the device. Every command calls it. */
 bool dev_claim(struct dev_run *run);
+/* These enclose a launch and what the host keeps in step with launches, since the tasks of dev_parallel()
+ * launch at once. They may nest. If the first fails, the second is not called. */
+bool dev_begin_launch(struct dev_run *run);
+void dev_end_launch(struct dev_run *run);
 
 /* new_doubles() that fails the run when memory is out, and gives NULL once the run has failed. */
 double *dev_host_doubles(struct dev_run *run, size_t count);
@@ -59,6 +62,9 @@ struct dev_buffer;
 /* A buffer with undefined contents, from a pool, within the budget. Evicts caches to make room; fails with
  * ERROR_TOO_LARGE when it can never fit and with ERROR_BUSY when it cannot fit now. */
 struct dev_buffer *dev_alloc(struct dev_run *run, size_t bytes);
+/* The same for the moment of a launch, whose sizes vary: they are rounded up further, so that the pool has
+ * one. */
+struct dev_buffer *dev_scratch(struct dev_run *run, size_t bytes);
 /* Any thread; NULL is fine; queued commands may still be using the buffer. */
 void dev_free(struct dev_buffer *buffer);
 /* Adds an owner, who calls dev_free() too. */
@@ -73,6 +79,7 @@ void dev_set_evictor(struct dev_device *device, bool (*evict)(void *context), vo
 /* `from` may be reused as soon as dev_write() returns. */
 void dev_write(struct dev_run *run, struct dev_buffer *to, size_t offset, const void *from, size_t bytes);
 struct dev_buffer *dev_upload(struct dev_run *run, const void *from, size_t bytes);
+struct dev_buffer *dev_upload_scratch(struct dev_run *run, const void *from, size_t bytes);
 void dev_fill(struct dev_run *run, struct dev_buffer *to, size_t offset, uint8_t byte, size_t bytes);
 void dev_copy(struct dev_run *run, struct dev_buffer *to, size_t to_offset, const struct dev_buffer *from,
               size_t from_offset, size_t bytes);
@@ -90,6 +97,8 @@ struct dev_program;
  * up. */
 struct dev_program *dev_program_get(struct dev_device *device, const char *const *sources,
                                     const char *options, struct error *err);
+/* The same for the holder. While the program is compiled, the device goes to other runs. */
+struct dev_program *dev_program_await(struct dev_run *run, const char *const *sources, const char *options);
 /* Any thread; NULL is fine. */
 void dev_program_release(struct dev_program *program);
 

@@ -1,27 +1,52 @@
-/* The turns that the tasks of dev_parallel() take at the device. */
+/* The turns that the tasks of dev_parallel() take at the device. A GPU has a few at once, so that one task's
+ * commands are being queued, and another's results copied, while a third's run. */
 #include "cl/internal.h"
 
-void turn_take(struct dev_sharing *sharing, bool as_holder) {
-    pthread_mutex_lock(&sharing->lock);
-    sharing->holder_waits |= as_holder;
-    while (sharing->taken || (sharing->holder_waits && !as_holder))
-        pthread_cond_wait(as_holder ? &sharing->free_for_holder : &sharing->free, &sharing->lock);
-    sharing->holder_waits = false;
-    sharing->taken = true;
-    pthread_mutex_unlock(&sharing->lock);
+size_t turn_count(const struct dev_device *device) {
+    return device->info.is_gpu ? MAX_TURNS : 1;
 }
 
-void turn_give(struct dev_sharing *sharing) {
-    pthread_mutex_lock(&sharing->lock);
-    sharing->taken = false;
-    pthread_cond_signal(sharing->holder_waits ? &sharing->free_for_holder : &sharing->free);
-    pthread_mutex_unlock(&sharing->lock);
+/* With the lock held. The count, if none is. */
+static size_t free_turn(const struct dev_sharing *sharing, size_t count) {
+    size_t turn = 0;
+    while (turn < count && (sharing->taken >> turn & 1))
+        turn++;
+    return turn;
 }
 
 bool dev_claim(struct dev_run *run) {
-    if (run->shared && !run->has_turn && dev_ok(run)) {
-        turn_take(run->shared, false);
-        run->has_turn = true;
-    }
-    return dev_ok(run);
+    struct dev_sharing *sharing = run->shared;
+    if (!sharing || run->has_turn || !dev_ok(run))
+        return dev_ok(run);
+    size_t count = turn_count(run->device);
+    pthread_mutex_lock(&sharing->lock);
+    while (sharing->suspended || (run->turn = free_turn(sharing, count)) == count)
+        pthread_cond_wait(&sharing->freed, &sharing->lock);
+    sharing->taken |= 1U << run->turn;
+    pthread_mutex_unlock(&sharing->lock);
+    return run->has_turn = true;
+}
+
+void turn_release(struct dev_run *run) {
+    struct dev_sharing *sharing = run->shared;
+    pthread_mutex_lock(&sharing->lock);
+    sharing->taken &= ~(1U << run->turn);
+    pthread_cond_signal(sharing->suspended ? &sharing->ended : &sharing->freed);
+    pthread_mutex_unlock(&sharing->lock);
+    run->has_turn = false;
+}
+
+void turns_suspend(struct dev_sharing *sharing) {
+    pthread_mutex_lock(&sharing->lock);
+    sharing->suspended = true;
+    while (sharing->taken)
+        pthread_cond_wait(&sharing->ended, &sharing->lock);
+    pthread_mutex_unlock(&sharing->lock);
+}
+
+void turns_resume(struct dev_sharing *sharing) {
+    pthread_mutex_lock(&sharing->lock);
+    sharing->suspended = false;
+    pthread_cond_broadcast(&sharing->freed);
+    pthread_mutex_unlock(&sharing->lock);
 }

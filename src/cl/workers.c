@@ -65,6 +65,22 @@ bool dev_spread(struct dev_run *run, size_t count, double seconds, dev_host_task
     return dev_account(run, 0) && (!work.stopped || fail_memory(&run->error));
 }
 
+struct aside {
+    void (*work)(void *context);
+    void *context;
+};
+
+static bool do_aside(void *context, size_t first, size_t last) {
+    const struct aside *aside = context;
+    if (first < last)
+        aside->work(aside->context);
+    return true;
+}
+
+bool dev_aside(struct dev_run *run, void (*work)(void *context), void *context) {
+    return dev_spread(run, 1, PAUSE_SECONDS, do_aside, &(struct aside){work, context});
+}
+
 /* Tasks that run at once. */
 struct tasks {
     struct dev_device *device;
@@ -95,15 +111,15 @@ static void do_tasks(void *context) {
     }
 }
 
-/* The holder takes a turn ahead of the tasks, and pauses in it. */
+/* The holder pauses while no task has a turn. */
 static void oversee(struct dev_run *run, struct tasks *tasks, struct thread_offer *offer) {
-    while (!threads_await(offer, PAUSE_SECONDS)) {
+    while (!threads_await(offer, 2 * PAUSE_SECONDS)) {
         if (!run->pause || !dev_ok(run))
             continue;
-        turn_take(&tasks->sharing, true);
+        turns_suspend(&tasks->sharing);
         if (!dev_account(run, dev_step_flops(run->device)))
             stop_after(tasks, 0, &run->error);
-        turn_give(&tasks->sharing);
+        turns_resume(&tasks->sharing);
     }
 }
 
@@ -113,8 +129,8 @@ bool dev_parallel(struct dev_run *run, size_t count, size_t threads, dev_task *t
                           .context = context,
                           .count = count,
                           .sharing = {.lock = PTHREAD_MUTEX_INITIALIZER,
-                                      .free = PTHREAD_COND_INITIALIZER,
-                                      .free_for_holder = PTHREAD_COND_INITIALIZER,
+                                      .freed = PTHREAD_COND_INITIALIZER,
+                                      .ended = PTHREAD_COND_INITIALIZER,
                                       .failed = SIZE_MAX}};
     struct thread_offer offer = {.work = do_tasks, .context = &tasks};
     if (!dev_wait(run) || !(threads_offer(&offer, threads) || fail_memory(&run->error)))

@@ -15,12 +15,6 @@ static const struct gp_solver_kind *solver_for(const struct dev_device *device,
     return gp_choose_solver(device, work, &choice, err) ? gp_solver_kinds[choice.solver] : NULL;
 }
 
-static bool prepare(const struct gp_solver_kind *kind, struct dev_device *device,
-                    const struct gp_workload *work, struct error *err) {
-    return kind->prepare_work ? kind->prepare_work(device, work, err)
-                              : kind->prepare(device, &work->spec->kernel, work->n, err);
-}
-
 static enum gp_solver_type learner_for(const struct dev_device *device, const struct gp_workload *work) {
     struct gp_choice choice;
     return gp_choose_solver(device, work, &choice, &(struct error){0})
@@ -33,18 +27,21 @@ enum gp_solver_type gp_quickest_solver(struct gp_engine *engine, const struct gp
     return learner_for(gp_engine_device(engine), &work);
 }
 
-bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err) {
+bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, bool fitting,
+                struct error *err) {
     struct dev_device *device = gp_engine_device(engine);
     struct gp_workload work = gp_workload_of(spec, n);
+    bool learning = fitting && gp_spec_learns(spec);
+    work.differentiates = learning || (fitting && spec->gradient);
     const struct gp_solver_kind *kind = solver_for(device, &work, err);
-    if (!kind || !prepare(kind, device, &work, err))
+    if (!kind || !kind->prepare(device, &work, err))
         return false;
-    if (kind->learns_whole || !gp_spec_learns(spec))
+    if (kind->learns_whole || !learning)
         return true;
     const struct gp_solver_kind *learner = gp_solver_kinds[learner_for(device, &work)],
                                 *on_subsets = gp_solver_kinds[GP_SUBSET_SOLVER];
-    return (learner == kind || prepare(learner, device, &work, err)) &&
-           (on_subsets == kind || prepare(on_subsets, device, &work, err));
+    return (learner == kind || learner->prepare(device, &work, err)) &&
+           (on_subsets == kind || on_subsets->prepare(device, &work, err));
 }
 
 /* A likelihood that is not conjugate takes about this many factorisations for each one, and keeps this much

@@ -63,8 +63,8 @@ struct gp_engine *gp_engine_open(const struct dev_options *options, struct error
         return NULL;
     }
     *engine = (struct gp_engine){.device = linalg_open(options, err), .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!engine->device ||
-        !gp_solver_kinds[GP_SUBSET_SOLVER]->prepare(engine->device, &(struct gp_kernel){0}, 1, err)) {
+    struct gp_workload usual = {.spec = &(struct gp_spec){.d = 1}, .differentiates = true};
+    if (!engine->device || !gp_solver_kinds[GP_SUBSET_SOLVER]->prepare(engine->device, &usual, err)) {
         gp_engine_close(engine);
         return NULL;
     }

@@ -42,9 +42,11 @@ enum gp_solver_type gp_model_solver(const struct gp_model *model);
 /* 0 when each row has its own. */
 double gp_model_noise(const struct gp_model *model);
 
-/* Any thread, and best not the device's holder: compiles what a completed spec needs for n rows, which takes
- * seconds for a new shape of kernel and microseconds after that. Calls compile for themselves otherwise. */
-bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, struct error *err);
+/* Any thread, and best not the device's holder: compiles what a completed spec needs for n rows, for
+ * `fitting` or else to be factored as it is. That takes seconds for a new shape of kernel and microseconds
+ * after that. Calls compile for themselves otherwise. */
+bool gp_prepare(struct gp_engine *engine, const struct gp_spec *spec, size_t n, bool fitting,
+                struct error *err);
 
 /* Any thread. The solver on which a fit of n rows would do its learning; GP_SOLVER_AUTO if it has none. */
 enum gp_solver_type gp_quickest_solver(struct gp_engine *engine, const struct gp_spec *spec, size_t n);

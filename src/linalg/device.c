@@ -92,7 +92,7 @@ static struct dev_device *open_variant(const struct dev_candidate *candidate, co
         (void)fail_memory(err);
         return NULL;
     }
-    layout_options(variant->path, linalg->options, sizeof linalg->options);
+    layout_options(variant->path, variant->instruction, linalg->options, sizeof linalg->options);
     double rate = fmax(candidate->rates[variant->instruction], candidate->rates[DEV_FMA]);
     struct dev_setup setup = {.path = variant->path,
                               .flops = variant->efficiency * rate,

@@ -31,7 +31,7 @@ static double column_flops(const struct sweep *s, size_t column) {
 /* With `look_ahead`, the group that finishes the tile left of a diagonal tile goes on to factor that one. */
 static void launch_sweep(struct dev_run *run, const struct sweep *s, struct range rows, struct range columns,
                          bool look_ahead) {
-    if (!dev_claim(run))
+    if (!dev_begin_launch(run))
         return;
     const struct dev_factor *factor = s->factor;
     struct task_counters *counters = &linalg_of(run->device)->counters;
@@ -42,6 +42,7 @@ static void launch_sweep(struct dev_run *run, const struct sweep *s, struct rang
                  DEV_BUFFER(factor->inverses), DEV_BUFFER(factor->pivots), range_argument(rows),
                  range_argument(columns), DEV_INT(s->panel.from), DEV_INT(factor->refine),
                  DEV_INT(look_ahead));
+    dev_end_launch(run);
 }
 
 /* Each launch takes as many columns as make a step. */

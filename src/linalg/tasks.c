@@ -4,7 +4,7 @@
 
 void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const char *kernel, size_t each,
                   size_t tasks, struct dev_argument *arguments, size_t count) {
-    if (!dev_claim(run))
+    if (!dev_begin_launch(run))
         return;
     const struct dev_info *info = dev_describe(run->device);
     struct task_counters *counters = &linalg_of(run->device)->counters;
@@ -15,4 +15,5 @@ void launch_tasks(struct dev_run *run, const struct dev_tiling *tiling, const ch
     dev_launch_list(run, tiling->program, kernel, groups, arguments, count);
     if (dev_ok(run))
         counters->tickets += (uint32_t)(tasks + groups);
+    dev_end_launch(run);
 }

@@ -136,12 +136,13 @@ static void define(char *options, size_t size, const struct constant *constants,
             snprintf(options + length, size - length, " -D%s=%d", constants[i].name, constants[i].value);
 }
 
-void layout_options(enum dev_path path, char *options, size_t size) {
+void layout_options(enum dev_path path, enum dev_instruction instruction, char *options, size_t size) {
     const struct constant constants[] = {CONSTANT(DEV_FULL),
                                          CONSTANT(DEV_LOWER),
                                          CONSTANT(DEV_UPPER),
                                          CONSTANT(DEV_STRIPS),
-                                         {"DEV_GROUP_ITEMS", group_items(path)}};
+                                         {"DEV_GROUP_ITEMS", group_items(path)},
+                                         {"DEV_HAS_MMA", instruction != DEV_FMA}};
     define(options, size, constants, COUNT_OF(constants));
 }
 

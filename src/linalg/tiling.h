@@ -57,5 +57,5 @@ static inline struct linalg *linalg_of(const struct dev_device *device) {
 bool tilings_open(struct dev_device *device, enum dev_instruction instruction, struct error *err);
 void tilings_close(struct dev_device *device);
 
-/* The constants that kernels/linalg/layout.cl needs, as compiler options. */
-void layout_options(enum dev_path path, char *options, size_t size);
+/* The constants that every program has, for kernels/linalg/layout.cl above all, as compiler options. */
+void layout_options(enum dev_path path, enum dev_instruction instruction, char *options, size_t size);

@@ -4,6 +4,7 @@
 #include "base/util.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum {
@@ -14,11 +15,14 @@ enum {
 static const double MILLISECONDS_IN_DAY = 864e5;
 static const double FARTHEST_DATE = 1e9;
 
-/* The first day of a month, counted from January 1970. */
+/* The first day of a month, counted from January 1970. The calendar repeats, so it counts from whole cycles
+ * before any date. */
 static double month_start(double month) {
-    double from_march = month + 1970 * 12 - 2, year = floor(from_march / 12);
-    double leap_days = floor(year / 4) - floor(year / 100) + floor(year / 400);
-    return 365 * year + leap_days + floor((153 * (from_march - 12 * year) + 2) / 5) - 719468;
+    enum { CYCLES = 8000, YEARS_IN_CYCLE = 400, DAYS_IN_CYCLE = 146097, DAYS_TO_1970 = 719468 };
+    uint64_t from_march = (uint64_t)((int64_t)month + (int64_t)(1970 + CYCLES * YEARS_IN_CYCLE) * 12 - 2);
+    uint64_t year = from_march / 12, leap_days = year / 4 - year / 100 + year / YEARS_IN_CYCLE;
+    int64_t days = (int64_t)(365 * year + leap_days + (153 * (from_march % 12) + 2) / 5);
+    return (double)(days - (int64_t)CYCLES * DAYS_IN_CYCLE - DAYS_TO_1970);
 }
 
 static double month_length(double month) {

@@ -47,7 +47,7 @@ static struct model_cost fit_cost(struct gp_engine *engine, const struct model_s
 static bool fit_prepare(struct gp_engine *engine, const struct model_spec *spec,
                         const struct model_rows *rows, const struct columns *columns, struct error *err) {
     (void)columns;
-    return gp_prepare(engine, &spec->gp, rows->data.n, err);
+    return gp_prepare(engine, &spec->gp, rows->data.n, true, err);
 }
 
 /* Nothing may fail once the GP has taken over the rows. */
@@ -76,7 +76,7 @@ static struct estimator *load(struct codec *codec, struct model_rows *rows, cons
 }
 
 static bool prepare(struct gp_engine *engine, const struct model *model, size_t added, struct error *err) {
-    return gp_prepare(engine, &single_gp(model)->spec, model->rows.data.n + added, err);
+    return gp_prepare(engine, &single_gp(model)->spec, model->rows.data.n + added, added > 0, err);
 }
 
 static struct model_cost append_cost(struct gp_engine *engine, struct model *old,

@@ -31,7 +31,8 @@ START_TEST(the_gradient_matches_differences) {
     check_gradient(&PROBLEMS[_i], 4 * (size_t)_i, 0, _i % 2 ? 60 : 0);
 }
 
-/* Some of the points lie outside the data, and have sets of their own. */
+/* Some of the points lie outside the data, and have sets of their own. On a GPU a lone point goes through
+ * the dense solver, which rounds otherwise. */
 START_TEST(a_point_does_not_depend_on_its_batch) {
     struct gp_model *model =
         fit(&(struct problem){1200, 2, 1, 0.1, 0.01, .mean = GP_MEAN_CONSTANT}, GP_METHOD_VECCHIA, 0);
@@ -41,7 +42,8 @@ START_TEST(a_point_does_not_depend_on_its_batch) {
     struct gp_prediction together = predict_at(model, x, POINTS);
     for (size_t i = 0; i < POINTS; i += 2) {
         struct gp_prediction alone = predict_at(model, x + 2 * i, 1);
-        ck_assert(alone.mean[0] == together.mean[i] && alone.variance[0] == together.variance[i]);
+        ck_assert_double_eq_tol(alone.mean[0], together.mean[i], 1e-12);
+        ck_assert_double_eq_tol(alone.variance[0], together.variance[i], 1e-12);
         gp_prediction_clear(&alone);
     }
     gp_prediction_clear(&together);
@@ -243,7 +245,8 @@ START_TEST(a_prediction_can_run_while_the_first_one_pauses) {
     double *x = reference_random(&(struct random){77}, LARGE.d);
     struct gp_prediction out;
     ck_assert(gp_predict(call, interruption.model, &(struct gp_query){.m = 1, .x = x}, &out));
-    ck_assert(interruption.served.mean && out.mean[0] == interruption.served.mean[0]);
+    ck_assert_ptr_nonnull(interruption.served.mean);
+    ck_assert_double_eq_tol(out.mean[0], interruption.served.mean[0], 1e-11);
     ck_assert_double_eq_tol(out.mean[0], sin(6 * x[0]) + cos(4 * x[1]), 0.03);
     gp_prediction_clear(&out);
     gp_prediction_clear(&interruption.served);

@@ -35,33 +35,6 @@ INLINE __global double *matrix_row(system_t system, int row) {
     return ROW_OF(system.matrix, system.size, row);
 }
 
-// sums[c] -= the sum over columns k in [from, to) of a[k] J[k] b[c][k], for the eight rows c of `b`.
-INLINE void subtract_products(rows_t sums[8], __global const double *a, __global const double *b, int from,
-                              int to, int n) {
-    ROLLED
-    for (int k = from, end = min(to, n);; end = to) {
-        _Pragma("unroll 4") for (; k < end; k++) {
-            rows_t own = CELLS(a, k);
-#if PATH_CPU
-            __global const double *others = b + 8 * k;
-#else
-            double others[8];
-            vstore8(((__global const double8 *)b)[k], 0, others);
-#endif
-            UNROLL
-            for (int c = 0; c < 8; c++)
-                sums[c] -= own * others[c];
-        }
-        if (to <= n)
-            return;
-        UNROLL
-        for (int c = 0; c < 8; c++)
-            sums[c] = -sums[c];
-        if (end == to)
-            return;
-    }
-}
-
 INLINE void multiply_pivot(pivots_t *pivots, double pivot, double least) {
     const long fraction = (1L << 52) - 1;
     pivots->exponent += (int)(as_long(pivot) >> 52) - 1023;
@@ -96,20 +69,7 @@ INLINE void factor_corner(system_t system, int column, __local double *corner, p
     }
 }
 
-// Brings eight columns of some rows up to date. A row of U is 0 left of its own tile.
-INLINE void update_columns(system_t system, int row, int column) {
-    __global double *own = matrix_row(system, row);
-    rows_t sums[8];
-    UNROLL
-    for (int c = 0; c < 8; c++)
-        sums[c] = row < column ? (rows_t)0 : CELLS(own, column + c);
-    subtract_products(sums, own, matrix_row(system, column), row < column ? row & ~7 : 0, column, system.n);
-    UNROLL
-    for (int c = 0; c < 8; c++)
-        CELLS(own, column + c) = sums[c];
-}
-
-// Finishes them, by substitution. The rows of the diagonal tile become rows of U here.
+// Finishes eight columns of some rows, by substitution. The rows of the diagonal tile become rows of U here.
 INLINE void solve_columns(system_t system, int row, int column, __local const double *corner) {
     __global double *own = matrix_row(system, row);
     rows_t sums[8];
@@ -131,8 +91,12 @@ INLINE void solve_columns(system_t system, int row, int column, __local const do
 OUTLINE pivots_t factor(system_t system, bool invert, __local double *corner) {
     pivots_t pivots = {.mantissa = 1};
     for (int column = 0; column < system.size; column += 8) {
-        EACH_OWN_ROW(row, invert ? 0 : column, system.height)
-        update_columns(system, row, column);
+        // A row of U is 0 left of its own tile.
+        for (int row = (invert ? 0 : column) + FIRST_PART; row < system.height; row += ALL_PARTS) {
+            __global double *own = matrix_row(system, row);
+            subtract_products(own + 8 * column, row >= column, own, matrix_row(system, column),
+                              row < column ? row & ~7 : 0, column, system.n);
+        }
         SYNC();
         if (MEMBER == 0)
             factor_corner(system, column, corner, &pivots);

@@ -80,10 +80,24 @@ INLINE real second(pair_t pair, int f) {
 // Each work-item has its own sum for each slot.
 typedef __global rows_t *restrict sink_t;
 
+// NVIDIA's reduction does not wait for the sum to come from memory. It passes by the first cache, and so must
+// whatever reads a sum as SUMMED.
+#if DEV_HAS_MMA
+#define SUMMED volatile
+INLINE void add_to_slot(sink_t sink, int slot, rows_t term) {
+    asm volatile("red.global.add.f64 [%0], %1;" ::"l"(sink + slot * GROUP), "d"(term));
+}
+#else
+#define SUMMED
+INLINE void add_to_slot(sink_t sink, int slot, rows_t term) {
+    sink[slot * GROUP] += term;
+}
+#endif
+
 INLINE void emit(sink_t sink, int slot, real term) {
-    rows_t sum = sink[slot * GROUP];
+    rows_t sum = COLUMN_OF(term, 0);
     UNROLL
-    for (int c = 0; c < ABREAST; c++)
+    for (int c = 1; c < ABREAST; c++)
         sum += COLUMN_OF(term, c);
-    sink[slot * GROUP] = sum;
+    add_to_slot(sink, slot, sum);
 }

@@ -103,7 +103,7 @@ OUTLINE void differentiate(task_t task, __global rows_t *restrict sums) {
     for (int top = PART * 8; top < n; top += PARTS * 8) {
         __global const double *own = matrix_row(task.system, top);
         rows_t products[8] = {0}, weights[16];
-        subtract_products(products, task.v, own, top, n, n + 1);
+        subtract_columns(products, task.v, own, top, n, 1);
         UNROLL
         for (int r = 0; r < 8; r++) {
             weights[r] = top + r < n ? own[8 * n + r] : 0;

@@ -1,6 +1,6 @@
 // The covariance functions, for `real`: a double or a vector of them, one pair of points in each lane.
 //
-// Source that comes before this defines
+// Source that comes before this is phase.cl, and what defines
 //   real                                       and REAL_BITS(x), BITS_REAL(x): as_long and as_double for it
 //   pair_t, first(pair, f), second(pair, f)    feature f of the two points, as `real`
 //   sink_t, emit(sink, slot, real)             adds a term to one of the sums that a derivative is made of
@@ -156,8 +156,9 @@ INLINE struct term term_of(int metric, real a, real b, double scale, double peri
                              0.5 * (sign(a) - sign(a - b)), (real)0, 0};
     if (metric == INTEGRATED_DECAY)
         return integrated_decay(a, b, scale);
-    real turns = (a - b) * (1 / period), sine = sinpi(turns) * scale,
-         slope = M_PI * scale * scale * sinpi(2 * turns);
+    real turns = (a - b) * (1 / period);
+    struct phase half_way = phase_of(0.5 * (turns - rint(turns)));
+    real sine = half_way.sine * scale, slope = 2 * M_PI * scale * sine * half_way.cosine;
     return (struct term){sine * sine, slope * (1 / period), -2 * (sine * sine), -slope * turns};
 }
 

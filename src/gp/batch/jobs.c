@@ -85,7 +85,8 @@ static void add_job(struct step *step, struct batch_job job) {
                               ? BATCH_BY_SLOTS + step->sets->covariance.slots + 1
                               : BATCH_BY_ROWS + 2 * round_up(job.count, BATCH_TILE);
     size_t size = round_up(n + terms + 1, BATCH_TILE);
-    step->matrix_room = max_size(step->matrix_room, size * (1 + size + round_up(m, BATCH_TILE)));
+    size_t below = step->work->goal == BATCH_GRADIENT ? BATCH_TILE : round_up(m, BATCH_TILE);
+    step->matrix_room = max_size(step->matrix_room, size * (1 + size + below));
     step->flops += job_flops(step, (double)size, (double)m);
 }
 
@@ -134,10 +135,11 @@ static void launch(struct dev_run *run, struct dev_program *program, struct step
     size_t room = (covariance->slots + 1) * max_size(batch_group_size(info), BATCH_TILE) + step->matrix_room;
     size_t affordable = min_size(info->memory / WORKSPACES_IN_MEMORY, info->max_buffer) / sizeof(double);
     groups = min_size(min_size(groups, step->count), max_size(affordable / room, 1));
-    struct dev_buffer *jobs = dev_upload(run, step->device_jobs, step->count * sizeof *step->device_jobs),
-                      *inputs = dev_upload(run, step->inputs, step->input_count * sizeof(double)),
-                      *workspaces = dev_alloc(run, groups * room * sizeof(double)),
-                      *results = dev_alloc(run, step->result_count * sizeof(double));
+    struct dev_buffer *jobs =
+                          dev_upload_scratch(run, step->device_jobs, step->count * sizeof *step->device_jobs),
+                      *inputs = dev_upload_scratch(run, step->inputs, step->input_count * sizeof(double)),
+                      *workspaces = dev_scratch(run, groups * room * sizeof(double)),
+                      *results = dev_scratch(run, step->result_count * sizeof(double));
     dev_launch(run, program, "solve", groups, DEV_BUFFER(jobs), DEV_INT(step->count),
                DEV_INT(step->work->goal), DEV_BUFFER(step->sets->rows), DEV_INT(covariance->features),
                DEV_BUFFER(inputs), DEV_INT(step->stride), DEV_INT(covariance->slots), DEV_BUFFER(workspaces),

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-extern const char embedded_kernels_gp_batch_lanes_cl[], embedded_kernels_gp_kernel_covariance_cl[],
+extern const char embedded_kernels_gp_batch_lanes_cl[], embedded_kernels_gp_kernel_phase_cl[],
+    embedded_kernels_gp_kernel_covariance_cl[], embedded_kernels_gp_batch_product_cl[],
     embedded_kernels_gp_batch_factor_cl[], embedded_kernels_gp_batch_fill_cl[];
 
 enum { GPU_GROUP = 256 };
@@ -16,8 +17,10 @@ struct dev_program *batch_program(struct dev_device *device, const struct gp_ker
                                   const char *entry_points, struct error *err) {
     char *generated = gp_covariance_general_source(kernel, err), options[32];
     const char *sources[] = {embedded_kernels_gp_batch_lanes_cl,
+                             embedded_kernels_gp_kernel_phase_cl,
                              embedded_kernels_gp_kernel_covariance_cl,
                              generated,
+                             embedded_kernels_gp_batch_product_cl,
                              embedded_kernels_gp_batch_factor_cl,
                              embedded_kernels_gp_batch_fill_cl,
                              entry_points,

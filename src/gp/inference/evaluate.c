@@ -25,10 +25,10 @@ struct sweeper {
 };
 
 /* In nats. Learning stops at gains ten times this large; a model that is kept must not show where it stopped.
- * Where a sweep takes seconds, it may stop a few thousandths of a deviation short.
+ * Where sweeps are slow, it may stop a few thousandths of a deviation short.
  */
 static double tolerance_for(const struct gp_posterior *posterior, const struct gp_evaluation *evaluation) {
-    enum { MANY_ROWS = 4096 };
+    enum { MANY_ROWS = 1024 };
     static const double LEARNING = 2e-5, KEPT_OF_MANY = 1e-5, KEPT = 1e-7,
                         COMPARED = 1e-12; /* for each row */
     size_t n = posterior->system.data->n;

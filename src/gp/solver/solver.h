@@ -82,6 +82,7 @@ struct gp_workload {
     size_t width;                /* of Y */
     size_t prediction_neighbors; /* of a fitted model; otherwise 0 */
     size_t appended_rows;        /* of the n, for inherits() */
+    bool differentiates;         /* for prepare() */
 };
 
 struct gp_solver;
@@ -112,10 +113,8 @@ struct gp_solver_kind {
     double (*device_bytes)(const struct gp_workload *work, bool gradient);
     /* Whether inherit() can spare it the earlier rows when the last `added` are new. NULL is always. */
     bool (*inherits)(const struct dev_device *device, const struct gp_workload *work, size_t added);
-    /* Builds the programs that open() will ask for. A solver has the second if they depend on more than the
-     * kernel and the rows, and else the first. */
-    bool (*prepare)(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err);
-    bool (*prepare_work)(struct dev_device *device, const struct gp_workload *work, struct error *err);
+    /* Builds the programs that the work will ask for. */
+    bool (*prepare)(struct dev_device *device, const struct gp_workload *work, struct error *err);
     void (*close)(struct gp_solver *solver);
 
     /* These are for the device's holder. */

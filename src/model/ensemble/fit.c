@@ -123,7 +123,7 @@ static bool fill_unit(struct fitting *f, size_t i) {
         unit->gps[0] = set->gp;
         set->gp = NULL;
     }
-    return ok && members_ready(call, f->ensemble, f->search.columns, unit, NULL);
+    return ok;
 }
 
 static void fit_sets(struct fitting *f) {
@@ -136,14 +136,20 @@ static void fit_sets(struct fitting *f) {
     }
 }
 
-/* The sets of a grouped model are fitted in shares, several at once. */
+static void ready_sets(struct fitting *f) {
+    for (size_t i = 0; i < f->search.count && dev_ok(&f->search.call->run); i++)
+        members_ready(f->search.call, f->ensemble, f->search.columns, &f->ensemble->units[f->units[i]], NULL);
+}
+
+/* The sets go through a step in shares, several at once. */
 struct shares {
     const struct fitting *all;
+    void (*step)(struct fitting *share);
     size_t size;
     struct error *refusals; /* of each */
 };
 
-static void fit_share(struct gp_call *call, void *context, size_t index) {
+static void take_step(struct gp_call *call, void *context, size_t index) {
     const struct shares *shares = context;
     size_t first = index * shares->size;
     struct fitting f = *shares->all;
@@ -153,35 +159,46 @@ static void fit_share(struct gp_call *call, void *context, size_t index) {
     f.sets += first;
     f.units += first;
     f.plain += first;
-    fit_sets(&f);
+    shares->step(&f);
     shares->refusals[index] = f.refusal;
 }
 
-/* Their size does not depend on the cores, since it decides which sets share a launch. A deadline must find
- * every set with a plain model, so then there is one share. */
-static bool fit_in_shares(struct fitting *f) {
-    enum { CPU_SHARE = 128, GPU_SHARE = 192, GPU_PLAIN_SHARE = 512 };
+static bool in_shares(struct fitting *f, void (*step)(struct fitting *share), size_t most) {
     struct gp_call *call = f->search.call;
-    size_t count = f->search.count, rows = 0, size = CPU_SHARE;
-    gp_model_free(f->ensemble->described);
-    f->ensemble->described = NULL;
-    if (dev_describe(call->run.device)->is_gpu)
-        size = f->ensemble->spec.automatic ? GPU_SHARE : GPU_PLAIN_SHARE;
-    if (count <= size || !f->ensemble->estimator.rows.groups || isfinite(f->search.deadline)) {
-        fit_sets(f);
-        return dev_ok(&call->run);
-    }
-    size_t share_count = divide_up(count, size);
-    struct shares shares = {f, divide_up(count, share_count), calloc(share_count, sizeof *shares.refusals)};
-    share_count = divide_up(count, shares.size);
-    for (size_t i = 0; i < count; i++)
+    size_t size = divide_up(f->search.count, divide_up(f->search.count, most)), rows = 0;
+    size_t count = divide_up(f->search.count, size);
+    struct shares shares = {f, step, size, calloc(count, sizeof *shares.refusals)};
+    for (size_t i = 0; i < f->search.count; i++)
         rows = max_size(rows, f->sets[i].data.n);
-    bool ok = shares.refusals ? gp_parallel(call, share_count, rows, fit_share, &shares)
-                              : fail_memory(&call->run.error);
-    for (size_t i = 0; ok && i < share_count && f->refusal.kind == ERROR_NONE; i++)
+    bool ok =
+        shares.refusals ? gp_parallel(call, count, rows, take_step, &shares) : fail_memory(&call->run.error);
+    for (size_t i = 0; ok && i < count && f->refusal.kind == ERROR_NONE; i++)
         f->refusal = shares.refusals[i];
     free(shares.refusals);
     return ok;
+}
+
+/* A share's size decides which sets meet in a launch, so it does not depend on the cores. A deadline must
+ * find every set with a plain model, so then there is one share. Few sets have members that need making, and
+ * small shares spread those evenly. */
+static bool fit_all(struct fitting *f) {
+    enum {
+        CPU_SHARE = 128,
+        GPU_SHARE = 192,
+        GPU_PLAIN_SHARE = 512,
+        READY_SHARE = 4,
+        MOST_READY_SHARES = 1024
+    };
+    struct ensemble *ensemble = f->ensemble;
+    size_t share = CPU_SHARE;
+    if (dev_describe(f->search.call->run.device)->is_gpu)
+        share = ensemble->spec.automatic ? GPU_SHARE : GPU_PLAIN_SHARE;
+    if (!ensemble->estimator.rows.groups || isfinite(f->search.deadline))
+        share = f->search.count;
+    gp_model_free(ensemble->described);
+    ensemble->described = NULL;
+    return in_shares(f, fit_sets, share) &&
+           in_shares(f, ready_sets, max_size(READY_SHARE, f->search.count / MOST_READY_SHARES));
 }
 
 static bool report_unfitted(struct fitting *f) {
@@ -255,7 +272,7 @@ bool ensemble_fit_groups(struct gp_call *call, struct ensemble *ensemble, const 
                                    .columns = columns,
                                    .forms = &ensemble->forms,
                                    .deadline = limit > 0 ? clock_seconds() + limit : INFINITY}};
-    bool ok = list_sets(&f, wanted, &call->run.error) && (f.search.count == 0 || fit_in_shares(&f));
+    bool ok = list_sets(&f, wanted, &call->run.error) && (f.search.count == 0 || fit_all(&f));
     for (size_t g = 0; ok && g < ensemble->group_count; g++)
         ok = (wanted && !wanted[g]) || cokriging_learn(call, ensemble, columns, g);
     ok = ok && report_unfitted(&f);

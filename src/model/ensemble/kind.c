@@ -45,7 +45,7 @@ static bool fit_prepare(struct gp_engine *engine, const struct model_spec *spec,
     sample.p = 1;
     for (size_t i = sample.n; rows->groups && i-- > 0;)
         sample.n = rows->groups[i] == rows->groups[0] ? sample.n : i;
-    return gp_prepare(engine, &spec->gp, sample.n, err) &&
+    return gp_prepare(engine, &spec->gp, sample.n, true, err) &&
            (!spec->automatic || has_gaps(sample.x, sample.n * sample.d) ||
             automatic_prepare(engine, spec, columns, &sample, err));
 }

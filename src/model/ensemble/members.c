@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "gp/batch.h"
 #include "gp/parallel.h"
+#include "gp/solver/state_space/batch.h"
 #include "model/ensemble/outliers.h"
 
 #include <stdlib.h>
@@ -13,7 +14,7 @@
  * merging cannot change an answer. */
 enum { MAX_BATCHED_ROWS = 256, MAX_BATCHED_POINTS = 1024, MIN_BATCHED_MEMBERS = 4 };
 
-enum { SHARE_SUBQUERIES = 4096 }; /* are worth a thread of their own */
+enum { SHARE_SUBQUERIES = 12288 }; /* are worth a thread of their own */
 
 static bool is_grouped(const struct ensemble *ensemble) {
     return ensemble->estimator.rows.groups != NULL;
@@ -55,9 +56,16 @@ static struct gp_model *keep_gp(struct unit *unit, size_t index, struct gp_model
     return unit->gps[index];
 }
 
+/* Beside a GPU, the sweeps of many groups go faster on the host's cores than by turns at the device. */
 static struct gp_model *make_gp(struct gp_call *call, const struct ensemble *ensemble,
                                 const struct columns *columns, const struct unit *unit, size_t index) {
-    return member_gp(call, unit_member(unit, index), &ensemble->spec.gp, columns, &unit->data);
+    const struct member *member = unit_member(unit, index);
+    struct gp_spec request = ensemble->spec.gp, gaussian = gaussian_spec(&member->form->gp);
+    if (is_grouped(ensemble) && dev_describe(call->run.device)->is_gpu && request.solver == GP_SOLVER_AUTO &&
+        spec_allows_batches(&request) && member->form->gp.likelihood != GP_GAUSSIAN &&
+        gp_state_space_batch.applies(&gaussian, unit->data.n, unit->data.d))
+        request.solver = GP_SOLVER_STATE_SPACE;
+    return member_gp(call, member, &request, columns, &unit->data);
 }
 
 /* Of the members under Student's t, if they have most of the weight; otherwise the count. */
@@ -172,7 +180,7 @@ bool members_prepare(struct gp_engine *engine, const struct ensemble *ensemble, 
         const struct gp_batch_kind *kind = is_new ? batch_kind(ensemble, unit, form) : NULL;
         if (is_new)
             ok = kind ? kind->prepare(gp_engine_device(engine), &form->gp, n, unit->data.d, err)
-                      : gp_prepare(engine, &form->gp, n, err);
+                      : gp_prepare(engine, &form->gp, n, false, err);
     }
     return ok;
 }

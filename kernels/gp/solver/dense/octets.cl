@@ -39,16 +39,3 @@ INLINE void emit(sink_t sink, int slot, real term) {
         sink.sums[slot * sink.stride] += four.x + four.y + (four.z + four.w);
     }
 }
-
-// From `count` points stored one after the other. The last octet is padded with zeros.
-KERNEL(ITEMS) to_octets(__global const double *points, int count, int features, __global double8 *octets) {
-    long cells = (long)(count + 7) / 8 * features, each = (cells + get_num_groups(0) - 1) / get_num_groups(0);
-    for (long cell = get_group_id(0) * each + ITEM; cell < min(cells, (long)(get_group_id(0) + 1) * each);
-         cell += ITEMS) {
-        long point = cell / features * 8, at = point * features + cell % features;
-#define GATHER(lane) octet.s##lane = point + lane < count ? points[at + lane * features] : 0;
-        double8 octet;
-        EACH_LANE(GATHER)
-        octets[cell] = octet;
-    }
-}

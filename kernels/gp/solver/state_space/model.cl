@@ -48,28 +48,6 @@ INLINE bool ss_fades(SHAPE const struct ss_term *term, int i) {
     return term->envelope == SS_MATERN || (term->envelope == SS_TREND && i == 1);
 }
 
-struct ss_phase {
-    real cosine, sine;
-};
-
-INLINE struct ss_phase ss_turn(struct ss_phase a, struct ss_phase b) {
-    struct ss_phase sum = {a.cosine * b.cosine - a.sine * b.sine, a.sine * b.cosine + a.cosine * b.sine};
-    return sum;
-}
-
-// Taylor's series at a quarter of the angle, doubled twice. It has no branches, unlike sincos().
-INLINE struct ss_phase ss_phase_of(real turns) {
-    real x = (turns - rint(turns)) * (M_PI / 2), z = -x * x, cosine = 1, sine = 1;
-    UNROLL
-    for (int k = 16; k > 0; k -= 2) {
-        cosine = 1 + cosine * (z * (1.0 / (k * (k - 1))));
-        sine = 1 + sine * (z * (1.0 / (k * (k + 1))));
-    }
-    struct ss_phase phase = {cosine, sine * x};
-    phase = ss_turn(phase, phase);
-    return ss_turn(phase, phase);
-}
-
 // The variance of each copy of a periodic factor, or its derivative by the logarithm of the length scale,
 // written `order` apart. They are the discrete Fourier transform of the kernel at `copies` even phases, which
 // is exact for inputs that lie on those phases, and elsewhere errs by the harmonics past the last.
@@ -82,7 +60,7 @@ INLINE void ss_harmonics(SHAPE const struct ss_term *term, real length_scale, bo
         to[j * order].v = 0;
     ROLLED
     for (int lag = 0; 2 * lag <= copies; lag++) {
-        struct ss_phase step = ss_phase_of((real)((double)lag / copies)), phase = step;
+        struct phase step = phase_of((real)((double)lag / copies)), phase = step;
         real distance = fmin((1 - step.cosine) / (length_scale * length_scale), (real)FORGOTTEN);
         real value = exp(-distance) * ((lag == 0 || 2 * lag == copies ? 1.0 : 2.0) / copies);
         value = derivative ? 2 * distance * value : value;
@@ -90,7 +68,7 @@ INLINE void ss_harmonics(SHAPE const struct ss_term *term, real length_scale, bo
         ROLLED
         for (int j = 1; j < copies; j += 2) {
             to[j * order].v += (j + 1 == copies ? 1 : 2) * value * phase.cosine;
-            phase = ss_turn(phase, step);
+            phase = add_phases(phase, step);
         }
     }
     ROLLED
@@ -147,13 +125,13 @@ INLINE void ss_locate(const struct ss_model *model, GLOBAL const double *x, whol
         if (term->period == SS_NONE)
             continue;
         real turns = (gather(x, at + term->cycle_input) - own[CYCLE_ORIGIN].v) * own[FREQUENCY].v;
-        struct ss_phase step = ss_phase_of(turns), phase = {line * step.cosine, line * step.sine};
+        struct phase step = phase_of(turns), phase = {line * step.cosine, line * step.sine};
         ROLLED
         for (int j = 1; j < term->copies; j += 2) {
             h[j * order].v = amplitude[j * order].v * phase.cosine;
             if (j + 1 < term->copies)
                 h[(j + 1) * order].v = amplitude[j * order].v * phase.sine;
-            phase = ss_turn(phase, step);
+            phase = add_phases(phase, step);
         }
     }
 }

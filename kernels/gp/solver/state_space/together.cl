@@ -10,6 +10,7 @@
 #else
 #define MATRIX __global
 #endif
+#define AT_ONCE 4
 #define PITCH (GROUP + 1)
 #define ELEMENT(owner, state) matrix[(state)*PITCH + (owner)]
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE | (IN_LOCAL ? 0 : CLK_GLOBAL_MEM_FENCE))
@@ -38,7 +39,7 @@ INLINE double feature_of(const struct ss_model *model, const struct ss_term *ter
     }
     if (term->period != SS_NONE) {
         double turns = (x[term->cycle_input] - own[CYCLE_ORIGIN].v) * own[FREQUENCY].v;
-        struct ss_phase phase = ss_phase_of((turns - rint(turns)) * ((place.copy + 1) / 2));
+        struct phase phase = phase_of((turns - rint(turns)) * ((place.copy + 1) / 2));
         feature *= place.copy % 2 || place.copy == 0 ? phase.cosine : phase.sine;
     }
     return feature;
@@ -68,6 +69,23 @@ INLINE void shear_vector(const struct ss_model *model, ulong sheared, MATRIX dou
             }
         }
     }
+}
+
+// Downdates and decays `count` of the work-item's states from j, and returns their product with the features.
+// All are read before any is written, so that the reads overlap.
+INLINE double step_states(const struct ss_model *model, MATRIX double *matrix, int last_gain, double loss,
+                          double own_decay, int j, int count) {
+    double elements[AT_ONCE], sum = 0;
+    UNROLL
+    for (int k = 0; k < count; k++) {
+        elements[k] =
+            own_decay * model->decay[j + k].v * (ELEMENT(ITEM, j + k) - loss * ELEMENT(last_gain, j + k));
+        sum += elements[k] * model->features[j + k].v;
+    }
+    UNROLL
+    for (int k = 0; k < count; k++)
+        ELEMENT(ITEM, j + k) = elements[k];
+    return sum;
 }
 
 // It takes the arguments of run_jobs(), and writes the same records.
@@ -108,8 +126,10 @@ run_jobs(__global const struct ss_shape *shapes, __global const struct ss_job *j
         drive_row(&model, term.order, place, matrix);
     double nugget = numbers[job.values + model.shape->values], time = job.time, gap = -INFINITY;
     double precision = 0, innovation = 0, row_weight = 1, log_determinant = 0, gram[MOST_COLUMNS] = {0};
+    double kept_variance = 1, kept_weight = 0, next = x[(long)job.first * d + time_input];
     for (long row = job.first; row < job.first + job.count; row++) {
-        double now = x[row * d + time_input], y = has_mean ? columns[row * width + column] : 0;
+        double now = next, y = has_mean ? columns[row * width + column] : 0;
+        next = x[min(row + 1, (long)job.first + job.count - 1) * d + time_input];
         double variance = noise ? nugget + noise[row] : nugget;
         bool changed = fabs(now - time - gap) > job.slack;
         gap = changed ? now - time : gap;
@@ -129,11 +149,13 @@ run_jobs(__global const struct ss_shape *shapes, __global const struct ss_job *j
         if (ITEM < last_gain) {
             double loss = precision * (has_state ? ELEMENT(last_gain, ITEM) : -innovation);
             double own_decay = has_state ? decay[ITEM].v : 1, sum = 0;
-            _Pragma("unroll 4") for (int j = 0; j < states; j++) {
-                double element = own_decay * decay[j].v * (ELEMENT(ITEM, j) - loss * ELEMENT(last_gain, j));
-                ELEMENT(ITEM, j) = element;
-                sum += element * features[j].v;
-            }
+            int j = 0;
+            ROLLED
+            for (; j + AT_ONCE <= states; j += AT_ONCE)
+                sum += step_states(&model, matrix, last_gain, loss, own_decay, j, AT_ONCE);
+            ROLLED
+            for (; j < states; j++)
+                sum += step_states(&model, matrix, last_gain, loss, own_decay, j, 1);
             gain[ITEM] = innovation =
                 has_state ? sum + drive_row(&model, term.order, place, matrix) : y - sum;
         }
@@ -147,11 +169,20 @@ run_jobs(__global const struct ss_shape *shapes, __global const struct ss_job *j
             if (has_mean && k <= column)
                 gram[k] += row_weight * precision * innovation * gain[states + k];
         }
-        if (ITEM == 0)
-            log_determinant += variance > 1e-300 ? row_weight * log(variance) : NAN;
+        // Each work-item keeps a row's variance, and they take their logarithms together.
+        int keeper = (int)(row - job.first) % GROUP;
+        if (ITEM == keeper)
+            kept_variance = variance, kept_weight = row_weight;
+        if ((keeper == GROUP - 1 || row + 1 == job.first + job.count) && ITEM <= keeper)
+            log_determinant += kept_variance > 1e-300 ? kept_weight * log(kept_variance) : NAN;
         row_weight *= options & SS_WEIGHTED ? job.growth : 1;
     }
     __global double *record = by_job + index * (1 + SS_TRIANGLE(width));
+    SYNC;
+    gain[ITEM] = log_determinant;
+    SYNC;
+    for (int item = 1; ITEM == 0 && item < GROUP; item++)
+        log_determinant += gain[item];
     if (ITEM == 0)
         record[0] = log_determinant;
     UNROLL

@@ -9,22 +9,60 @@
 #include <string.h>
 
 extern const char embedded_kernels_linalg_layout_cl[], embedded_kernels_gp_solver_dense_octets_cl[],
-    embedded_kernels_gp_kernel_covariance_cl[], embedded_kernels_gp_solver_dense_dense_cl[];
+    embedded_kernels_gp_kernel_phase_cl[], embedded_kernels_gp_kernel_covariance_cl[],
+    embedded_kernels_gp_solver_dense_fill_cl[], embedded_kernels_gp_solver_dense_contract_cl[],
+    embedded_kernels_gp_solver_dense_slopes_cl[];
+
+static const char *const PARTS[DENSE_PARTS] = {[DENSE_FILL] = embedded_kernels_gp_solver_dense_fill_cl,
+                                               [DENSE_CONTRACT] =
+                                                   embedded_kernels_gp_solver_dense_contract_cl,
+                                               [DENSE_SLOPES] = embedded_kernels_gp_solver_dense_slopes_cl};
 
 enum { WORTH_A_LAUNCH = 2048 }; /* numbers to move */
 
-struct dev_program *dense_program(struct dev_device *device, const struct gp_kernel *kernel,
-                                  struct error *err) {
+/* `run` may be NULL. */
+static struct dev_program *get_program(struct dev_device *device, struct dev_run *run,
+                                       const struct gp_kernel *kernel, enum dense_part part,
+                                       struct error *err) {
     char options[32];
     snprintf(options, sizeof options, "-DCPU_SPACING=%d", DENSE_CPU_SPACING);
     char *generated = gp_covariance_source(kernel, err);
-    const char *sources[] = {
-        embedded_kernels_linalg_layout_cl,         embedded_kernels_gp_solver_dense_octets_cl,
-        embedded_kernels_gp_kernel_covariance_cl,  generated,
-        embedded_kernels_gp_solver_dense_dense_cl, NULL};
-    struct dev_program *program = generated ? dev_program_get(device, sources, options, err) : NULL;
+    const char *sources[] = {embedded_kernels_linalg_layout_cl,
+                             embedded_kernels_gp_solver_dense_octets_cl,
+                             embedded_kernels_gp_kernel_phase_cl,
+                             embedded_kernels_gp_kernel_covariance_cl,
+                             generated,
+                             PARTS[part],
+                             NULL};
+    struct dev_program *program = NULL;
+    if (generated)
+        program =
+            run ? dev_program_await(run, sources, options) : dev_program_get(device, sources, options, err);
     free(generated);
     return program;
+}
+
+bool dense_prepare(struct dev_device *device, const struct gp_workload *work, struct error *err) {
+    bool ok = true;
+    for (enum dense_part part = 0; ok && part <= (work->differentiates ? DENSE_CONTRACT : DENSE_FILL);
+         part++) {
+        struct dev_program *program = get_program(device, NULL, &work->spec->kernel, part, err);
+        ok = program != NULL;
+        dev_program_release(program);
+    }
+    return ok;
+}
+
+bool dense_require(struct dense *dense, struct dev_run *run, enum dense_part part) {
+    if (dense->programs[part] || !dev_ok(run))
+        return dev_ok(run);
+    struct dev_program *program =
+        get_program(run->device, run, dense->system->covariance->kernel, part, &run->error);
+    if (dense->programs[part]) /* Another call may have got there during a pause. */
+        dev_program_release(program);
+    else
+        dense->programs[part] = program;
+    return dev_ok(run);
 }
 
 struct dev_buffer *dense_upload_points(const struct dense *dense, struct dev_run *run, const double *x,
@@ -34,8 +72,9 @@ struct dev_buffer *dense_upload_points(const struct dense *dense, struct dev_run
     struct dev_buffer *buffer = dev_alloc(run, numbers * sizeof(double));
     if (covariance->shared == width && numbers > WORTH_A_LAUNCH) { /* They are only to be transposed. */
         struct dev_buffer *rows = dev_upload(run, x, count * width * sizeof *x);
-        dev_launch(run, dense->program, "to_octets", dev_groups_for(run->device, numbers / WORTH_A_LAUNCH),
-                   DEV_BUFFER(rows), DEV_INT(count), DEV_INT(width), DEV_BUFFER(buffer));
+        dev_launch(run, dense->programs[DENSE_FILL], "to_octets",
+                   dev_groups_for(run->device, numbers / WORTH_A_LAUNCH), DEV_BUFFER(rows), DEV_INT(count),
+                   DEV_INT(width), DEV_BUFFER(buffer));
         dev_free(rows);
         return buffer;
     }
@@ -63,8 +102,8 @@ void dense_fill(const struct dense *dense, struct dev_run *run, struct dev_matri
     size_t from = dev_matrix_blocks(&(struct dev_matrix){NULL, matrix->tiling, DEV_LOWER, kept, kept});
     for (size_t to, blocks = dev_matrix_blocks(matrix); from < blocks && dev_ok(run); from = to) {
         to = min_size(blocks, from + dev_blocks_in_step(run->device, flops));
-        dev_launch(run, dense->program, "fill", dev_groups_for(run->device, to - from), DEV_MATRIX(matrix),
-                   DEV_LONG(from), DEV_LONG(to), DEV_BUFFER(rows), DEV_BUFFER(columns),
+        dev_launch(run, dense->programs[DENSE_FILL], "fill", dev_groups_for(run->device, to - from),
+                   DEV_MATRIX(matrix), DEV_LONG(from), DEV_LONG(to), DEV_BUFFER(rows), DEV_BUFFER(columns),
                    DEV_INT(covariance->features), DEV_BUFFER(dense->packed), DEV_DOUBLE(nugget),
                    DEV_BUFFER(noise), DEV_INT(finished));
         dev_account(run, flops * (double)(to - from));

@@ -9,11 +9,14 @@ enum { DENSE_CPU_SPACING = 24 };
 
 extern const struct gp_solver_kind gp_dense_solver;
 
+/* Each is a program of its own, since it takes as long to compile as the others and is often not needed. */
+enum dense_part { DENSE_FILL, DENSE_CONTRACT, DENSE_SLOPES, DENSE_PARTS };
+
 struct dense {
     struct gp_solver solver;
     const struct gp_system *system;
-    struct dense *older; /* to inherit from, until the first factorisation */
-    struct dev_program *program;
+    struct dense *older;                       /* to inherit from, until the first factorisation */
+    struct dev_program *programs[DENSE_PARTS]; /* the first from the start */
     struct dev_buffer *points, *noise, *packed;
     double *values, nugget;
     struct dev_factor factor;
@@ -22,8 +25,9 @@ struct dense {
     struct dev_matrix solved;   /* (K^-1 Y)', once dense_solved() was asked for it */
 };
 
-struct dev_program *dense_program(struct dev_device *device, const struct gp_kernel *kernel,
-                                  struct error *err);
+bool dense_prepare(struct dev_device *device, const struct gp_workload *work, struct error *err);
+/* Gets a program, unless it has it. That may pause. */
+bool dense_require(struct dense *dense, struct dev_run *run, enum dense_part part);
 
 /* Uploads the features of `count` points in the layout of kernels/gp/solver/dense/octets.cl. */
 struct dev_buffer *dense_upload_points(const struct dense *dense, struct dev_run *run, const double *x,

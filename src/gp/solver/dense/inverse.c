@@ -46,10 +46,10 @@ static void contract(const struct dense *dense, struct dev_run *run, const struc
     dev_fill(run, sums, 0, 0, slots * length * sizeof(double));
     for (size_t from = 0, to; from < blocks && dev_ok(run); from = to) {
         to = min_size(blocks, from + round_up(dev_blocks_in_step(run->device, flops), groups));
-        dev_launch(run, dense->program, "contract", groups, DEV_MATRIX(inverse), DEV_LONG(from), DEV_LONG(to),
-                   DEV_BUFFER(dense->points), DEV_INT(covariance->features), DEV_BUFFER(dense->packed),
-                   DEV_BUFFER(low_rank), DEV_INT(rank), DEV_DOUBLE(weight), DEV_BUFFER(sums),
-                   DEV_INT(covariance->slots));
+        dev_launch(run, dense->programs[DENSE_CONTRACT], "contract", groups, DEV_MATRIX(inverse),
+                   DEV_LONG(from), DEV_LONG(to), DEV_BUFFER(dense->points), DEV_INT(covariance->features),
+                   DEV_BUFFER(dense->packed), DEV_BUFFER(low_rank), DEV_INT(rank), DEV_DOUBLE(weight),
+                   DEV_BUFFER(sums), DEV_INT(covariance->slots));
         dev_account(run, flops * (double)(to - from));
     }
     double *totals = dev_host_doubles(run, slots * DEV_OCTET);
@@ -72,6 +72,8 @@ bool dense_differentiate(struct gp_solver *solver, struct dev_run *run, const st
     struct dense *dense = (struct dense *)solver;
     struct dev_matrix *lower = &dense->factor.lower;
     bool in_place = wanted->last || 4 * dev_matrix_bytes(lower) > dev_describe(run->device)->memory;
+    if (!dense_require(dense, run, DENSE_CONTRACT))
+        return false;
     struct dev_buffer *low_rank = upload_low_rank(dense, run, wanted);
     struct dev_matrix upper = dev_invert(run, &dense->factor);
     struct dev_matrix inverse =

@@ -66,7 +66,7 @@ static void add_gradients(struct chunk *chunk, struct dev_run *run) {
     const struct dev_matrix *solved = dense_solved(dense, run);
     struct dev_buffer *sums =
         dev_alloc(run, round_up(chunk->count, DEV_OCTET) * slope_bytes(dense, run->device));
-    dev_launch(run, dense->program, "slopes", dev_groups_for(run->device, tasks),
+    dev_launch(run, dense->programs[DENSE_SLOPES], "slopes", dev_groups_for(run->device, tasks),
                dev_shape_argument(&chunk->rows), DEV_LONG(tasks), DEV_BUFFER(chunk->points),
                DEV_BUFFER(dense->points), DEV_INT(features), DEV_BUFFER(dense->packed),
                DEV_BUFFER(solved->buffer), DEV_INT(dense->system->width),
@@ -217,6 +217,8 @@ static size_t chunk_size(const struct dense *dense, const struct dev_device *dev
 bool dense_krige(struct gp_solver *solver, struct dev_run *run, const struct gp_kriging *kriging) {
     struct dense *dense = (struct dense *)solver;
     struct gp_kriging pointwise = *kriging;
+    if (kriging->weighted_gradient && !dense_require(dense, run, DENSE_SLOPES))
+        return false;
     dense_begin_reading(dense, run);
     if (is_joint(kriging)) {
         krige_chunk(&(struct chunk){.dense = dense, .kriging = kriging, .count = kriging->m}, run);

@@ -37,13 +37,6 @@ static double device_bytes(const struct gp_workload *work, bool gradient) {
     return 4 * (double)work->n * (double)work->n * (gradient ? 2 : 1);
 }
 
-static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err) {
-    (void)n;
-    struct dev_program *program = dense_program(device, kernel, err);
-    dev_program_release(program);
-    return program != NULL;
-}
-
 static void upload_noise(struct dense *dense, struct dev_run *run) {
     const struct gp_system *system = dense->system;
     dev_free(dense->noise);
@@ -58,7 +51,8 @@ static void close_dense(struct gp_solver *solver) {
     dev_free(dense->points);
     dev_free(dense->noise);
     dev_free(dense->packed);
-    dev_program_release(dense->program);
+    for (size_t part = 0; part < DENSE_PARTS; part++)
+        dev_program_release(dense->programs[part]);
     free(dense->values);
     free(dense);
 }
@@ -70,7 +64,7 @@ static struct gp_solver *open_dense(struct dev_run *run, const struct gp_system 
         return NULL;
     }
     *dense = (struct dense){.solver = {&gp_dense_solver}, .system = system};
-    dense->program = dense_program(run->device, system->covariance->kernel, &run->error);
+    dense_require(dense, run, DENSE_FILL);
     dense->values = dev_host_doubles(run, system->covariance->values);
     dense->packed = gp_covariance_buffer(system->covariance, run);
     upload_noise(dense, run);
@@ -104,7 +98,7 @@ const struct gp_solver_kind gp_dense_solver = {
     .krige_seconds = krige_seconds,
     .host_bytes = host_bytes,
     .device_bytes = device_bytes,
-    .prepare = prepare,
+    .prepare = dense_prepare,
     .open = open_dense,
     .close = close_dense,
     .factor = factor,

@@ -49,6 +49,7 @@ static inline void scatter(double *to, whole at, real value) {
 }
 
 /* clang-format off */
+#include "kernels/gp/kernel/phase.cl"
 #include "kernels/gp/solver/state_space/model.cl"
 #include "kernels/gp/solver/state_space/filter.cl"
 #include "kernels/gp/solver/state_space/smoother.cl"

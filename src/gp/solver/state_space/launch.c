@@ -170,6 +170,10 @@ static void upload_rows(struct dev_run *run, struct ss_rows *rows) {
         rows->device_columns = upload_doubles(run, rows->columns, rows->n * rows->width);
 }
 
+static struct dev_buffer *send_doubles(struct dev_run *run, const double *from, size_t count) {
+    return from ? dev_upload_scratch(run, from, count * sizeof *from) : NULL;
+}
+
 enum { SHAPES, JOBS, NUMBERS, STARTS, ADJOINTS, BY_JOB, BY_ROW, BUFFERS };
 
 static size_t workspace_budget(const struct dev_info *info) {
@@ -216,7 +220,7 @@ static struct grid grid_for(const struct dev_device *device, const struct ss_lau
 static void queue_jobs(struct dev_run *run, const struct ss_launch *launch, struct dev_program *program,
                        struct dev_buffer *const *buffers, size_t first, size_t last) {
     struct grid grid = grid_for(run->device, launch, first, last);
-    struct dev_buffer *workspace = grid.group_bytes ? dev_alloc(run, grid.groups * grid.group_bytes) : NULL;
+    struct dev_buffer *workspace = grid.group_bytes ? dev_scratch(run, grid.groups * grid.group_bytes) : NULL;
     const struct ss_rows *rows = launch->rows;
     dev_launch(run, program, "run_jobs", grid.groups, DEV_BUFFER(buffers[SHAPES]), DEV_BUFFER(buffers[JOBS]),
                DEV_LONG(first), DEV_LONG(last - first), DEV_BUFFER(rows->device_x),
@@ -255,13 +259,13 @@ static bool run_on_device(struct dev_run *run, const struct ss_launch *launch) {
     size_t row_bytes = launch->row_records * (width + 1) * sizeof(double);
     upload_rows(run, launch->rows);
     struct dev_buffer *buffers[BUFFERS] = {
-        [SHAPES] = dev_upload(run, launch->shapes, launch->shape_count * sizeof *launch->shapes),
-        [JOBS] = dev_upload(run, launch->jobs, launch->count * sizeof *launch->jobs),
-        [NUMBERS] = upload_doubles(run, launch->numbers, launch->number_count),
-        [STARTS] = upload_doubles(run, launch->starts, states),
-        [ADJOINTS] = upload_doubles(run, launch->adjoints, states),
-        [BY_JOB] = dev_alloc(run, job_bytes),
-        [BY_ROW] = launch->by_row ? dev_alloc(run, row_bytes) : NULL,
+        [SHAPES] = dev_upload_scratch(run, launch->shapes, launch->shape_count * sizeof *launch->shapes),
+        [JOBS] = dev_upload_scratch(run, launch->jobs, launch->count * sizeof *launch->jobs),
+        [NUMBERS] = send_doubles(run, launch->numbers, launch->number_count),
+        [STARTS] = send_doubles(run, launch->starts, states),
+        [ADJOINTS] = send_doubles(run, launch->adjoints, states),
+        [BY_JOB] = dev_scratch(run, job_bytes),
+        [BY_ROW] = launch->by_row ? dev_scratch(run, row_bytes) : NULL,
     };
     queue_steps(run, launch, program, buffers);
     if (launch->by_row)

@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 extern const char embedded_kernels_gp_solver_state_space_records_cl[],
-    embedded_kernels_gp_solver_state_space_lanes_cl[], embedded_kernels_gp_solver_state_space_model_cl[],
-    embedded_kernels_gp_solver_state_space_filter_cl[], embedded_kernels_gp_solver_state_space_smoother_cl[],
-    embedded_kernels_gp_solver_state_space_jobs_cl[], embedded_kernels_gp_solver_state_space_kernels_cl[],
-    embedded_kernels_gp_solver_state_space_together_cl[];
+    embedded_kernels_gp_solver_state_space_lanes_cl[], embedded_kernels_gp_kernel_phase_cl[],
+    embedded_kernels_gp_solver_state_space_model_cl[], embedded_kernels_gp_solver_state_space_filter_cl[],
+    embedded_kernels_gp_solver_state_space_smoother_cl[], embedded_kernels_gp_solver_state_space_jobs_cl[],
+    embedded_kernels_gp_solver_state_space_kernels_cl[], embedded_kernels_gp_solver_state_space_together_cl[];
 
 enum { CPU_LANES = 8, GPU_GROUP = 32, MOST_COLUMNS = 6, FIXED_SOURCE_SIZE = 8192 };
 
@@ -75,6 +75,7 @@ struct dev_program *ss_program(struct dev_device *device, const struct ss_launch
     const char *sources[] = {fixed,
                              embedded_kernels_gp_solver_state_space_records_cl,
                              embedded_kernels_gp_solver_state_space_lanes_cl,
+                             embedded_kernels_gp_kernel_phase_cl,
                              embedded_kernels_gp_solver_state_space_model_cl,
                              together ? embedded_kernels_gp_solver_state_space_together_cl
                                       : embedded_kernels_gp_solver_state_space_filter_cl,

@@ -95,24 +95,21 @@ static size_t host_bytes(const struct gp_workload *work) {
            sizeof(double) * (work->n * (2 * work->width + work->d + 2) + chunks * 3 * side * side);
 }
 
-static bool prepare(struct dev_device *device, const struct gp_kernel *kernel, size_t n, struct error *err) {
+static bool prepare(struct dev_device *device, const struct gp_workload *work, struct error *err) {
     struct ss_shape shape;
     struct ss_rows rows = {.width = SS_DEFAULT_WIDTH};
-    if (guess_shape(kernel, 1, &shape))
+    if (guess_shape(&work->spec->kernel, 1, &shape))
         return true;
-    struct ss_launch launch = {.place = place_for(device, &shape, n, rows.width),
+    struct ss_launch launch = {.place = place_for(device, &shape, work->n, rows.width),
                                .options = SS_TRANSFER | SS_KEEP_STATE,
                                .rows = &rows,
                                .shapes = &shape};
     if (!ss_prepare(device, &launch, err))
         return false;
-    bool learns = false;
-    for (size_t i = 0; i < gp_kernel_parameter_count(kernel); i++)
-        learns |= !gp_kernel_parameter(kernel, i)->fixed;
     launch.smooth = true;
     launch.options = SS_GRADIENT;
     launch.rank = rows.width;
-    return !learns || ss_prepare(device, &launch, err);
+    return !work->differentiates || ss_prepare(device, &launch, err);
 }
 
 static void close_solver(struct gp_solver *base) {

@@ -2,7 +2,7 @@
  *
  * A cell is a few adjacent sites, and a point belongs to the cell of its nearest site. The points of a cell
  * share the set found round its middle, and so one factorisation. A point that lies far off the middle, in a
- * gap or among many inputs, gets a set of its own. Neither depends on what other points are asked for. */
+ * gap or among many inputs, gets a set of its own. Neither set depends on what other points are asked for. */
 #include "cl/workers.h"
 #include "gp/solver/vecchia/state.h"
 
@@ -148,7 +148,8 @@ static size_t serve(struct serving *serving, struct dev_run *run, uint64_t *poin
             break;
         if (!serving->alone)
             stray_count += move_strays(cells, strays + stray_count);
-        vecchia_krige_cells(serving->vecchia, run, serving->kriging, cells);
+        if (!vecchia_krige_few(serving->vecchia, run, serving->kriging, cells))
+            vecchia_krige_cells(serving->vecchia, run, serving->kriging, cells);
     }
     return stray_count;
 }

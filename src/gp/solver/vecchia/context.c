@@ -5,12 +5,12 @@
 
 #include <stdlib.h>
 
-extern const char embedded_kernels_linalg_layout_cl[], embedded_kernels_gp_kernel_covariance_cl[],
-    embedded_kernels_gp_solver_vecchia_strips_cl[], embedded_kernels_gp_solver_vecchia_set_cl[],
-    embedded_kernels_gp_solver_vecchia_terms_cl[], embedded_kernels_gp_solver_vecchia_likelihood_cl[],
-    embedded_kernels_gp_solver_vecchia_inducing_cl[], embedded_kernels_gp_solver_vecchia_krige_cl[],
-    embedded_kernels_gp_solver_vecchia_arrays_cl[], embedded_kernels_gp_solver_vecchia_sparse_cl[],
-    embedded_kernels_gp_solver_vecchia_product_cl[];
+extern const char embedded_kernels_linalg_layout_cl[], embedded_kernels_gp_kernel_phase_cl[],
+    embedded_kernels_gp_kernel_covariance_cl[], embedded_kernels_gp_solver_vecchia_strips_cl[],
+    embedded_kernels_gp_solver_vecchia_set_cl[], embedded_kernels_gp_solver_vecchia_terms_cl[],
+    embedded_kernels_gp_solver_vecchia_likelihood_cl[], embedded_kernels_gp_solver_vecchia_inducing_cl[],
+    embedded_kernels_gp_solver_vecchia_krige_cl[], embedded_kernels_gp_solver_vecchia_arrays_cl[],
+    embedded_kernels_gp_solver_vecchia_sparse_cl[], embedded_kernels_gp_solver_vecchia_product_cl[];
 
 /* Doubles of a set's diagonal tile, and of the least that its pivots may be. */
 enum { CORNER = VECCHIA_STRIP * (VECCHIA_STRIP + 1) };
@@ -38,6 +38,7 @@ struct dev_program *vecchia_build(struct dev_device *device, const struct gp_ker
     if (!generated)
         return NULL;
     const char *sources[] = {embedded_kernels_gp_solver_vecchia_strips_cl,
+                             embedded_kernels_gp_kernel_phase_cl,
                              embedded_kernels_gp_kernel_covariance_cl,
                              generated,
                              embedded_kernels_gp_solver_vecchia_set_cl,

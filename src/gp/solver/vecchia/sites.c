@@ -18,6 +18,7 @@ void vecchia_sites_free(struct vecchia_sites *sites) {
     dev_free(sites->rows.table);
     dev_free(sites->rows.array);
     dev_free(sites->summary);
+    gp_growing_release(sites->bins_owner);
     vecchia_tree_clear(&sites->tree);
     if (sites->weights)
         sites->weights->kind->close(sites->weights);
@@ -51,7 +52,10 @@ static double *summarise(struct vecchia_sites *sites, const struct vecchia *vecc
 
 static void take_bins(struct vecchia_sites *sites, const struct vecchia *vecchia, struct dev_run *run,
                       const double *table, const double *bins, size_t count) {
-    sites->rows.table = vecchia_upload(run, bins, count * vecchia->stride * sizeof *bins);
+    size_t bytes = count * vecchia->stride * sizeof *bins;
+    if (!(sites->bins = gp_growing_extend(&sites->bins_owner, NULL, bins, bytes, 0)))
+        (void)fail_memory(&run->error);
+    sites->rows.table = vecchia_upload(run, bins, bytes);
     if (vecchia->tail > 0 && dev_ok(run)) {
         struct dev_buffer *alone = sites->rows.table;
         sites->rows.table = vecchia_tail_after_bins(vecchia, run, table, alone, count, 0, true);
@@ -127,6 +131,8 @@ void vecchia_inherit_sites(struct vecchia *vecchia, struct dev_run *run, const s
         return;
     }
     *sites = (struct vecchia_sites){.rows = old->rows, .tree = vecchia_tree_share(&old->tree)};
+    sites->bins = gp_growing_extend(&sites->bins_owner, old->bins_owner, old->bins,
+                                    old->tree.count * vecchia->stride * sizeof *old->bins, 0);
     sites->rows.table = vecchia_tail_after_bins(vecchia, run, vecchia->table, old->rows.table,
                                                 old->tree.count, older->tail, in_place);
     if (sites->rows.rank > 0)

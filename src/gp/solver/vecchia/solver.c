@@ -58,12 +58,13 @@ static bool build(struct dev_device *device, const struct gp_kernel *kernel, enu
     return built;
 }
 
-static bool prepare_work(struct dev_device *device, const struct gp_workload *work, struct error *err) {
+static bool prepare(struct dev_device *device, const struct gp_workload *work, struct error *err) {
     const struct gp_kernel *kernel = &work->spec->kernel;
     size_t rank;
     return (!choose_stored(device, kernel, work, &rank) || build(device, kernel, VECCHIA_STORED, err)) &&
            build(device, kernel, rank ? VECCHIA_INDUCING : VECCHIA_PLAIN, err) &&
-           (rank == 0 || gp_dense_solver.prepare(device, kernel, work->n, err));
+           ((rank == 0 && !dev_describe(device)->is_gpu) ||
+            dense_prepare(device, &(struct gp_workload){.spec = work->spec}, err));
 }
 
 static void close_solver(struct gp_solver *solver) {
@@ -250,7 +251,7 @@ const struct gp_solver_kind gp_vecchia_solver = {
     .factor_seconds = factor_seconds,
     .krige_seconds = krige_seconds,
     .host_bytes = host_bytes,
-    .prepare_work = prepare_work,
+    .prepare = prepare,
     .open = open_solver,
     .close = close_solver,
     .factor = factor,

@@ -17,8 +17,10 @@ struct vecchia_refinement {
 
 /* What predictions condition on: the training rows, or averages of them. */
 struct vecchia_sites {
-    struct vecchia_rows rows;   /* it owns a share of both buffers */
-    struct vecchia_tree tree;   /* the tail follows its rows */
+    struct vecchia_rows rows; /* it owns a share of both buffers */
+    struct vecchia_tree tree; /* the tail follows its rows */
+    const double *bins;       /* the averages, as the device has them; or NULL */
+    struct gp_growing *bins_owner;
     struct dev_buffer *summary; /* of the inducing points */
     /* Weights on all the training rows, as a solver that gives means alone; or NULL. With them, the sites' Y
      * is what those means leave. */
@@ -175,3 +177,7 @@ struct vecchia_cells {
 
 bool vecchia_krige_cells(const struct vecchia *vecchia, struct dev_run *run, const struct gp_kriging *kriging,
                          const struct vecchia_cells *cells);
+
+/* few.c. The same by the dense solver. False leaves the cells to the other, unless the run has failed. */
+bool vecchia_krige_few(const struct vecchia *vecchia, struct dev_run *run, const struct gp_kriging *kriging,
+                       const struct vecchia_cells *cells);

@@ -76,8 +76,8 @@ static bool is_no_worse_in_the_mean(const struct noise_trial *trial, struct scor
 static bool is_no_worse_in_the_intervals(const struct attempt *attempt) {
     static const double MOST_RATIO = 1.03;
     const struct gp_data *data = &attempt->trial->set->data;
-    return held_out_interval_score(&attempt->converted, data) <=
-           MOST_RATIO * held_out_interval_score(&attempt->trial->leader, data);
+    return held_out_interval_score(trial_run(attempt->trial), &attempt->converted, data) <=
+           MOST_RATIO * held_out_interval_score(trial_run(attempt->trial), &attempt->trial->leader, data);
 }
 
 /* Searches for the kernel again, with each row's noise as now found. Leaves `to` empty if that is no better.
@@ -163,6 +163,7 @@ bool try_likelihood(struct noise_trial *trial, enum gp_likelihood_type likelihoo
         trial_must_use(trial, likelihood) || (ok && gain > least && is_no_worse_in_the_mean(trial, scores) &&
                                               is_no_worse_in_the_intervals(&attempt));
     bool misled = attempt.converted.answer.mean && was_misled(&attempt, gain);
+    ok = ok && dev_ok(trial_run(trial));
     if (ok && (better || misled))
         ok = adopt(&attempt, scores.log_density + (better ? 0 : fmax(least - gain, 0)), misled, better);
     held_out_clear(&attempt.converted);

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "cl/workers.h"
 #include "model/predictive.h"
 #include "model/search/automatic.h"
 #include "model/search/learn_member.h"
@@ -150,16 +151,38 @@ static struct component observed_at(const struct held_out *held_out, const struc
     return predictive_of(member, latent_held_out(member, &held_out->answer, data, row), true).observed;
 }
 
-double held_out_interval_score(const struct held_out *held_out, const struct gp_data *data) {
-    enum { MOST_ROWS = 2048 };
+enum { MOST_SCORED_ROWS = 2048 };
+
+struct interval_scoring {
+    const struct held_out *held_out;
+    const struct gp_data *data;
+    size_t stride;
+    double scores[MOST_SCORED_ROWS];
+};
+
+static bool score_intervals(void *context, size_t first, size_t last) {
     static const double TAIL = 0.025;
-    double sum = 0, score = -normal_quantile(TAIL);
-    for (size_t i = 0; i < data->n; i += divide_up(data->n, MOST_ROWS)) {
-        struct component observed = observed_at(held_out, data, i);
-        double low = distribution_quantile((struct distribution){1, &observed}, -score),
-               high = distribution_quantile((struct distribution){1, &observed}, score);
-        sum += high - low + (fmax(low - data->y[i], 0) + fmax(data->y[i] - high, 0)) / TAIL;
+    struct interval_scoring *s = context;
+    double reach = -normal_quantile(TAIL);
+    for (size_t k = first; k < last; k++) {
+        struct component observed = observed_at(s->held_out, s->data, k * s->stride);
+        double low = distribution_quantile((struct distribution){1, &observed}, -reach),
+               high = distribution_quantile((struct distribution){1, &observed}, reach),
+               y = s->data->y[k * s->stride];
+        s->scores[k] = high - low + (fmax(low - y, 0) + fmax(y - high, 0)) / TAIL;
     }
+    return true;
+}
+
+double held_out_interval_score(struct dev_run *run, const struct held_out *held_out,
+                               const struct gp_data *data) {
+    static const double ROW_SECONDS = 4e-6;
+    struct interval_scoring scoring = {held_out, data, divide_up(data->n, MOST_SCORED_ROWS), {0}};
+    size_t count = divide_up(data->n, scoring.stride);
+    dev_spread(run, count, ROW_SECONDS, score_intervals, &scoring);
+    double sum = 0;
+    for (size_t k = 0; k < count; k++)
+        sum += scoring.scores[k];
     return sum;
 }
 

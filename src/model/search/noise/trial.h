@@ -65,9 +65,10 @@ struct scores {
 /* Any thread. With `whole`, a continuous member's density is of the interval that rounds to y. */
 struct scores held_out_scores(const struct held_out *held_out, const struct gp_data *data, bool whole);
 
-/* Any thread. The interval score of Gneiting and Raftery, of the rows' 95% intervals. Of many it takes some.
+/* The interval score of Gneiting and Raftery, of the rows' 95% intervals. Of many it takes some.
  */
-double held_out_interval_score(const struct held_out *held_out, const struct gp_data *data);
+double held_out_interval_score(struct dev_run *run, const struct held_out *held_out,
+                               const struct gp_data *data);
 
 /* Runs the Gaussian search, plain model and all, on other sets. Their y are not to be transformed unless
  * `transforms`. Either all of them have noise for each row, or none does. */

@@ -155,18 +155,15 @@ struct compilation {
 };
 
 /* A failure shows again when the program is needed. */
-static bool compile(void *context, size_t first, size_t last) {
+static void compile(void *context) {
     const struct compilation *compilation = context;
     const struct trial *trial = compilation->trial;
     struct error err;
-    (void)first;
-    (void)last;
     if (in_batch(trial))
         gp_dense_batch.prepare(gp_engine_device(compilation->engine), &trial->spec, trial->data.n,
                                trial->data.d, &err);
     else
-        gp_prepare(compilation->engine, &trial->spec, trial->data.n, &err);
-    return true;
+        gp_prepare(compilation->engine, &trial->spec, trial->data.n, !trial->learned, &err);
 }
 
 static void score_trials(const struct search *search, struct trial *trials, size_t count) {
@@ -174,7 +171,7 @@ static void score_trials(const struct search *search, struct trial *trials, size
     const struct gp_data *rows = trials->candidate->selection->rows;
     /* Compiling takes a second or none, and on a thread of its own it leaves the device to other calls. */
     if (dev_spread(run, count, SECONDS_PER_CELL * (double)(rows->n * (rows->d + 2)), open_trials, trials) &&
-        dev_spread(run, 1, 1, compile, &(struct compilation){search->call->engine, trials})) {
+        dev_aside(run, compile, &(struct compilation){search->call->engine, trials})) {
         learn_together(search, trials, count);
         leave_out_together(run, trials, count);
     }
