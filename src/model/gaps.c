@@ -15,11 +15,16 @@ enum { SAMPLED_ROWS = 2000 };
 /* Past any real level, so that it matches only other gaps. */
 static const double MISSING_LEVEL = 4e9;
 
+/* A fit to rows with an input filled in has already taken the doubt about it for noise. So from this share of
+ * such rows, draws of that input keep only this much of their spread. */
+static const double OFTEN_MISSING = 0.05, LEAST_SPREAD = 0.6;
+
 struct imputer {
     size_t d;
     struct margin *margins; /* empty for a category */
     double *values;         /* what the margins point into */
     double *precision;      /* of the normal scores: d x d */
+    double *spreads;        /* of the draws of each input */
     double strata[GAP_DRAWS];
 
     /* For the point in hand: */
@@ -77,6 +82,13 @@ static void measure_precision(struct imputer *imputer, const struct gp_data *dat
     }
 }
 
+static double spread_of(const struct gp_data *data, size_t input) {
+    double rows = 0, gaps = 0;
+    for (size_t i = 0; i < data->n; i += divide_up(data->n, SAMPLED_ROWS), rows++)
+        gaps += isnan(data->x[i * data->d + input]) != 0;
+    return 1 - (1 - LEAST_SPREAD) * fmin(gaps / fmax(OFTEN_MISSING * rows, 1), 1);
+}
+
 struct imputer *imputer_new(const struct gp_data *data, const size_t *levels, struct error *err) {
     size_t d = data->d, room = min_size(data->n, MARGIN_VALUES);
     struct imputer *imputer = calloc(1, sizeof *imputer);
@@ -84,7 +96,7 @@ struct imputer *imputer_new(const struct gp_data *data, const size_t *levels, st
         *imputer = (struct imputer){.d = d,
                                     .margins = calloc(d, sizeof *imputer->margins),
                                     .gaps = calloc(d, sizeof *imputer->gaps),
-                                    .values = new_doubles(d * (room + 2 * d + 3))};
+                                    .values = new_doubles(d * (room + 2 * d + 4))};
     if (!imputer || !imputer->margins || !imputer->gaps || !imputer->values) {
         imputer_free(imputer);
         (void)fail_memory(err);
@@ -95,9 +107,11 @@ struct imputer *imputer_new(const struct gp_data *data, const size_t *levels, st
     imputer->scores = imputer->factor + d * d;
     imputer->centre = imputer->scores + d;
     imputer->step = imputer->centre + d;
+    imputer->spreads = imputer->step + d;
     for (size_t j = 0; j < d; j++) {
         if (!levels || !levels[j])
             imputer->margins[j] = margin_measure(data, j, imputer->values + j * room);
+        imputer->spreads[j] = spread_of(data, j);
     }
     measure_precision(imputer, data);
     for (size_t k = 0; k < GAP_DRAWS; k++)
@@ -161,9 +175,11 @@ void imputer_draw(struct imputer *imputer, const double *x, size_t m, double *ve
             for (size_t a = 0; a < imputer->gap_count; a++)
                 imputer->step[a] = imputer->strata[stratum_of(draw, a)];
             small_solve_transposed(imputer->factor, imputer->gap_count, imputer->step);
-            for (size_t a = 0; a < imputer->gap_count; a++)
-                point[imputer->gaps[a]] =
-                    value_of(&imputer->margins[imputer->gaps[a]], imputer->centre[a] + imputer->step[a]);
+            for (size_t a = 0; a < imputer->gap_count; a++) {
+                size_t j = imputer->gaps[a];
+                point[j] = value_of(&imputer->margins[j],
+                                    imputer->centre[a] + imputer->spreads[j] * imputer->step[a]);
+            }
         }
     }
 }

@@ -35,8 +35,9 @@ struct candidate {
 
     /* Of each row, given the others, in y's units; NULL where only one can win. */
     double *log_densities, *means;
-    double score;       /* their sum, or else the log likelihood; less a penalty for each parameter */
-    double unexplained; /* their mean squared error over y's variance; 0 without them */
+    double score;           /* their sum, or else the log likelihood; less a penalty for each parameter */
+    double unexplained;     /* their mean squared error over y's variance; 0 without them */
+    double own_unexplained; /* the same on the scale of its transform */
     double weight;
 };
 

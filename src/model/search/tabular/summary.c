@@ -9,8 +9,9 @@
 
 enum { MOST_NAMES = 3, LONGEST_NAME = 24 };
 
-/* A model whose held-out squared error is above this share of the variance has found nothing. */
-static const double NO_SKILL = 0.98;
+/* A model whose held-out squared error is above this share of the variance has found nothing, unless it does
+ * well on the scale of its transform: one vast y can make up all the variance. */
+static const double NO_SKILL = 0.98, NO_SKILL_TRANSFORMED = 0.8;
 static const double CLEAR_LEAD = 2; /* standard errors */
 
 __attribute__((format(printf, 2, 3))) static void add(char *summary, const char *format, ...) {
@@ -119,7 +120,7 @@ void selection_summarise(const struct selection *selection) {
     const char *target = columns->p == 1 && columns->targets && strlen(columns->targets[0]) <= LONGEST_NAME
                              ? columns->targets[0]
                              : "y";
-    if (heaviest->unexplained > NO_SKILL) {
+    if (heaviest->unexplained > NO_SKILL && heaviest->own_unexplained > NO_SKILL_TRANSFORMED) {
         add(summary, "No clear pattern: the inputs predict %s no better than its average does", target);
         return;
     }

@@ -125,16 +125,18 @@ bool trial_record(struct trial *trial) {
         return false;
     candidate->means = candidate->log_densities + n;
     const double *y = candidate->selection->rows->y;
-    double squares = 0;
+    double squares = 0, own_squares = 0;
     candidate->score = -(double)candidate->width;
     for (size_t i = 0; i < n; i++) {
         double miss = trial->data.y[i] - trial->mean[i], variance = trial->variance[i];
         candidate->log_densities[i] = log_density(candidate, y[i], miss, trial->mean[i], variance);
         candidate->means[i] = mean_of_y(transform, trial->mean[i], variance);
+        own_squares += miss * miss;
         candidate->score += candidate->log_densities[i];
         squares += (y[i] - candidate->means[i]) * (y[i] - candidate->means[i]);
     }
     candidate->unexplained = squares / (double)n / learn_measure_column(y, n, 1).variance;
+    candidate->own_unexplained = own_squares / (double)n / learn_measure_column(trial->data.y, n, 1).variance;
     candidate->standing = isfinite(candidate->score + squares) ? CANDIDATE_SCORED : CANDIDATE_WAITING;
     return true;
 }
