@@ -1,6 +1,6 @@
 """Times gprd over loopback HTTP beside its peers, checks the answers, and lists the cases worst first.
 
-Goals and floors on a GPU are an H100's. The exit status is 1 if a case failed or gave a wrong answer; a
+Goals on a GPU are an H100's. The exit status is 1 if a case failed or gave a wrong answer; a
 missed goal only shows in the table.
 """
 

@@ -15,13 +15,13 @@ LEARNING_PEER_ROWS = (1024, 8192)
 
 
 def fit(harness: Harness, row: Row, work: Work, daemon: Daemon | None = None) -> None:
-    row.floor = harness.floor(work.n**3 / 3)
+    row.floor = harness.floor(work.n**2 * (work.n / 3 + work.d), sent=work.x.nbytes)
     answer = json.loads(harness.time_call(row, work.fit(), daemon))
     check(row, answer["log_marginal_likelihood"], harness.time_peer(row, lambda peer: peer.fit(work)))
 
 
 def gradient(harness: Harness, row: Row, work: Work, daemon: Daemon | None = None) -> None:
-    row.floor = harness.floor(work.n**3)
+    row.floor = harness.floor(work.n**3, sent=work.x.nbytes)
     answer = json.loads(harness.time_call(row, work.fit(gradient=True), daemon))
     if work.n <= GRADIENT_PEER_ROWS[harness.gpu] and work.kernel == "matern32":
         by = answer["log_marginal_likelihood_gradient"]
@@ -33,7 +33,7 @@ def predict(
     harness: Harness, row: Row, work: Work, m: int, what: str = "variance", daemon: Daemon | None = None
 ) -> None:
     variance = what == "variance"
-    row.floor = harness.floor(work.n**2 * m, 4 * work.n**2) if variance else None
+    row.floor = harness.floor(work.n**2 * m, 4 * work.n**2, 8 * m * work.d) if variance else None
     points = work.points(m)
     (daemon or harness.daemon).call(work.fit())
     ours = from_npy(harness.time_call(row, predict_request("bench", points, variance=variance), daemon))

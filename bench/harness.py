@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 
 from bench import report
 from bench.client import Array, Daemon, request
+from bench.loopback import Loopback
 from bench.peer import Peer, Task
 from bench.report import Row
 
 T = TypeVar("T")
 
-H100_FLOPS = 61e12  # cuBLAS's DGEMM
-H100_BANDWIDTH = 3e12
+HEATING_SECONDS = 1
 
 
 @dataclass
@@ -136,17 +136,24 @@ class Harness:
 
     @cached_property
     def limits(self) -> tuple[float, float]:
-        """Flops and bytes a second: an H100's on a GPU, and on a CPU those of NumPy's BLAS, measured now."""
+        """Flops and bytes a second of the peer's library, measured now. A GPU is first given time to heat."""
+        tasks = self.peer.limits()
         if self.gpu:
-            return H100_FLOPS, H100_BANDWIDTH
-        square, tall = np.ones((2048, 2048)), np.ones((16384, 2048))
-        product, stream = self.timed(lambda: square @ square)[0], self.timed(lambda: tall @ square[0])[0]
+            deadline = time.perf_counter() + HEATING_SECONDS
+            while time.perf_counter() < deadline:
+                tasks[0][0].run()
+        product, stream = (1e3 * amount / self.timed(task.run)[0] for task, amount in tasks)
         time.sleep(0.2)
-        return 2 * 2048**3 / product * 1e3, tall.nbytes / stream * 1e3
+        print(f"limits: {product / 1e9:,.0f} GFLOP/s and {stream / 1e9:,.0f} GB/s", flush=True)
+        return product, stream
 
-    def floor(self, flops: float = 0, traffic: float = 0) -> float:
-        """The milliseconds that this arithmetic, or these bytes, must take."""
-        return 1e3 * max(flops / self.limits[0], traffic / self.limits[1])
+    def floor(self, flops: float = 0, traffic: float = 0, sent: int = 0) -> float | None:
+        """The milliseconds that this arithmetic, or these bytes of memory, must take, after those `sent`."""
+        if self.options.peer == "none":
+            return None
+        with Loopback(sent) as loopback:
+            sending = self.timed(loopback.round_trip)[0]
+        return sending + 1e3 * max(flops / self.limits[0], traffic / self.limits[1])
 
 
 def check(row: Row, ours: ArrayLike, theirs: ArrayLike | None, tolerance: float = 1e-7) -> None:

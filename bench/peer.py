@@ -36,6 +36,9 @@ class Peer(Protocol):
     def learn(self, x: Array, y: Array, points: Array, seconds: float) -> Task:
         """Gives the learned model's means at `points`. Stops after about `seconds` if it can."""
 
+    def limits(self) -> list[tuple[Task, float]]:
+        """Its library's best matrix product with its flops, and a pass over memory with its bytes."""
+
     def release(self) -> None:
         """Frees what it keeps on the device."""
 

@@ -91,5 +91,12 @@ class SklearnPeer:
 
         return Task(NAME, run, lambda model: np.asarray(model.predict(points)))
 
+    def limits(self) -> list[tuple[Task, float]]:
+        square, tall = np.ones((2048, 2048)), np.ones((16384, 2048))
+        return [
+            (Task("dgemm", lambda: square @ square), 2 * len(square) ** 3),
+            (Task("dgemv", lambda: tall @ square[0]), tall.nbytes),
+        ]
+
     def release(self) -> None:
         fitted.cache_clear()

@@ -169,6 +169,15 @@ class TorchPeer:
         task = self.task("BoTorch", run, means)
         return task
 
+    def limits(self) -> list[tuple[Task, float]]:
+        """The numbers are random, since a card draws less power for zeros."""
+        edge = 8192 if self.device.type == "cuda" else 2048
+        tall = torch.randn(4 * edge, edge, dtype=torch.float64, device=self.device)
+        return [
+            (self.task("dgemm", lambda: tall[:edge] @ tall[-edge:]), 2 * edge**3),
+            (self.task("a sum", tall.sum), tall.nbytes),
+        ]
+
     def release(self) -> None:
         self.models = {}
         if self.device.type == "cuda":

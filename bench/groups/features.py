@@ -18,7 +18,7 @@ JOINT_POINTS = 512
 
 def joint(harness: Harness, row: Row, work: Work, what: str) -> None:
     m = JOINT_POINTS
-    row.floor = harness.floor(work.n * m * (work.n + m))
+    row.floor = harness.floor(work.n * m * (work.n + m), sent=8 * m * (m if what == "covariance" else SAMPLES))
     harness.daemon.call(work.fit())
     fields = {what: True if what == "covariance" else SAMPLES}
     answer = from_npy(harness.time_call(row, predict_request("bench", work.points(m), **fields)))
@@ -149,8 +149,11 @@ def run(harness: Harness) -> None:
     for kernel in KERNELS:
         d = 1 if kernel in ("periodic", "product") else 8
         fit_and_predict(harness, f"{kernel}, n={n}, d={d}", Work(n, d, kernel), 1024)
-    for rows in (20, 100, 333, 1000, *((2500, 5000, 10000) if harness.gpu else ())):
+    for rows in (20, 100, 300, 1000, *((2500, 5000, 10000) if harness.gpu else ())):
         fit_and_predict(harness, f"n={rows}", Work(rows), 1)
+    for rows in (21_000, 40_000) if harness.gpu else ():
+        harness.case(f"predict 3000, n={rows}", cases.predict, Work(rows), 3000)
+        harness.release_peer()
     for rows in (20, 100):
         harness.case(f"learn, n={rows}, d=2", cases.learn, Work(rows, 2))
     for d in (1, 3, 30, 100):

@@ -1,8 +1,8 @@
 /* Each row predicted from the others. */
+#include "cl/workers.h"
 #include "gp/condition.h"
 #include "gp/likelihood/special.h"
 #include "gp/predict.h"
-#include "gp/solver/registry.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +45,7 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
               posterior->solver->kind->precision(posterior->solver, run, diagonal, solved);
     for (size_t i = 0; ok && i < n; i++)
         ok = leave_out(model, posterior, i, diagonal[i], solved + i * width, out, &run->error) &&
-             dev_account(run, dev_host_flops(run, (double)(width * (width + 30))));
+             dev_account_item(run, i, (double)(width * (width + 30)) / DEV_HOST_FLOPS);
     for (size_t k = 0; ok && k < p; k++) {
         out->rmse[k] = sqrt(out->rmse[k]);
         out->coverage95[k] /= (double)n;
@@ -62,10 +62,6 @@ static void leave_all_out(const struct gp_model *model, const struct gp_posterio
 
 bool gp_leave_one_out(struct gp_call *call, struct gp_model *model, struct gp_loo *out) {
     *out = (struct gp_loo){0};
-    if (!gp_solver_kinds[gp_model_solver(model)]->precision)
-        return fail(&call->run.error, ERROR_UNCOMPUTABLE, "unsupported", NULL,
-                    "a %s model has no leave-one-out; hold some rows out, or fit with \"method\": \"exact\"",
-                    gp_method_names[model->method]);
     gp_enter(call);
     const struct gp_posterior *posterior = gp_pin(call, model);
     if (posterior) {

@@ -61,6 +61,7 @@ struct gp_spec {
     enum gp_solver_type solver;
     size_t neighbors; /* 0 takes the defaults */
     bool gradient;
+    bool one_of_many; /* that are fitted at once, and take turns at the device; not stored */
 
     size_t d, p; /* of the data; set by completion, and not stored */
 };

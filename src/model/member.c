@@ -189,5 +189,6 @@ void spec_take_method(struct gp_spec *spec, const struct gp_spec *request) {
     spec->method = request->method;
     spec->solver = request->solver;
     spec->neighbors = request->neighbors;
+    spec->one_of_many = request->one_of_many;
     spec->optimize.tolerance = request->optimize.tolerance;
 }

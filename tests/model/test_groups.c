@@ -165,6 +165,42 @@ START_TEST(a_horizon_covers_every_group_at_its_own_spacing) {
     reply_clear(&next);
 }
 
+/* Series that rise by their number at each step. Every 50th has a wild row. */
+static struct reply fit_rising(size_t count) {
+    enum { STEPS = 30, WILD_STEP = 11 };
+    json_t *x = json_array(), *y = json_array(), *group = json_array();
+    for (size_t g = 0; g < count; g++) {
+        struct random random = {g};
+        for (size_t t = 0; t < STEPS; t++) {
+            double wild = g % 50 == 0 && t == WILD_STEP ? 200 : 0;
+            json_array_append_new(x, json_integer((json_int_t)t));
+            json_array_append_new(
+                y, json_real((double)(g + 1) * ((double)t + wild + 0.1 * random_normal(&random))));
+            json_array_append_new(group, json_sprintf("g%zu", g));
+        }
+    }
+    return daemon_post_json(
+        daemon_shared(), "/fit",
+        json_pack("{ss sb so so so}", "model", "g", "persist", 0, "x", x, "y", y, "group", group));
+}
+
+/* So many are fitted and asked in shares that go on at once. */
+START_TEST(hundreds_of_groups_keep_their_own_answers_and_outliers) {
+    enum { MANY = 450 };
+    struct reply next[2];
+    for (size_t i = 0; i < COUNT_OF(next); i++) {
+        struct reply fit = fit_rising(MANY);
+        ck_assert_uint_eq(json_array_size(reply_at(&fit, "outliers")), MANY / 50);
+        next[i] = daemon_post(daemon_shared(), "/predict", "{'model':'g','horizon':1}");
+        reply_clear(&fit);
+    }
+    ck_assert_str_eq(next[0].body, next[1].body);
+    for (size_t g = 0; g < MANY; g++)
+        assert_close(number_at(&next[0], "mean.%zu", g), 30.0 * (double)(g + 1), 0.02);
+    reply_clear(&next[0]);
+    reply_clear(&next[1]);
+}
+
 /* A random walk starts at its own group's first time, which must not make a form of its own. */
 START_TEST(series_that_start_apart_are_stored_after_a_refit) {
     expect_status(daemon_post(daemon_shared(), "/fit",
@@ -213,6 +249,26 @@ START_TEST(a_missing_input_is_inferred_and_widens_the_interval) {
     reply_clear(&named);
 }
 
+/* y = a + b, and b is missing from half the rows. Such a row's y has a deviation of 1 about a. */
+START_TEST(gaps_in_the_fit_do_not_widen_intervals_twice) {
+    enum { ROWS = 200 };
+    struct random random = {6};
+    json_t *x = json_array(), *y = json_array();
+    for (size_t i = 0; i < ROWS; i++) {
+        double a = random_normal(&random), b = random_normal(&random);
+        json_array_append_new(y, json_real(a + b));
+        json_array_append_new(x, json_pack("[f o]", a, i % 2 ? json_null() : json_real(b)));
+    }
+    expect_status(
+        daemon_post_json(daemon_shared(), "/fit",
+                         json_pack("{ss ss so so}", "model", "g", "likelihood", "gaussian", "x", x, "y", y)),
+        200);
+    struct reply at =
+        daemon_post(daemon_shared(), "/predict", "{'model':'g','x':[[0,null]],'include_noise':true}");
+    ck_assert_double_eq_tol(sqrt(reply_number(&at, "variance.0")), 1, 0.12);
+    reply_clear(&at);
+}
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, make_parts, clear_parts);
     tcase_add_loop_test(tests, each_group_answers_as_a_fit_of_its_own, 0, COUNT_OF(KERNELS));
@@ -222,5 +278,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_group_that_cannot_be_fitted_fails_no_other);
     tcase_add_test(tests, series_that_start_apart_are_stored_after_a_refit);
     tcase_add_test(tests, a_horizon_covers_every_group_at_its_own_spacing);
+    tcase_add_test(tests, hundreds_of_groups_keep_their_own_answers_and_outliers);
+    tcase_add_test(tests, gaps_in_the_fit_do_not_widen_intervals_twice);
     tcase_add_test(tests, a_missing_input_is_inferred_and_widens_the_interval);
 }

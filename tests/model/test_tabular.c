@@ -366,6 +366,21 @@ START_TEST(uneven_noise_stays_within_the_errors_that_were_seen) {
 }
 END_TEST
 
+/* A power law over six orders of magnitude, so that its largest row makes up all the variance. */
+static double power_law(double *x, struct random *random) {
+    x[0] = exp(3.5 * random_normal(random));
+    return x[0] * exp(0.8 * random_normal(random));
+}
+
+START_TEST(a_vast_row_does_not_hide_a_pattern_from_the_summary) {
+    struct sample table = table_of(60, 3, power_law, (uint64_t)_i);
+    struct outcome found = try_fit(&table, AUTO);
+    ck_assert_ptr_nonnull(strstr(reply_text(&found.fit, "summary"), "log scale"));
+    reply_clear(&found.fit);
+    sample_clear(&table);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, finds_the_structure_and_beats_the_plain_model, 0, COUNT_OF(FINDINGS));
     tcase_add_loop_test(tests, is_no_worse_than_the_plain_model_where_that_is_right, 0, 4);
@@ -374,6 +389,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_group_gets_the_same_members_in_any_company);
     tcase_add_test(tests, many_exceptions_to_an_exact_rule_are_covered);
     tcase_add_test(tests, uneven_noise_stays_within_the_errors_that_were_seen);
+    tcase_add_loop_test(tests, a_vast_row_does_not_hide_a_pattern_from_the_summary, 1, 5);
     tcase_add_test(tests, vecchia_has_one_winner);
     tcase_add_test(tests, a_huge_table_has_one_winner_that_its_description_reproduces);
     tcase_add_test(tests, a_mean_on_a_log_scale_stays_sane_far_from_the_data);

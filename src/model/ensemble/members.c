@@ -3,7 +3,6 @@
 #include "base/util.h"
 #include "gp/batch.h"
 #include "gp/parallel.h"
-#include "gp/solver/state_space/batch.h"
 #include "model/ensemble/outliers.h"
 
 #include <stdlib.h>
@@ -56,16 +55,11 @@ static struct gp_model *keep_gp(struct unit *unit, size_t index, struct gp_model
     return unit->gps[index];
 }
 
-/* Beside a GPU, the sweeps of many groups go faster on the host's cores than by turns at the device. */
 static struct gp_model *make_gp(struct gp_call *call, const struct ensemble *ensemble,
                                 const struct columns *columns, const struct unit *unit, size_t index) {
-    const struct member *member = unit_member(unit, index);
-    struct gp_spec request = ensemble->spec.gp, gaussian = gaussian_spec(&member->form->gp);
-    if (is_grouped(ensemble) && dev_describe(call->run.device)->is_gpu && request.solver == GP_SOLVER_AUTO &&
-        spec_allows_batches(&request) && member->form->gp.likelihood != GP_GAUSSIAN &&
-        gp_state_space_batch.applies(&gaussian, unit->data.n, unit->data.d))
-        request.solver = GP_SOLVER_STATE_SPACE;
-    return member_gp(call, member, &request, columns, &unit->data);
+    struct gp_spec request = ensemble->spec.gp;
+    request.one_of_many = is_grouped(ensemble);
+    return member_gp(call, unit_member(unit, index), &request, columns, &unit->data);
 }
 
 /* Of the members under Student's t, if they have most of the weight; otherwise the count. */

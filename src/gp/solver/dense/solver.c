@@ -17,9 +17,15 @@ static size_t row_limit(const struct dev_device *device) {
     return min_size((size_t)(sqrt(room / 8 + 250.0 * 250.0) - 250), info->is_gpu ? SIZE_MAX : CPU_ROW_LIMIT);
 }
 
+/* Many small fits wait for their turns at a GPU, where a solver on the host has a core for each. */
 static double factor_seconds(const struct dev_device *device, const struct gp_workload *work) {
+    static const double TURN_SECONDS = 1e-3;
     double n = (double)work->n;
-    return gp_device_seconds(device, n * n * (n / 3 + gp_element_flops(work->spec) / 2));
+    return gp_device_seconds(device, n * n * (n / 3 + gp_element_flops(work->spec) / 2)) +
+           (work->spec->one_of_many && !gp_likelihood_kinds[work->spec->likelihood]->conjugate &&
+                    dev_describe(device)->is_gpu
+                ? TURN_SECONDS
+                : 0);
 }
 
 /* A solve for one point is bound by memory, and takes as long as one for 32. */
