@@ -82,8 +82,7 @@ bool dev_wait(struct dev_run *run) {
             memcpy(staging->reads[i].to, staging->reads[i].from, staging->reads[i].bytes);
     }
     staging->used = staging->read_count = 0;
-    if (run->shared)
-        turn_release(run);
+    turn_release(run);
     return dev_ok(run);
 }
 
@@ -129,8 +128,9 @@ bool dev_account(struct dev_run *run, double flops) {
     if ((!run->pause && !run->shared) || seconds_in_step(run) < step_seconds(run->device) / 2)
         return dev_ok(run);
     run->queued_flops = 0;
-    bool ok = dev_wait(run) && (is_wanted(run) || fail(&run->error, ERROR_CANCELLED, "cancelled", NULL,
-                                                       "the request was cancelled"));
+    bool ok = (run->has_turn ? dev_wait(run) : dev_ok(run)) &&
+              (is_wanted(run) ||
+               fail(&run->error, ERROR_CANCELLED, "cancelled", NULL, "the request was cancelled"));
     run->step_began = clock_seconds();
     return ok;
 }

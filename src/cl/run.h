@@ -18,11 +18,11 @@ struct dev_run {
     struct error error;
     double queued_flops; /* since the last pause */
     double step_began;   /* by clock_seconds(); 0 before the first dev_account() */
+    bool has_turn;       /* from a command until the next wait */
 
     /* Of a task of dev_parallel(); otherwise zeros. */
     struct dev_sharing *shared;
     size_t rank, turn;
-    bool has_turn;
 };
 
 static inline bool dev_ok(const struct dev_run *run) {

@@ -16,8 +16,10 @@ static size_t free_turn(const struct dev_sharing *sharing, size_t count) {
 
 bool dev_claim(struct dev_run *run) {
     struct dev_sharing *sharing = run->shared;
-    if (!sharing || run->has_turn || !dev_ok(run))
+    if (run->has_turn || !dev_ok(run))
         return dev_ok(run);
+    if (!sharing)
+        return run->has_turn = true;
     size_t count = turn_count(run->device);
     pthread_mutex_lock(&sharing->lock);
     while (sharing->suspended || (run->turn = free_turn(sharing, count)) == count)
@@ -29,11 +31,13 @@ bool dev_claim(struct dev_run *run) {
 
 void turn_release(struct dev_run *run) {
     struct dev_sharing *sharing = run->shared;
+    run->has_turn = false;
+    if (!sharing)
+        return;
     pthread_mutex_lock(&sharing->lock);
     sharing->taken &= ~(1U << run->turn);
     pthread_cond_signal(sharing->suspended ? &sharing->ended : &sharing->freed);
     pthread_mutex_unlock(&sharing->lock);
-    run->has_turn = false;
 }
 
 void turns_suspend(struct dev_sharing *sharing) {

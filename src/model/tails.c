@@ -5,12 +5,17 @@
 
 #include <float.h>
 
-/* How many deviations y lies above the component's centre. */
-static double score_of(const struct component *c, double y) {
-    if (!transform_allows(c->transform, y))
-        return y > 0 ? INFINITY : -INFINITY;
-    double gap = transform_forward(c->transform, y) - c->centre;
-    return c->deviation > 0 ? gap / c->deviation : gap < 0 ? -INFINITY : INFINITY;
+/* A y on the scale of a transform, and the slope of that. Beyond the transform's domain it is infinite. */
+struct transformed {
+    struct transform transform;
+    double z, slope;
+};
+
+static struct transformed transformed_by(struct transform transform, double y) {
+    if (!transform_allows(transform, y))
+        return (struct transformed){transform, y > 0 ? INFINITY : -INFINITY, 0};
+    return (struct transformed){transform, transform_forward(transform, y),
+                                exp(transform_log_slope(transform, y))};
 }
 
 static bool is_discrete(const struct component *c) {
@@ -18,29 +23,33 @@ static bool is_discrete(const struct component *c) {
 }
 
 /* The probability above y when `side` is 1, and at or below it when that is -1. */
-static struct gp_tail component_tail(const struct component *c, double y, double side) {
-    const struct gp_likelihood_kind *kind = gp_likelihood_kinds[c->likelihood];
-    struct gp_outcome outcome = component_outcome(c);
-    if (is_discrete(c))
-        return kind->tail(&outcome, y, side);
-    if (c->likelihood != GP_GAUSSIAN && transform_allows(c->transform, y)) {
-        struct gp_tail tail = kind->tail(&outcome, transform_forward(c->transform, y), side);
-        tail.density *= exp(transform_log_slope(c->transform, y));
+static struct gp_tail component_tail(const struct component *c, double y, struct transformed at,
+                                     double side) {
+    if (is_discrete(c) || (c->likelihood != GP_GAUSSIAN && isfinite(at.z))) {
+        struct gp_outcome outcome = component_outcome(c);
+        struct gp_tail tail =
+            gp_likelihood_kinds[c->likelihood]->tail(&outcome, is_discrete(c) ? y : at.z, side);
+        tail.density *= is_discrete(c) ? 1 : at.slope;
         return tail;
     }
-    double score = score_of(c, y);
+    double gap = at.z - c->centre, score = c->deviation > 0 ? gap / c->deviation
+                                           : gap < 0        ? -INFINITY
+                                                            : INFINITY;
     return (struct gp_tail){normal_above(side * score),
-                            isfinite(score) ? exp(transform_log_slope(c->transform, y) - score * score / 2) /
-                                                  (sqrt(2 * M_PI) * c->deviation)
-                                            : 0};
+                            isfinite(score) ? at.slope * normal_density(score) / c->deviation : 0};
 }
 
+/* Neighbouring components mostly have one transform. */
 static struct gp_tail tail_at(struct distribution distribution, double y, double side) {
     struct gp_tail tail = {0, 0};
-    for (size_t i = 0; i < distribution.count; i++) {
-        struct gp_tail own = component_tail(&distribution.components[i], y, side);
-        tail.probability += distribution.components[i].weight * own.probability;
-        tail.density += distribution.components[i].weight * own.density;
+    struct transformed at = {{TRANSFORM_NONE, 0}, y, 1};
+    for (const struct component *c = distribution.components;
+         c < distribution.components + distribution.count; c++) {
+        if (c->transform.type != at.transform.type || c->transform.power != at.transform.power)
+            at = transformed_by(c->transform, y);
+        struct gp_tail own = component_tail(c, y, at, side);
+        tail.probability += c->weight * own.probability;
+        tail.density += c->weight * own.density;
     }
     return tail;
 }
@@ -120,20 +129,19 @@ static void bracket_quantile(const struct component *c, double score, double end
  * a step that leaves the bracket gives way to bisection. */
 double distribution_quantile(struct distribution distribution, double score) {
     enum { MAX_STEPS = 200 };
-    static const double TOLERANCE = 1e-7; /* of the tail; the step after it squares that */
+    static const double TOLERANCE = 1e-6; /* of the tail; the step after it squares that */
     if (is_discrete(distribution.components))
         return discrete_quantile(distribution, score);
-    double low = INFINITY, high = -INFINITY, y = 0, heaviest = 0;
+    double low = INFINITY, high = -INFINITY, y = 0, total = 0;
     for (size_t i = 0; i < distribution.count; i++) {
         double own[2];
         bracket_quantile(&distribution.components[i], score, own);
         low = fmin(low, fmin(own[0], own[1]));
         high = fmax(high, fmax(own[0], own[1]));
-        if (distribution.components[i].weight > heaviest) {
-            heaviest = distribution.components[i].weight;
-            y = own[0];
-        }
+        y += distribution.components[i].weight * own[0];
+        total += distribution.components[i].weight;
     }
+    y = fmin(fmax(y / total, low), high);
     double side = score < 0 ? -1 : 1, wanted = low < high ? normal_above(fabs(score)) : 0;
     for (size_t step = 0; step < MAX_STEPS && low < high; step++) {
         struct gp_tail tail = tail_at(distribution, y, side);

@@ -366,14 +366,16 @@ START_TEST(uneven_noise_stays_within_the_errors_that_were_seen) {
 }
 END_TEST
 
-/* A power law over six orders of magnitude, so that its largest row makes up all the variance. */
+/* The test adds a row that makes up all the variance. */
 static double power_law(double *x, struct random *random) {
-    x[0] = exp(3.5 * random_normal(random));
-    return x[0] * exp(0.8 * random_normal(random));
+    x[0] = exp(2 * random_normal(random));
+    return x[0] * exp(random_normal(random));
 }
 
 START_TEST(a_vast_row_does_not_hide_a_pattern_from_the_summary) {
     struct sample table = table_of(60, 3, power_law, (uint64_t)_i);
+    table.x[0] = 100;
+    table.y[0] = 5000;
     struct outcome found = try_fit(&table, AUTO);
     ck_assert_ptr_nonnull(strstr(reply_text(&found.fit, "summary"), "log scale"));
     reply_clear(&found.fit);
