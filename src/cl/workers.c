@@ -8,6 +8,9 @@
  * shorter than the time between its pauses. */
 static const double PIECE_SECONDS = 1e-4, PAUSE_SECONDS = 5e-3, LONGEST_OWN_PIECE = PAUSE_SECONDS / 4;
 
+/* A pause among parallel tasks lets the device run dry, so those are further apart. */
+static const double PARALLEL_PAUSE_SECONDS = 0.018;
+
 struct work {
     dev_host_task *task;
     void *context;
@@ -113,7 +116,7 @@ static void do_tasks(void *context) {
 
 /* The holder pauses while no task has a turn. */
 static void oversee(struct dev_run *run, struct tasks *tasks, struct thread_offer *offer) {
-    while (!threads_await(offer, 2 * PAUSE_SECONDS)) {
+    while (!threads_await(offer, PARALLEL_PAUSE_SECONDS)) {
         if (!run->pause || !dev_ok(run))
             continue;
         turns_suspend(&tasks->sharing);

@@ -1,6 +1,6 @@
 // The filter from the prior, with a whole work-group on each job, for a GPU: there one work-item takes too
 // long over a large covariance. The build defines GROUP, which exceeds the states and columns together;
-// MOST_STATES and MOST_COLUMNS; and IN_LOCAL as 1 if the matrix fits in local memory.
+// MOST_STATES, MOST_TERMS and MOST_COLUMNS; and IN_LOCAL as 1 if the matrix fits in local memory.
 //
 // Each work-item owns a vector of states: a row of the covariance; after those, the mean of one column; and
 // after those, the gain of the last row, whose downdate is still to be made. All go through the same step.
@@ -95,7 +95,7 @@ run_jobs(__global const struct ss_shape *shapes, __global const struct ss_job *j
          __global const double *numbers, __global const double *starts, __global const double *adjoints,
          __global double *by_job, __global double *by_row, int width, int options, int rank, double weight,
          __global double *workspace, long room, long history_from) {
-    __local cell terms[SS_MAX_TERMS * SS_TERM_CELLS], amplitude[GROUP], features[GROUP], decay[GROUP];
+    __local cell terms[MOST_TERMS * SS_TERM_CELLS], amplitude[GROUP], features[GROUP], decay[GROUP];
     __local double gain[GROUP];
 #if IN_LOCAL
     __local double matrix[MOST_STATES * PITCH];

@@ -12,17 +12,19 @@ extern const char embedded_kernels_gp_solver_state_space_records_cl[],
 
 enum { CPU_LANES = 8, GPU_GROUP = 32, MOST_COLUMNS = 6, FIXED_SOURCE_SIZE = 8192 };
 
-/* Each has room for MOST_COLUMNS and a gain besides its states, and needs under 48 KiB of local memory. */
-static const struct ss_group TOGETHER[] = {{.items = 32, .most_states = 25, .in_local = true},
-                                           {.items = 64, .most_states = 57, .in_local = true},
-                                           {.items = 256, .most_states = 249}};
+/* Each has room for MOST_COLUMNS and a gain besides its states, and needs under 48 KiB of local memory. The
+ * less that is, the more of them run at once. */
+static const struct ss_group TOGETHER[] = {
+    {.items = 32, .most_states = 25, .most_terms = 8, .in_local = true},
+    {.items = 64, .most_states = 57, .most_terms = SS_MAX_TERMS, .in_local = true},
+    {.items = 256, .most_states = 249, .most_terms = SS_MAX_TERMS}};
 
 static const struct ss_group *together_for(const struct ss_launch *launch) {
-    size_t states = 0;
+    size_t states = 0, terms = launch->shape_count ? (size_t)launch->shapes->terms : 0;
     for (size_t i = 0; i < launch->shape_count; i++)
         states = max_size(states, (size_t)launch->shapes[i].states);
     for (size_t i = 0; i < COUNT_OF(TOGETHER); i++) {
-        if (states <= TOGETHER[i].most_states)
+        if (states <= TOGETHER[i].most_states && terms <= TOGETHER[i].most_terms)
             return &TOGETHER[i];
     }
     return NULL;
@@ -70,8 +72,8 @@ struct dev_program *ss_program(struct dev_device *device, const struct ss_launch
                           ss_lane_count(device, launch->place), group.items, launch->smooth);
     if (together)
         snprintf(options + length, sizeof options - (size_t)length,
-                 " -DMOST_STATES=%zu -DMOST_COLUMNS=%d -DIN_LOCAL=%d", group.most_states, MOST_COLUMNS,
-                 group.in_local);
+                 " -DMOST_STATES=%zu -DMOST_TERMS=%zu -DMOST_COLUMNS=%d -DIN_LOCAL=%d", group.most_states,
+                 group.most_terms, MOST_COLUMNS, group.in_local);
     const char *sources[] = {fixed,
                              embedded_kernels_gp_solver_state_space_records_cl,
                              embedded_kernels_gp_solver_state_space_lanes_cl,

@@ -6,7 +6,7 @@
 struct ss_group {
     size_t items;
     /* For SS_ON_DEVICE_TOGETHER: */
-    size_t most_states;
+    size_t most_states, most_terms;
     bool in_local; /* else each work-group needs most_states x (items + 1) doubles of workspace */
 };
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_POINTS = 6 };
+enum { MOST_POINTS = 10 };
 
 /* The dense solver takes inputs, so they must be the sites' features. */
 static bool suits_dense(const struct dev_device *device, const struct gp_covariance *covariance,
