@@ -11,9 +11,9 @@
 // where `packed` is the `__global const double *` that gp_covariance_send() filled.
 //
 // Every leaf is variance * f(s), where s sums a term for each of its features. A new kernel is its f, below,
-// and a row of gp_kernel_kinds. `packed` starts with a header word for each leaf; after those, each leaf has
-// a slot for its variance, one for its shape, and one for each feature, which holds 1 / length scale, negated
-// for a category. A leaf with angles then has a slot for each element of their matrix.
+// and a row of gp_kernel_kinds. `packed` starts with the number of leaves and a header word for each; after
+// those, each leaf has a slot for its variance, one for its shape, and one for each feature, which holds 1 /
+// length scale, negated for a category. A leaf with angles then has a slot for each element of their matrix.
 
 #define PACKED __global const double *restrict packed
 
@@ -178,8 +178,8 @@ struct leaf {
 };
 
 INLINE struct leaf leaf_of(PACKED, int leaves, int index, int metric) {
-    ushort4 header = as_ushort4(packed[index]);
-    __global const double *slots = packed + leaves + header.z;
+    ushort4 header = as_ushort4(packed[1 + index]);
+    __global const double *slots = packed + 1 + leaves + header.z;
     return (struct leaf){metric % HAS_CATEGORIES,
                          metric,
                          header.x,
@@ -301,26 +301,34 @@ INLINE void emit_features(struct leaf leaf, struct profile profile, pair_t pair,
         LEAVES(BY_FEATURES);                                                                                 \
     }
 
-// A sum of many like leaves expands this instead. Written out, it is slow to compile.
-#define EACH_LEAF _Pragma("unroll 1") for (int l = 0; l < LEAF_COUNT; l++)
-#define SUM_FUNCTIONS(f, metric, shaped)                                                                     \
+// A sum of like leaves is a loop instead, which is quicker to compile. Its source defines LEAF_COUNT, and
+// LEAF(then) as one of the next two; then it expands SUM_FUNCTIONS.
+#define LIKE_LEAF(then, f, metric, shaped)                                                                   \
+    {                                                                                                        \
+        EVALUATE(l, f, metric, shaped, 1);                                                                   \
+        then(l, f, metric, shaped, 1);                                                                       \
+    }
+// The shape of a Matern leaf is its smoothness, or 0 for Manhattan distance.
+#define ANY_MATERN_LEAF(then)                                                                                \
+    if (leaf_of(packed, LEAF_COUNT, l, 0).shape == 0)                                                        \
+        LIKE_LEAF(then, exponential_decay, ABSOLUTE_GAP + HAS_CATEGORIES + HAS_SCALES, 0)                    \
+    else                                                                                                     \
+        LIKE_LEAF(then, any_matern, SQUARED_GAP + HAS_CATEGORIES + HAS_SCALES, 0)
+#define PACKED_LEAF_COUNT ((int)as_long(packed[0]))
+#define EACH_LEAF(then)                                                                                      \
+    _Pragma("unroll 1") for (int l = 0; l < LEAF_COUNT; l++) {                                               \
+        LEAF(then)                                                                                           \
+    }
+#define ADD_VALUE(i, f, metric, shaped, others) sum += v##i;
+#define SUM_FUNCTIONS                                                                                        \
     INLINE real covariance(PACKED, pair_t pair) {                                                            \
         real sum = 0;                                                                                        \
-        EACH_LEAF {                                                                                          \
-            EVALUATE(l, f, metric, shaped, 1);                                                               \
-            sum += vl;                                                                                       \
-        }                                                                                                    \
+        EACH_LEAF(ADD_VALUE);                                                                                \
         return sum;                                                                                          \
     }                                                                                                        \
     INLINE void covariance_by_parameters(PACKED, pair_t pair, real weight, sink_t sink) {                    \
-        EACH_LEAF {                                                                                          \
-            EVALUATE(l, f, metric, shaped, 1);                                                               \
-            BY_PARAMETERS(l, f, metric, shaped, 1);                                                          \
-        }                                                                                                    \
+        EACH_LEAF(BY_PARAMETERS);                                                                            \
     }                                                                                                        \
     INLINE void covariance_by_features(PACKED, pair_t pair, real weight, sink_t sink) {                      \
-        EACH_LEAF {                                                                                          \
-            EVALUATE(l, f, metric, shaped, 1);                                                               \
-            BY_FEATURES(l, f, metric, shaped, 1);                                                            \
-        }                                                                                                    \
+        EACH_LEAF(BY_FEATURES);                                                                              \
     }

@@ -116,10 +116,12 @@ static size_t angle_index(const struct gp_leaf_layout *layout) {
 }
 
 size_t gp_covariance_packed_count(const struct gp_covariance *covariance) {
-    return covariance->leaf_count + covariance->slots;
+    return 1 + covariance->leaf_count + covariance->slots;
 }
 
 void gp_covariance_pack(const struct gp_covariance *covariance, const double *values, double *packed) {
+    int64_t leaf_count = (int64_t)covariance->leaf_count;
+    memcpy(packed++, &leaf_count, sizeof leaf_count);
     for (size_t l = 0; l < covariance->leaf_count; l++) {
         const struct gp_leaf_layout *layout = &covariance->leaves[l];
         uint16_t header[4] = {(uint16_t)layout->first_feature, (uint16_t)layout->features,
@@ -128,7 +130,9 @@ void gp_covariance_pack(const struct gp_covariance *covariance, const double *va
         double *slots = packed + covariance->leaf_count + layout->first_slot;
         slots[VARIANCE_SLOT] = values[layout->first_value];
         const struct gp_kernel_kind *kind = &gp_kernel_kinds[layout->leaf->type];
-        slots[SHAPE_SLOT] = kind->shape ? values[shape_index(layout)] : kind->smoothness;
+        slots[SHAPE_SLOT] = kind->shape               ? values[shape_index(layout)]
+                            : layout->leaf->manhattan ? 0
+                                                      : kind->smoothness;
         for (size_t f = 0; f < layout->features; f++)
             slots[SCALE_SLOTS + f] = (gp_leaf_reads_category(layout->leaf, f) ? -1 : 1) /
                                      gp_leaf_scale(layout->leaf, values + layout->first_value, f);

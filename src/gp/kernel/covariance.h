@@ -69,6 +69,6 @@ double gp_covariance_prior_slope(const struct gp_covariance *covariance, const d
 
 /* OpenCL source of the covariance functions for this tree, on the heap. No text of the user's is in it. */
 char *gp_covariance_source(const struct gp_kernel *kernel, struct error *err);
-/* The same text for each of the Matern kernels and rbf, with categories or without, so that a search among
- * them compiles once. It branches for each covariance. */
+/* The same text for each of the Matern kernels and rbf, with categories or without, Manhattan or not, and for
+ * any sum of those, so that a search among them compiles once. It branches for each covariance. */
 char *gp_covariance_general_source(const struct gp_kernel *kernel, struct error *err);

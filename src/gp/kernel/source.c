@@ -63,14 +63,26 @@ static bool is_long_sum_of_like_leaves(const struct gp_kernel *kernel, bool gene
     return alike;
 }
 
+static bool is_sum_of_materns(const struct gp_kernel *kernel) {
+    bool all = kernel->type != GP_PRODUCT;
+    for (size_t i = 0; i < kernel->term_count; i++)
+        all = all && is_sum_of_materns(&kernel->terms[i]);
+    return all &&
+           (!gp_kernel_is_leaf(kernel) || (gp_kernel_kinds[kernel->type].smoothness > 0 && !kernel->rotated));
+}
+
 static void print_functions(FILE *out, const struct gp_kernel *kernel, bool general) {
     const struct gp_kernel *leaves[GP_MAX_LEAVES];
     size_t count = gp_kernel_leaves(kernel, leaves);
+    if (general && is_sum_of_materns(kernel)) {
+        fputs("#define LEAF_COUNT PACKED_LEAF_COUNT\n#define LEAF ANY_MATERN_LEAF\nSUM_FUNCTIONS\n", out);
+        return;
+    }
     fprintf(out, "#define LEAF_COUNT %zu\n", count);
     if (is_long_sum_of_like_leaves(kernel, general)) {
-        fputs("SUM_FUNCTIONS(", out);
+        fputs("#define LEAF(then) LIKE_LEAF(then, ", out);
         print_leaf(out, leaves[0], general);
-        fputs(")\n", out);
+        fputs(")\nSUM_FUNCTIONS\n", out);
         return;
     }
     fputs("#define TREE ", out);

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 const struct design MATERN_DESIGN = {.type = GP_MATERN32, .terms = 1};
-const struct design MANHATTAN_DESIGN = {.type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
+static const struct design MANHATTAN_DESIGN = {
+    .type = GP_MATERN12, .distance = DISTANCE_MANHATTAN, .terms = 1};
 
 /* An input is tried on a log scale when it is this skewed, and its logarithm less so. */
 static const double LEAST_SKEWNESS = 0.75;

@@ -17,7 +17,7 @@ struct design {
     bool log_inputs; /* those that the selection names */
 };
 
-extern const struct design MATERN_DESIGN, MANHATTAN_DESIGN;
+extern const struct design MATERN_DESIGN;
 
 enum standing { CANDIDATE_WAITING, CANDIDATE_SCORED, CANDIDATE_OUT };
 

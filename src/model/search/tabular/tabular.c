@@ -33,21 +33,12 @@ static bool applies(const struct model_spec *spec, const struct columns *columns
     return data->d > 1 || (spec->gp.levels && spec->gp.levels[0] > 0);
 }
 
-/* The two kernels that every table tries. */
+/* One program serves nearly all the candidates. */
 static bool prepare(struct gp_engine *engine, const struct model_spec *spec, const struct columns *columns,
                     const struct gp_data *data, struct error *err) {
-    const struct design *designs[] = {&MATERN_DESIGN, &MANHATTAN_DESIGN};
-    struct search search = {.spec = spec, .columns = columns};
-    struct search_set set = {.data = *data};
-    struct selection selection = {.search = &search, .set = &set, .rows = data};
-    bool ok = true;
-    for (size_t i = 0; ok && data->n >= FEWEST_ROWS && i < COUNT_OF(designs); i++) {
-        struct member_form form;
-        ok = design_form(&selection, designs[i], &form, err) &&
-             gp_dense_batch.prepare(gp_engine_device(engine), &form.gp, data->n, data->d, err);
-        gp_spec_clear(&form.gp);
-    }
-    return ok;
+    (void)columns;
+    return data->n < FEWEST_ROWS ||
+           gp_dense_batch.prepare(gp_engine_device(engine), &spec->gp, data->n, data->d, err);
 }
 
 /* Sets that are searched together. */
