@@ -37,7 +37,8 @@ def crowd(harness: Harness, row: Row, work: Work) -> None:
         client.answer()
         client.close()
     row.value, row.unit, row.goal = 1e6 * elapsed / answers, "us/answer", 1e6 / 30000 if harness.gpu else None
-    row.floor = 1e3 * harness.floor(work.n**2, 4 * work.n**2 / CLIENTS)
+    floor = harness.floor(work.n**2, 4 * work.n**2 / CLIENTS)
+    row.floor = floor and 1e3 * floor
     row.note = f"{answers / elapsed:,.0f} a second; the client was {busy / elapsed:.0%} busy"
     check(row, np.vstack([from_npy(body) for body in latest]), expected, 1e-9)
 
