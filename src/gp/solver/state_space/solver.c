@@ -12,7 +12,7 @@ enum {
     FEW_STATES = 8,
     CHUNK_PER_COLUMN = 4, /* so that the records, and the scan, cost less than the rows */
     /* Fewer rows are done on the host before a program could be compiled or even launched. */
-    DEVICE_ROWS = 8192,
+    DEVICE_ROWS = 4096,
     MOST_FIXED_WIDTH = 4,
     MOST_DEVICE_WIDTH = 64,
     LEAST_CPU_CHUNKS = 16,
