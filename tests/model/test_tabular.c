@@ -313,8 +313,8 @@ START_TEST(vecchia_has_one_winner) {
 }
 END_TEST
 
-/* The winner is learned on a share of the rows, and the search's own GP of it is kept. */
-START_TEST(a_huge_table_has_one_winner_that_its_description_reproduces) {
+/* The finalists are learned on a share of the rows. */
+START_TEST(a_huge_table_gets_a_model_that_its_description_reproduces) {
     struct sample table = table_of(8200, 4, growth, 1);
     struct outcome found = try_fit(&table, AUTO);
     ck_assert_uint_eq(json_array_size(reply_at(&found.fit, "members")), 1);
@@ -393,7 +393,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, uneven_noise_stays_within_the_errors_that_were_seen);
     tcase_add_loop_test(tests, a_vast_row_does_not_hide_a_pattern_from_the_summary, 1, 5);
     tcase_add_test(tests, vecchia_has_one_winner);
-    tcase_add_test(tests, a_huge_table_has_one_winner_that_its_description_reproduces);
+    tcase_add_test(tests, a_huge_table_gets_a_model_that_its_description_reproduces);
     tcase_add_test(tests, a_mean_on_a_log_scale_stays_sane_far_from_the_data);
     tcase_add_loop_test(tests, what_the_request_gives_holds_for_every_member, 0, COUNT_OF(GIVEN));
     tcase_add_test(tests, repeats_itself_and_yields_to_a_deadline);

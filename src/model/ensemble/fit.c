@@ -116,21 +116,15 @@ static bool fill_unit(struct fitting *f, size_t i) {
     struct search_set *set = &f->sets[i];
     struct unit *unit = &f->ensemble->units[f->units[i]];
     mixture_normalise(&set->mixture);
-    bool ok = (set->mixture.count > 0 || !f->plain[i].values ||
-               mixture_add(&set->mixture, &f->plain[i], &call->run.error)) &&
-              unit_fill(unit, &set->mixture, &f->plain[i], set->summary, &call->run.error);
-    if (ok && unit->mixture.count == 1) {
-        unit->gps[0] = set->gp;
-        set->gp = NULL;
-    }
-    return ok;
+    return (set->mixture.count > 0 || !f->plain[i].values ||
+            mixture_add(&set->mixture, &f->plain[i], &call->run.error)) &&
+           unit_fill(unit, &set->mixture, &f->plain[i], set->summary, &call->run.error);
 }
 
 static void fit_sets(struct fitting *f) {
     bool ok = learn_plain(f) && find_members(f);
     for (size_t i = 0; i < f->search.count; i++) {
         ok = ok && fill_unit(f, i);
-        gp_model_free(f->sets[i].gp);
         mixture_clear(&f->sets[i].mixture);
         free(f->plain[i].values);
     }
@@ -179,13 +173,16 @@ static bool in_shares(struct fitting *f, void (*step)(struct fitting *share), si
 }
 
 /* A share's size decides which sets meet in a launch, so it does not depend on the cores. A deadline must
- * find every set with a plain model, so then there is one share. Few sets have members that need making, and
- * small shares spread those evenly. */
+ * find every set with a plain model, so then there is one share. Counts and classes are mostly the host's
+ * work, and go in smaller ones. Few sets have members that need making, and small shares spread those evenly.
+ */
 static bool fit_all(struct fitting *f) {
     enum {
         CPU_SHARE = 128,
         GPU_SHARE = 192,
         GPU_PLAIN_SHARE = 512,
+        LEAST_DISCRETE_SHARE = 32,
+        DISCRETE_SHARES = 8,
         READY_SHARE = 4,
         MOST_READY_SHARES = 1024
     };
@@ -193,6 +190,8 @@ static bool fit_all(struct fitting *f) {
     size_t share = CPU_SHARE;
     if (dev_describe(f->search.call->run.device)->is_gpu)
         share = ensemble->spec.automatic ? GPU_SHARE : GPU_PLAIN_SHARE;
+    if (f->sets->support != GP_REALS)
+        share = min_size(share, max_size(LEAST_DISCRETE_SHARE, f->search.count / DISCRETE_SHARES));
     if (!ensemble->estimator.rows.groups || isfinite(f->search.deadline))
         share = f->search.count;
     gp_model_free(ensemble->described);

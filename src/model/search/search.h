@@ -16,7 +16,6 @@ struct search_set {
 
     /* A search leaves these. A set that it leaves without members gets the plain model. */
     struct mixture mixture;     /* the weights need not add up to 1 */
-    struct gp_model *gp;        /* of its only member, if that has been made already; or NULL */
     char summary[SUMMARY_SIZE]; /* for a person, without a full stop: "A trend and a yearly season" */
 };
 

@@ -80,8 +80,6 @@ bool tune_conversion(const struct search *search, const struct gp_data *seen,
 
 void replace_members(struct search_set *set, struct mixture *mixture) {
     mixture_clear(&set->mixture);
-    gp_model_free(set->gp);
-    set->gp = NULL;
     set->mixture = *mixture;
     *mixture = (struct mixture){0};
 }

@@ -238,7 +238,6 @@ bool search_afresh(const struct search *search, struct search_set **sets, size_t
 void search_set_clear(struct search_set *set) {
     gp_data_clear(&set->data);
     mixture_clear(&set->mixture);
-    gp_model_free(set->gp);
     *set = (struct search_set){0};
 }
 

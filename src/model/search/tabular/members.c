@@ -9,6 +9,8 @@
 
 /* Nats a row that are not worth more members of a large set, each with a factor of its own. */
 static const double LEAST_GAIN = 0.01;
+/* Past this many rows a factor takes over a gigabyte, and several might not stay on the device together. */
+enum { MOST_MIXED_ROWS = 16384 };
 
 static bool stays_below_one(enum transform_type transform) {
     return transform == TRANSFORM_LOGIT || transform == TRANSFORM_ARCSINE;
@@ -28,7 +30,9 @@ static void put_out_unsound(struct selection *selection) {
 bool selection_decide(struct selection *selection) {
     if (!selection_weigh(selection))
         return false;
-    bool one_is_enough = selection->rows->n >= MANY_ROWS && selection_mixture_gain(selection) < LEAST_GAIN;
+    size_t n = selection->rows->n;
+    bool one_is_enough =
+        n > MOST_MIXED_ROWS || (n >= MANY_ROWS && selection_mixture_gain(selection) < LEAST_GAIN);
     put_out_unsound(selection);
     selection_keep_heaviest(selection, one_is_enough ? 1 : MOST_CANDIDATES, LEAST_WEIGHT, false);
     if (!selection_weigh(selection))
@@ -78,13 +82,8 @@ bool selection_add_members(struct selection *selection, struct error *err) {
         struct design design = c->design;
         if (clipped && design.transform.type == TRANSFORM_NONE)
             design.transform = (struct transform){TRANSFORM_BOX_COX, 1};
-        if (c->standing != CANDIDATE_SCORED)
-            continue;
-        if (c->gp && design.transform.type == c->design.transform.type) {
-            selection->set->gp = c->gp;
-            c->gp = NULL;
-        }
-        ok = add_members(c, &design, err);
+        if (c->standing == CANDIDATE_SCORED)
+            ok = add_members(c, &design, err);
     }
     return ok;
 }

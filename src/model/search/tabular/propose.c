@@ -61,7 +61,7 @@ static bool is_worth_trying(const struct selection *selection, struct transform 
     const struct gp_data *data = &selection->set->data;
     struct learn_column y = learn_measure_column(data->y, data->n, 1);
     bool at_zero = isfinite(selection->low_edge), at_an_end = selection_has_edge(selection);
-    if (selection->two_valued || (at_an_end && selection->one_winner))
+    if (selection->two_valued || (at_an_end && selection->by_vecchia))
         return false;
     if (transform.type == TRANSFORM_LOGIT || transform.type == TRANSFORM_ARCSINE)
         return at_an_end == (transform.type == TRANSFORM_ARCSINE);

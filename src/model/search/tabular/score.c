@@ -95,11 +95,11 @@ static void leave_out_together(struct dev_run *run, struct trial *trials, size_t
     free(values);
 }
 
-/* The penalty is that of BIC, or a nat for each parameter that was learned from a small share of the rows. */
+/* The penalty is that of BIC. */
 static void score_by_likelihood(const struct trial *trial, const struct gp_model *model) {
     struct candidate *candidate = trial->candidate;
     double count = (double)(candidate->width + gp_mean_terms(model->spec.mean, model->data.d));
-    double penalty = candidate->selection->by_vecchia ? log((double)candidate->selection->rows->n) / 2 : 1;
+    double penalty = log((double)candidate->selection->rows->n) / 2;
     candidate->score = model->log_marginal_likelihood + trial->log_jacobian - count * penalty;
     candidate->standing = CANDIDATE_SCORED;
 }
@@ -119,7 +119,7 @@ static void score_by_leaving_out(struct gp_call *call, struct candidate *candida
 static void score_alone(const struct search *search, struct trial *trial) {
     struct candidate *candidate = trial->candidate;
     const struct selection *selection = candidate->selection;
-    bool by_likelihood = selection->one_winner && selection_has_all_rows(selection);
+    bool by_likelihood = selection->by_vecchia && selection_has_all_rows(selection);
     if (by_likelihood && candidate->baseline && trial->learned && selection->set->plain_gp) {
         score_by_likelihood(trial, selection->set->plain_gp);
         return;
@@ -128,6 +128,9 @@ static void score_alone(const struct search *search, struct trial *trial) {
         gp_spec_fix(&trial->spec, candidate->values);
     else
         trial->spec.optimize.tolerance = TOLERANCE_A_ROW;
+    /* The solver that would learn is near enough for a comparison. */
+    if (!by_likelihood && trial->data.n >= HUGE_ROWS)
+        trial->spec.solver = gp_quickest_solver(search->call->engine, &trial->spec, trial->data.n);
     if (isfinite(search->deadline))
         trial->spec.optimize.max_seconds = fmax(search->deadline - clock_seconds(), DBL_MIN);
     struct gp_progress progress = search->call->progress;
@@ -141,10 +144,7 @@ static void score_alone(const struct search *search, struct trial *trial) {
         else
             score_by_leaving_out(search->call, candidate, model);
     }
-    if (candidate->held && !selection->by_vecchia)
-        candidate->gp = model;
-    else
-        gp_model_free(model);
+    gp_model_free(model);
     search->call->progress = progress;
     error_forgive(&search->call->run.error);
 }

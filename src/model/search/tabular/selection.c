@@ -118,8 +118,6 @@ bool selection_open(struct selection *selection, const struct search *search, st
     recognise_map(selection, ranges);
     find_edges(selection);
     selection->by_vecchia = needs_vecchia(search, set->data.n);
-    selection->one_winner =
-        selection->by_vecchia || (set->data.n >= HUGE_ROWS && !selection_has_edge(selection));
     bool ok = choose_log_inputs(selection, ranges);
     free(ranges);
     return ok;
@@ -176,7 +174,6 @@ void selection_close(struct selection *selection) {
     for (size_t c = 0; c < selection->count; c++) {
         forget_scores(&selection->candidates[c]);
         free(selection->candidates[c].values);
-        gp_model_free(selection->candidates[c].gp);
     }
     gp_data_clear(&selection->subset);
     free(selection->log_inputs);

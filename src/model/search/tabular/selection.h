@@ -27,13 +27,12 @@ struct candidate {
     enum standing standing;
     bool baseline; /* the others must show that they are better */
 
-    bool held;           /* it is to be scored at the values that it has */
-    struct gp_model *gp; /* on all the rows, if it was scored so and they are exact */
+    bool held; /* it is to be scored at the values that it has */
 
     size_t width, draws;
     double *values; /* the flat parameters, then those of each draw; NULL until it is first learned */
 
-    /* Of each row, given the others, in y's units; NULL where only one can win. */
+    /* Of each row, given the others, in y's units; NULL for the finalists under Vecchia. */
     double *log_densities, *means;
     double score;           /* their sum, or else the log likelihood; less a penalty for each parameter */
     double unexplained;     /* their mean squared error over y's variance; 0 without them */
@@ -65,10 +64,9 @@ struct selection {
     /* Where y stops at 0, or at 0 and 1, a row at that end stands for all y beyond these; else they are
      * infinite. */
     double low_edge, high_edge;
-    bool by_vecchia; /* on all the rows */
-    /* Leaving rows out is approximate under Vecchia, and slow from HUGE_ROWS. There the finalists are
-     * compared by likelihood, and only one can win. */
-    bool one_winner;
+    /* On all the rows. Leaving them out is then approximate, so the finalists are compared by likelihood, and
+     * only one can win. */
+    bool by_vecchia;
 
     const struct gp_data *rows; /* the set's own, or `subset` */
     struct gp_data subset;

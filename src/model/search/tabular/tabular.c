@@ -86,9 +86,9 @@ static bool narrow(struct selection *selection, size_t most, double least) {
     return true;
 }
 
-/* Then a challenger costs one factorisation of all the rows, which its member needs anyway. */
+/* The finalists then keep the values that they have. */
 static bool learns_on_subset(const struct selection *selection) {
-    return selection->one_winner && !selection->by_vecchia;
+    return selection->set->data.n >= HUGE_ROWS && !selection->by_vecchia;
 }
 
 static bool promote_to_semifinal(struct selection *selection) {
@@ -104,14 +104,13 @@ static bool promote_to_final(struct selection *selection) {
     bool cheap = selection->set->data.n <= GP_DENSE_BATCH_ROWS;
     if (selection_has_all_rows(selection))
         return true;
-    size_t finalists = cheap ? CHEAP_FINALISTS : learns_on_subset(selection) ? 1 : FINALISTS;
-    if (!narrow(selection, finalists, cheap ? LEAST_WEIGHT : 2 * LEAST_WEIGHT))
+    if (!narrow(selection, cheap ? CHEAP_FINALISTS : FINALISTS, cheap ? LEAST_WEIGHT : 2 * LEAST_WEIGHT))
         return false;
     size_t rivals = 0;
     for (size_t c = 1; c < selection->count; c++)
         rivals += selection->candidates[c].standing == CANDIDATE_SCORED;
     for (size_t c = 1; c < selection->count; c++)
-        selection->candidates[c].held = selection->by_vecchia ? rivals > 1 : selection->one_winner;
+        selection->candidates[c].held = selection->by_vecchia ? rivals > 1 : learns_on_subset(selection);
     return selection_take_rows(selection, selection->set->data.n);
 }
 
