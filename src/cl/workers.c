@@ -34,7 +34,7 @@ static void do_pieces(void *work) {
 }
 
 bool dev_account_seconds(struct dev_run *run, double seconds) {
-    return dev_account(run, seconds * dev_describe(run->device)->flops);
+    return dev_account(run, seconds * run->device->info.flops);
 }
 
 static size_t workers_for(const struct dev_run *run, size_t pieces, bool takes_part) {
