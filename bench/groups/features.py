@@ -18,7 +18,8 @@ JOINT_POINTS = 512
 
 def joint(harness: Harness, row: Row, work: Work, what: str) -> None:
     m = JOINT_POINTS
-    row.floor = harness.floor(work.n * m * (work.n + m), sent=8 * m * (m if what == "covariance" else SAMPLES))
+    answer_bytes = 8 * m * (m if what == "covariance" else SAMPLES)
+    row.floor = harness.floor(work.n * m * (work.n + m), sent=answer_bytes)
     harness.daemon.call(work.fit())
     fields = {what: True if what == "covariance" else SAMPLES}
     answer = from_npy(harness.time_call(row, predict_request("bench", work.points(m), **fields)))
