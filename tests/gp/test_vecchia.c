@@ -31,8 +31,15 @@ START_TEST(the_gradient_matches_differences) {
     check_gradient(&PROBLEMS[_i], 4 * (size_t)_i, 0, _i % 2 ? 60 : 0);
 }
 
-/* Some of the points lie outside the data, and have sets of their own. On a GPU a lone point goes through
- * the dense solver, which rounds otherwise. */
+/* On a GPU's tile paths a few points go through the dense solver, which rounds otherwise. */
+static void assert_same_prediction(double a, double b, double rounding) {
+    if (dev_describe(gp_engine_device(test_engine()))->path == DEV_PATH_CPU)
+        ck_assert_double_eq(a, b);
+    else
+        ck_assert_double_eq_tol(a, b, rounding);
+}
+
+/* Some of the points lie outside the data, and have sets of their own. */
 START_TEST(a_point_does_not_depend_on_its_batch) {
     struct gp_model *model =
         fit(&(struct problem){1200, 2, 1, 0.1, 0.01, .mean = GP_MEAN_CONSTANT}, GP_METHOD_VECCHIA, 0);
@@ -42,8 +49,8 @@ START_TEST(a_point_does_not_depend_on_its_batch) {
     struct gp_prediction together = predict_at(model, x, POINTS);
     for (size_t i = 0; i < POINTS; i += 2) {
         struct gp_prediction alone = predict_at(model, x + 2 * i, 1);
-        ck_assert_double_eq_tol(alone.mean[0], together.mean[i], 1e-12);
-        ck_assert_double_eq_tol(alone.variance[0], together.variance[i], 1e-12);
+        assert_same_prediction(alone.mean[0], together.mean[i], 1e-12);
+        assert_same_prediction(alone.variance[0], together.variance[i], 1e-12);
         gp_prediction_clear(&alone);
     }
     gp_prediction_clear(&together);
@@ -246,7 +253,7 @@ START_TEST(a_prediction_can_run_while_the_first_one_pauses) {
     struct gp_prediction out;
     ck_assert(gp_predict(call, interruption.model, &(struct gp_query){.m = 1, .x = x}, &out));
     ck_assert_ptr_nonnull(interruption.served.mean);
-    ck_assert_double_eq_tol(out.mean[0], interruption.served.mean[0], 1e-11);
+    assert_same_prediction(out.mean[0], interruption.served.mean[0], 1e-11);
     ck_assert_double_eq_tol(out.mean[0], sin(6 * x[0]) + cos(4 * x[1]), 0.03);
     gp_prediction_clear(&out);
     gp_prediction_clear(&interruption.served);
