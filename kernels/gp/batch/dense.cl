@@ -1,11 +1,16 @@
-// Many small GPs in one launch. Each work-group takes one job after another, in a workspace of its own.
+// Many small GPs at once. In solve(), each work-group takes one job after another, in a workspace of its own.
+//
+// On a GPU that would leave a larger job to the latency of one multiprocessor. So such a job has a workspace
+// of its own, and a launch for each phase, in which its `groups` work-groups share the tiles. The
+// factorisation needs barriers, and gets one wide work-group from factor_wide().
 
 // src/gp/batch/jobs.[ch] have the same of these.
 enum { LIKELIHOOD, GRADIENT, LEAVE_ONE_OUT, PREDICT };
 enum { MANTISSA, EXPONENT, MISFIT, BY_SLOTS, BY_ROWS = 8 };
+enum { FILL = 1, FACTOR = 2, WEIGH = 4, CONTRACT = 8 };
 typedef struct {
     long rows, inputs, results; // where they start in their buffers
-    int n, terms, m, first_point;
+    int n, terms, m, groups;
 } job_t;
 
 // Some rows of a lower tile.
@@ -29,23 +34,23 @@ INLINE __global double *weights_at(system_t system, place_t place) {
            8 * place.column;
 }
 
-OUTLINE void find_weights(system_t system, int rows) {
+OUTLINE void find_weights(system_t system, team_t team, int rows) {
     place_t place = {0, 0};
-    for (int task = MEMBER / PART_ITEMS; next_place(&place, &task, PART_ROWS, rows);
-         task += GROUP / PART_ITEMS)
+    for (int task = team.item / PART_ITEMS; next_place(&place, &task, PART_ROWS, rows);
+         task += team.items / PART_ITEMS)
         subtract_products(weights_at(system, place), false, matrix_row(system, place.row),
                           matrix_row(system, place.column), place.row & ~7, system.n + system.terms + 1,
                           system.n);
 }
 
 // Adds up (a a' - P) * dK / 2 into each work-item's `sums`: the covariance's slots, then the diagonal's.
-OUTLINE void contract(system_t system, problem_t problem, int rows, __global rows_t *restrict sums,
-                      int slots) {
+OUTLINE void contract(system_t system, problem_t problem, team_t team, int rows,
+                      __global rows_t *restrict sums, int slots) {
     __global const double *restrict packed = problem.packed;
     for (int slot = 0; rows > 0 && slot <= slots; slot++)
         ((__global SUMMED rows_t *)sums)[slot * GROUP] = 0;
     place_t place = {0, 0};
-    for (int task = MEMBER; next_place(&place, &task, LANES, rows); task += GROUP) {
+    for (int task = team.item; next_place(&place, &task, LANES, rows); task += team.items) {
         int row = place.row, column = place.column;
         rows_t weights[8];
         UNROLL
@@ -82,8 +87,8 @@ INLINE void total_slots(__global const SUMMED double *sums, int slots, __global 
 }
 
 // For each of `count` rows from `top`: its entry in y's column, and the signed sum of squares before it.
-INLINE void read_rows(system_t system, int top, int count, __global double *results) {
-    EACH_OWN_ROW(i, 0, count) {
+INLINE void read_rows(system_t system, team_t team, int top, int count, __global double *results) {
+    EACH_OWN_ROW(i, team, 0, count) {
         __global const double *own = matrix_row(system, top + i);
         rows_t squares = 0;
         for (int k = top ? 0 : i & ~7; k < system.n + system.terms; k++)
@@ -93,52 +98,94 @@ INLINE void read_rows(system_t system, int top, int count, __global double *resu
     }
 }
 
-// A job's inputs are `stride` doubles, the packed covariance with the nugget last, and then its points. CPU
+// A workspace starts with the matrix, and ends with the sums of each work-group.
+INLINE system_t system_of(job_t job, __global double *workspace) {
+    int size = (job.n + job.terms + 8) & ~7;
+    return (system_t){.n = job.n,
+                      .terms = job.terms,
+                      .size = size,
+                      .height = size + ((job.m + 7) & ~7),
+                      .matrix = workspace + size,
+                      .least = workspace};
+}
+
+// A job's inputs are `stride` doubles, the packed covariance with the nugget last, and then its points.
+INLINE problem_t problem_of(job_t job, __global const double *rows, int features,
+                            __global const double *inputs, int stride) {
+    __global const double *packed = inputs + job.inputs;
+    return (problem_t){.rows = rows + job.rows,
+                       .points = packed + stride,
+                       .packed = packed,
+                       .features = features,
+                       .width = features + job.terms + 2,
+                       .m = job.m,
+                       .nugget = packed[stride - 1]};
+}
+
+// From the filled covariances to all the results but the gradient. A system of no size has none.
+INLINE void factor_and_read(system_t system, problem_t problem, team_t team, int goal, __local double *corner,
+                            __global double *own) {
+    fill_border(system, problem, team);
+    SYNC();
+    pivots_t pivots = factor(system, team, goal == GRADIENT || goal == LEAVE_ONE_OUT, corner);
+    if (MEMBER == 0 && system.size > 0)
+        own[MANTISSA] = pivots.mantissa, own[EXPONENT] = pivots.exponent, own[MISFIT] = pivots.misfit;
+    if (goal >= LEAVE_ONE_OUT)
+        read_rows(system, team, goal == PREDICT ? system.size : 0, goal == PREDICT ? problem.m : system.n,
+                  own + BY_ROWS);
+}
+
+// Does those `phases` of the jobs from `first` to `last`, with `groups` work-groups for each workspace. CPU
 // threads run at different speeds, so they draw their jobs from a counter that starts the inputs, at 0.
+//
+// Barriers stay clear of conditions, which PoCL miscompiles: what is not wanted is done with no rows.
 KERNEL(GROUP)
-solve(__global const job_t *jobs, int count, int goal, __global const double *rows, int features,
-      __global double *inputs, int stride, int slots, __global double *workspaces, long room,
-      __global double *results) {
+solve(__global const job_t *jobs, int first, int last, int goal, int phases, int groups,
+      __global const double *rows, int features, __global double *inputs, int stride, int slots,
+      __global double *workspaces, long room, __global double *results) {
     __global int *ticket = (__global int *)inputs;
     __local double corner[64];
-    if (count == 0)
+    if (last == 0)
         return;
-    __global double *sums = workspaces + get_group_id(0) * room, *least = sums + (slots + 1) * GROUP * LANES;
-    for (int j = PATH_CPU ? atomic_inc(ticket) : get_group_id(0); j < count;
-         j = PATH_CPU ? atomic_inc(ticket) : j + get_num_groups(0)) {
+    int place = get_group_id(0) / groups, group = get_group_id(0) % groups;
+    __global double *workspace = workspaces + place * room,
+                    *sums = workspace + room - (group + 1) * (slots + 1) * GROUP * LANES;
+    for (int j = PATH_CPU ? atomic_inc(ticket) : first + place; j < last;
+         j = PATH_CPU ? atomic_inc(ticket) : j + get_num_groups(0) / groups) {
         job_t job = jobs[j];
-        int size = (job.n + job.terms + 8) & ~7;
-        system_t system = {.n = job.n,
-                           .terms = job.terms,
-                           .size = size,
-                           .height = size + ((job.m + 7) & ~7),
-                           .matrix = least + size,
-                           .least = least};
-        __global const double *packed = inputs + job.inputs;
-        problem_t problem = {.rows = rows + job.rows,
-                             .points = packed + stride,
-                             .packed = packed,
-                             .features = features,
-                             .width = features + job.terms + 2,
-                             .m = job.m,
-                             .nugget = packed[stride - 1]};
+        int wanted = group >= job.groups ? 0 : goal == GRADIENT ? phases : phases & (FILL | FACTOR);
+        team_t team = {group * GROUP + MEMBER, job.groups * GROUP};
+        system_t system = system_of(job, workspace), none = {0};
+        problem_t problem = problem_of(job, rows, features, inputs, stride), factored = problem;
         __global double *own = results + job.results;
-        fill_covariances(system, problem);
+        fill_covariances(wanted & FILL ? system : none, problem, team);
         SYNC();
-        fill_border(system, problem);
+        factored.m = wanted & FACTOR ? job.m : 0;
+        factor_and_read(wanted & FACTOR ? system : none, factored, ONE_GROUP, goal, corner, own);
+        find_weights(system, team, wanted & WEIGH ? job.n : 0);
         SYNC();
-        pivots_t pivots = factor(system, goal == GRADIENT || goal == LEAVE_ONE_OUT, corner);
-        if (MEMBER == 0)
-            own[MANTISSA] = pivots.mantissa, own[EXPONENT] = pivots.exponent, own[MISFIT] = pivots.misfit;
-        // Barriers stay clear of conditions, which PoCL miscompiles: what is not wanted is done with no rows.
-        int weighed = goal == GRADIENT ? job.n : 0, summed = goal == GRADIENT ? slots + 1 : 0;
-        find_weights(system, weighed);
+        contract(system, problem, team, wanted & CONTRACT ? job.n : 0, (__global rows_t *)sums + MEMBER,
+                 slots);
         SYNC();
-        contract(system, problem, weighed, (__global rows_t *)sums + MEMBER, slots);
-        if (goal >= LEAVE_ONE_OUT)
-            read_rows(system, goal == PREDICT ? size : 0, goal == PREDICT ? job.m : job.n, own + BY_ROWS);
-        SYNC();
-        total_slots(sums, summed, own + BY_SLOTS);
+        total_slots(sums, wanted & CONTRACT ? slots + 1 : 0, own + BY_SLOTS + group * (slots + 1));
         SYNC();
     }
 }
+
+#if !PATH_CPU
+// The largest work-group of NVIDIA's, and one that every GPU has.
+#define WIDE_GROUP (DEV_HAS_MMA ? 1024 : GROUP)
+
+KERNEL(WIDE_GROUP)
+factor_wide(__global const job_t *jobs, int first, int goal, __global const double *rows, int features,
+            __global const double *inputs, int stride, __global double *workspaces, long room,
+            __global double *results) {
+    __local double corner[64];
+    if (room == 0)
+        return;
+    job_t job = jobs[first + get_group_id(0)];
+    factor_and_read(system_of(job, workspaces + get_group_id(0) * room),
+                    problem_of(job, rows, features, inputs, stride), (team_t){MEMBER, WIDE_GROUP}, goal,
+                    corner, results + job.results);
+}
+#endif

@@ -87,12 +87,13 @@ INLINE void solve_columns(system_t system, int row, int column, __local const do
     }
 }
 
-// Only the first work-item gets the pivots.
-OUTLINE pivots_t factor(system_t system, bool invert, __local double *corner) {
+// The team is one work-group. Only its first work-item gets the pivots.
+OUTLINE pivots_t factor(system_t system, team_t team, bool invert, __local double *corner) {
     pivots_t pivots = {.mantissa = 1};
     for (int column = 0; column < system.size; column += 8) {
         // A row of U is 0 left of its own tile.
-        for (int row = (invert ? 0 : column) + FIRST_PART; row < system.height; row += ALL_PARTS) {
+        for (int row = (invert ? 0 : column) + team.item / PART_ITEMS * PART_ROWS; row < system.height;
+             row += team.items / PART_ITEMS * PART_ROWS) {
             __global double *own = matrix_row(system, row);
             subtract_products(own + 8 * column, row >= column, own, matrix_row(system, column),
                               row < column ? row & ~7 : 0, column, system.n);
@@ -101,7 +102,7 @@ OUTLINE pivots_t factor(system_t system, bool invert, __local double *corner) {
         if (MEMBER == 0)
             factor_corner(system, column, corner, &pivots);
         SYNC();
-        EACH_OWN_ROW(row, invert ? 0 : column, system.height)
+        EACH_OWN_ROW(row, team, invert ? 0 : column, system.height)
         solve_columns(system, row, column, corner);
         SYNC();
     }

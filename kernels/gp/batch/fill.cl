@@ -8,10 +8,10 @@ typedef struct {
 } problem_t;
 
 // The lower tiles of K and the points' covariances, with zeros beside them.
-OUTLINE void fill_covariances(system_t system, problem_t problem) {
+OUTLINE void fill_covariances(system_t system, problem_t problem, team_t team) {
     __global const double *restrict packed = problem.packed;
     int runs = system.height / LANES;
-    for (int task = MEMBER; task < runs * (system.size / 8); task += GROUP) {
+    for (int task = team.item; task < runs * (system.size / 8); task += team.items) {
         int row = task % runs * LANES, column = task / runs * 8;
         if (row < column)
             continue;
@@ -33,15 +33,15 @@ OUTLINE void fill_covariances(system_t system, problem_t problem) {
 }
 
 // The noise, H and y.
-INLINE void fill_border(system_t system, problem_t problem) {
-    for (int i = MEMBER; i < system.n; i += GROUP) {
+INLINE void fill_border(system_t system, problem_t problem, team_t team) {
+    for (int i = team.item; i < system.n; i += team.items) {
         __global const double *extras = ROW_OF(problem.rows, problem.width, i) + 8 * problem.features;
         system.least[i] = LEAST_PIVOT * (matrix_row(system, i)[8 * i] += problem.nugget + extras[0]);
         ROLLED
         for (int t = 0; t <= system.terms; t++)
             matrix_row(system, system.n + t)[8 * i] = extras[8 * (1 + t)];
     }
-    for (int i = MEMBER; i < problem.m; i += GROUP) {
+    for (int i = team.item; i < problem.m; i += team.items) {
         __global const double *extras = ROW_OF(problem.points, problem.width, i) + 8 * problem.features;
         ROLLED
         for (int t = 0; t <= system.terms; t++)

@@ -53,7 +53,14 @@ typedef double8 real;
 #define OUTLINE INLINE
 #endif
 
-#define EACH_OWN_ROW(row, from, to) for (int row = (from) + MEMBER * LANES; row < (to); row += GROUP * LANES)
+// This work-item's place among those that share a problem: its work-group's, or those of several.
+typedef struct {
+    int item, items;
+} team_t;
+#define ONE_GROUP ((team_t){MEMBER, GROUP})
+
+#define EACH_OWN_ROW(row, team, from, to)                                                                    \
+    for (int row = (from) + (team).item * LANES; row < (to); row += (team).items * LANES)
 
 // Where a row starts in an array of `width` columns. Its cells are 8 doubles apart.
 #define ROW_OF(array, width, row) ((array) + ((row) & ~7) * (width) + ((row)&7))

@@ -74,7 +74,3 @@ INLINE void subtract_products(__global double *out, bool keeps, __global const d
         CELLS(out, c) = sums[c];
 }
 #endif
-
-// The first row of this work-item's first part, and the rows of all the parts that go on at once.
-#define FIRST_PART (MEMBER / PART_ITEMS * PART_ROWS)
-#define ALL_PARTS (GROUP / PART_ITEMS * PART_ROWS)

@@ -37,11 +37,11 @@ factor_members(__global const member_t *members, int first, int count, __global 
                          .features = features,
                          .width = features + 2,
                          .nugget = packed[stride - 1]};
-    fill_covariances(system, problem);
+    fill_covariances(system, problem, ONE_GROUP);
     SYNC();
-    fill_border(system, problem);
+    fill_border(system, problem, ONE_GROUP);
     SYNC();
-    pivots_t pivots = factor(system, true, corner);
+    pivots_t pivots = factor(system, ONE_GROUP, true, corner);
     __global double *own = results + index * result_stride;
     if (MEMBER == 0)
         own[0] = pivots.mantissa;
