@@ -128,11 +128,12 @@ INLINE void factor_and_read(system_t system, problem_t problem, team_t team, int
     fill_border(system, problem, team);
     SYNC();
     pivots_t pivots = factor(system, team, goal == GRADIENT || goal == LEAVE_ONE_OUT, corner);
+    SYNC(); // Without it, PoCL takes the first work-item's branch for all.
     if (MEMBER == 0 && system.size > 0)
         own[MANTISSA] = pivots.mantissa, own[EXPONENT] = pivots.exponent, own[MISFIT] = pivots.misfit;
-    if (goal >= LEAVE_ONE_OUT)
-        read_rows(system, team, goal == PREDICT ? system.size : 0, goal == PREDICT ? problem.m : system.n,
-                  own + BY_ROWS);
+    int count = goal == PREDICT ? problem.m : goal == LEAVE_ONE_OUT ? system.n : 0;
+    read_rows(system, team, goal == PREDICT ? system.size : 0, count, own + BY_ROWS);
+    SYNC();
 }
 
 // Does those `phases` of the jobs from `first` to `last`, with `groups` work-groups for each workspace. CPU
@@ -177,15 +178,15 @@ solve(__global const job_t *jobs, int first, int last, int goal, int phases, int
 #define WIDE_GROUP (DEV_HAS_MMA ? 1024 : GROUP)
 
 KERNEL(WIDE_GROUP)
-factor_wide(__global const job_t *jobs, int first, int goal, __global const double *rows, int features,
-            __global const double *inputs, int stride, __global double *workspaces, long room,
+factor_wide(__global const job_t *jobs, int first, int last, int goal, __global const double *rows,
+            int features, __global const double *inputs, int stride, __global double *workspaces, long room,
             __global double *results) {
     __local double corner[64];
-    if (room == 0)
-        return;
-    job_t job = jobs[first + get_group_id(0)];
-    factor_and_read(system_of(job, workspaces + get_group_id(0) * room),
-                    problem_of(job, rows, features, inputs, stride), (team_t){MEMBER, WIDE_GROUP}, goal,
-                    corner, results + job.results);
+    for (int j = first + get_group_id(0); j < last; j += get_num_groups(0)) {
+        job_t job = jobs[j];
+        factor_and_read(system_of(job, workspaces + get_group_id(0) * room),
+                        problem_of(job, rows, features, inputs, stride), (team_t){MEMBER, WIDE_GROUP}, goal,
+                        corner, results + job.results);
+    }
 }
 #endif

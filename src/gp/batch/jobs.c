@@ -170,7 +170,7 @@ static void launch_shared(const struct launch *l, size_t first, size_t last) {
     const struct step *step = l->step;
     launch_phases(l, first, last, FILL, l->groups);
     dev_launch(l->run, l->program, "factor_wide", last - first, DEV_BUFFER(l->jobs), DEV_INT(first),
-               DEV_INT(step->work->goal), DEV_BUFFER(step->sets->rows),
+               DEV_INT(last), DEV_INT(step->work->goal), DEV_BUFFER(step->sets->rows),
                DEV_INT(step->sets->covariance.features), DEV_BUFFER(l->inputs), DEV_INT(step->stride),
                DEV_BUFFER(l->workspaces), DEV_LONG(l->room), DEV_BUFFER(l->results));
     if (step->work->goal == BATCH_GRADIENT) {
