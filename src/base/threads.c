@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 enum { NANOSECONDS = 1000000000 };
 
@@ -112,4 +113,29 @@ bool threads_await(struct thread_offer *offer, double seconds) {
     bool done = offer->open + offer->taken == 0;
     pthread_mutex_unlock(&pool.lock);
     return done;
+}
+
+struct sharing {
+    thread_task *task;
+    void *context;
+    size_t count, piece;
+    atomic_size_t next;
+};
+
+static void do_pieces(void *context) {
+    struct sharing *s = context;
+    for (size_t first; (first = atomic_fetch_add(&s->next, s->piece)) < s->count;)
+        s->task(s->context, first, min_size(first + s->piece, s->count));
+}
+
+void threads_share(size_t count, size_t piece, thread_task *task, void *context) {
+    struct sharing sharing = {task, context, count, piece, 0};
+    struct thread_offer offer = {.work = do_pieces, .context = &sharing};
+    size_t threads = count > piece ? min_size(divide_up(count, piece), count_idle_cores()) : 1;
+    bool helped = threads > 1 && threads_offer(&offer, threads - 1);
+    do_pieces(&sharing);
+    if (helped)
+        threads_withdraw(&offer);
+    while (helped && !threads_await(&offer, IDLE_SECONDS)) {
+    }
 }

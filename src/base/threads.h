@@ -29,3 +29,10 @@ bool threads_offer(struct thread_offer *offer, size_t calls);
 void threads_withdraw(struct thread_offer *offer);
 /* Waits up to `seconds`, and says whether every call has returned. Only then may the offer be freed. */
 bool threads_await(struct thread_offer *offer, double seconds);
+
+/* Does items [first, last), on any thread. */
+typedef void thread_task(void *context, size_t first, size_t last);
+
+/* Does `count` independent items, `piece` at a time, here and on the idle cores. For work that takes well
+ * under a second: it cannot pause or be cancelled, as dev_spread() can. */
+void threads_share(size_t count, size_t piece, thread_task *task, void *context);

@@ -1,6 +1,7 @@
 /* What one number leaves open (1,234) the others in the table must settle. */
 #include "table/values.h"
 
+#include "base/threads.h"
 #include "table/cell.h"
 #include "table/dates.h"
 #include "table/levels.h"
@@ -49,13 +50,25 @@ static bool note_mark(struct reader *r, enum decimal_mark mark, const struct col
     return at != NULL;
 }
 
+/* Leaves NaN for a cell that is no number with a decimal point. */
+static void read_with_points(void *column, size_t first, size_t last) {
+    for (size_t row = first; row < last; row++) {
+        double *value = column_value(column, row);
+        if (!cell_number(column_cell(column, row), '.', value))
+            *value = NAN;
+    }
+}
+
 static bool read_numbers(struct reader *r, const struct column *c) {
+    enum { ROWS_IN_PIECE = 8192 };
+    if (r->decimal != DECIMAL_COMMA)
+        threads_share(r->sheet->data.count, ROWS_IN_PIECE, read_with_points, (void *)c);
     struct spot pointed = {0};
     bool whole = false;
     for (size_t row = 0; row < r->sheet->data.count; row++) {
         const char *cell = column_cell(c, row);
         double *value = column_value(c, row);
-        if (r->decimal != DECIMAL_COMMA && cell_number(cell, '.', value)) {
+        if (r->decimal != DECIMAL_COMMA && !isnan(*value)) {
             if (r->sure[DECIMAL_POINT])
                 continue;
             if (!note_mark(r, DECIMAL_POINT, c, row))

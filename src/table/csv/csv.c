@@ -1,6 +1,7 @@
 #include "table/csv/csv.h"
 
 #include "table/csv/layout.h"
+#include "table/csv/pieces.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -170,7 +171,7 @@ static bool read_rows(struct sheet *sheet, struct layout *layout, const struct r
         bool narrow = grid_record(&layout->head, layout->head.count - 1)->width == 1;
         source.blanks = narrow ? KEEP_EMPTY_LINES : KEEP_BARE_SEPARATORS;
     }
-    if (!grid_parse(&sheet->data, &source, r->err))
+    if (!grid_parse_in_pieces(&sheet->data, &source, r->err))
         return false;
     if (sheet->data.count > limit)
         return fail(r->err, ERROR_TOO_LARGE, "too_many_rows", "x",

@@ -11,12 +11,11 @@ enum { OPTIONS = CSV_EMPTY_IS_NULL, CHUNK = 4096, FEW = 8 };
 
 struct parser {
     struct csv_parser csv;
-    const struct grid_source *source;
+    struct grid_source *source;
     struct grid *grid;
     struct record record; /* the one being read */
     size_t width, longest;
     bool open, has_content;
-    size_t head_rows;            /* still to be passed over */
     size_t kept;                 /* the records up to the last that was not blank */
     const char *previous, *next; /* the nearest lines that are neither empty nor start with # */
     size_t previous_fields;      /* in the first of those, or 0 until they are counted */
@@ -72,8 +71,8 @@ static bool feed_line(struct parser *p, const char *at, size_t size, bool contin
 static bool keep_record(struct parser *p, bool empty_line) {
     struct grid *grid = p->grid;
     enum blank_rows needed = empty_line ? KEEP_EMPTY_LINES : KEEP_BARE_SEPARATORS;
-    bool keep = p->head_rows == 0 && (p->has_content || p->source->blanks >= needed);
-    p->head_rows -= p->head_rows > 0 && p->has_content;
+    bool keep = p->source->head_rows == 0 && (p->has_content || p->source->blanks >= needed);
+    p->source->head_rows -= p->source->head_rows > 0 && p->has_content;
     if (keep) {
         p->record.width = p->has_content ? (uint16_t)p->width : 0;
         if (!grid_add_record(grid, &p->record))
@@ -154,10 +153,12 @@ static bool is_full(const struct parser *p, const char *at) {
             (p->grid->count >= FEW && (size_t)(at - source->text) - source->start > source->most_bytes));
 }
 
-static bool parse_lines(struct parser *p) {
-    const struct grid_source *source = p->source;
+static bool parse_lines(struct parser *p, size_t end) {
+    struct grid_source *source = p->source;
     const char *at = source->text + source->start;
-    for (size_t line = source->line, size; *at && !is_full(p, at); at = skip_line_end(at + size), line++) {
+    size_t line = source->line;
+    for (size_t size; *at && (size_t)(at - source->text) < end && !is_full(p, at);
+         at = skip_line_end(at + size), line++) {
         size = strcspn(at, "\r\n");
         size_t indent = 0;
         while (at[indent] == ' ' || (at[indent] == '\t' && source->delimiter != '\t'))
@@ -179,6 +180,8 @@ static bool parse_lines(struct parser *p) {
         if ((!empty && !feed_line(p, at, size, continued)) || (!p->open && !keep_record(p, empty)))
             return false;
     }
+    source->start = (size_t)(at - source->text);
+    source->line = line;
     if (!*at)
         p->grid->count = p->kept;
     return !p->open || fail(p->err, ERROR_INVALID, "unclosed_quote", NULL,
@@ -186,14 +189,23 @@ static bool parse_lines(struct parser *p) {
                             p->record.line, p->width);
 }
 
-bool grid_parse(struct grid *grid, const struct grid_source *source, struct error *err) {
-    *grid = grid_for(source->body, err);
-    struct parser p = {
-        .source = source, .grid = grid, .head_rows = source->head_rows, .next = source->text, .err = err};
+bool grid_parse_up_to(struct grid *grid, struct grid_source *source, size_t end, struct error *err) {
+    struct parser p = {.source = source,
+                       .grid = grid,
+                       .record = {.first = (uint32_t)grid_cell_count(grid)},
+                       .kept = grid->count,
+                       .next = source->text,
+                       .err = err};
     csv_init(&p.csv, OPTIONS);
     csv_set_delim(&p.csv, (unsigned char)source->delimiter);
     csv_set_blk_size(&p.csv, 1024);
-    bool ok = parse_lines(&p);
+    bool ok = parse_lines(&p, end);
     csv_free(&p.csv);
     return ok;
+}
+
+bool grid_parse(struct grid *grid, const struct grid_source *source, struct error *err) {
+    struct grid_source moving = *source;
+    *grid = grid_for(source->body, err);
+    return grid_parse_up_to(grid, &moving, SIZE_MAX, err);
 }

@@ -22,5 +22,9 @@ struct grid_source {
 /* On failure the grid holds the records before the fault. */
 bool grid_parse(struct grid *grid, const struct grid_source *source, struct error *err);
 
+/* Adds the lines before the offset `end` to a grid, and moves the source past them. It is a fault if they end
+ * inside quotes. */
+bool grid_parse_up_to(struct grid *grid, struct grid_source *source, size_t end, struct error *err);
+
 /* Where the next line starts. */
 const char *skip_line(const char *at);

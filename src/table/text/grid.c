@@ -31,6 +31,27 @@ bool grid_add_record(struct grid *grid, const struct record *record) {
     return !grid_failed(grid);
 }
 
+bool grid_append(struct grid *grid, const struct grid *more, size_t line) {
+    size_t offset = grid->text.size, first = grid_cell_count(grid);
+    buffer_add(&grid->text, more->text.bytes, more->text.size);
+    buffer_add(&grid->cells, more->cells.bytes, more->cells.size);
+    buffer_add(&grid->records, more->records.bytes, more->records.size);
+    if (grid_failed(grid))
+        return false;
+    for (size_t i = first; i < grid_cell_count(grid); i++)
+        ((uint32_t *)grid->cells.bytes)[i] += (uint32_t)offset;
+    for (size_t row = 0; row < more->count; row++) {
+        struct record *record = (struct record *)grid->records.bytes + grid->count++;
+        record->first += (uint32_t)first;
+        record->line += (uint32_t)line;
+    }
+    return true;
+}
+
+void grid_empty(struct grid *grid) {
+    grid->count = grid->text.size = grid->cells.size = grid->records.size = 0;
+}
+
 void grid_clear(struct grid *grid) {
     free(grid->text.bytes);
     free(grid->cells.bytes);

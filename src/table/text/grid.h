@@ -26,6 +26,8 @@ static inline struct grid grid_for(const struct request_body *body, struct error
 }
 
 void grid_clear(struct grid *grid);
+/* Keeps the memory for other rows. */
+void grid_empty(struct grid *grid);
 
 static inline bool grid_failed(const struct grid *grid) {
     return grid->text.failed || grid->cells.failed || grid->records.failed;
@@ -38,6 +40,8 @@ static inline size_t grid_cell_count(const struct grid *grid) {
 /* Adds a cell without the spaces, tabs and no-break spaces round it, and returns the length that is left. */
 size_t grid_add_cell(struct grid *grid, const char *text, size_t size);
 bool grid_add_record(struct grid *grid, const struct record *record);
+/* Adds the rows of `more`, whose lines count from `line`. */
+bool grid_append(struct grid *grid, const struct grid *more, size_t line);
 
 static inline const struct record *grid_record(const struct grid *grid, size_t row) {
     return (const struct record *)grid->records.bytes + row;

@@ -5,6 +5,7 @@
 #include "model/search/series/priors.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,6 +102,7 @@ static double prior_odds(const struct timeline *line, size_t phases) {
 /* What the last rows say for each whole number of steps as a period. */
 struct scan {
     size_t most;
+    uint32_t steps[SCANNED_ROWS]; /* to each of them from the one before */
     double log_odds[MOST_PHASES + 1], explained[MOST_PHASES + 1];
 };
 
@@ -130,7 +132,7 @@ static void score_period(const struct survey *survey, size_t first, double total
     memset(sums, 0, phases * sizeof *sums);
     memset(counts, 0, phases * sizeof *counts);
     for (size_t i = first + 1, phase = 0; i < line->n; i++) {
-        phase += (size_t)((line->t[i] - line->t[i - 1]) / line->spacing.step + 0.5);
+        phase += scan->steps[i - first];
         phase = phase < phases ? phase : phase % phases;
         sums[phase] += survey->whitened[i], counts[phase]++;
     }
@@ -153,6 +155,9 @@ static size_t scan_periods(const struct survey *survey, struct scan *scan) {
     size_t first = line->n - min_size(line->n, SCANNED_ROWS), best = 0;
     double total = whiten(survey, first);
     scan->most = line->spacing.even && total > 0 ? min_size((line->n - first) * 2 / 3, MOST_PHASES) : 0;
+    for (size_t i = first + 1; scan->most && i < line->n; i++)
+        scan->steps[i - first] =
+            (uint32_t)fmin((line->t[i] - line->t[i - 1]) / line->spacing.step + 0.5, UINT32_MAX);
     for (size_t phases = 2; phases <= scan->most; phases++) {
         score_period(survey, first, total, phases, scan);
         best = !best || scan->log_odds[phases] > scan->log_odds[best] ? phases : best;
