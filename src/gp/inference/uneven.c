@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MEAN_STEPS = 20 }; /* for each new covariance and set of cavities, which cost far more */
+enum { MOST_MEAN_STEPS = 8 }; /* for each new covariance and set of cavities, which cost far more */
 
 /* A normal distribution of g at the m knots. */
 struct belief {
@@ -24,10 +24,11 @@ struct uneven {
     struct field_point rows; /* one after another */
     struct belief held, proposed;
     double most_noise;
-    double *precision;           /* m x m: the prior's; then the factor of the posterior's */
-    double *prior_precision;     /* m x m */
-    double *slope, *step, *move; /* m each: of the bound by the mean, Newton's step, and the last one taken */
-    double *work;                /* room for three of a term's matrices */
+    double *prior_precision; /* m x m */
+    double *precision;       /* m x m: the factor of the posterior's */
+    double *hessian;         /* m x m: the factor of the curvature for Newton's step */
+    double *slope, *step;    /* m each: of the bound by the mean, and that step */
+    double *work;            /* room for three of a term's matrices */
 };
 
 static bool belief_open(struct belief *belief, size_t m, size_t n) {
@@ -67,12 +68,11 @@ static bool open_sites(struct gp_sites *sites, struct error *err) {
     if (!field_open(&u->field, sites->spec, sites->data, err))
         return false;
     size_t m = u->field.knots, widest = min_size(m, FIELD_MAX_LEVELS);
-    u->precision = new_doubles(m * m + 1);
+    if ((u->precision = new_doubles(2 * m * m + 1)))
+        u->hessian = u->precision + m * m;
     u->prior_precision = new_doubles(m * m + 1);
-    if ((u->slope = new_doubles(3 * m + 1))) {
+    if ((u->slope = new_doubles(2 * m + 1)))
         u->step = u->slope + m;
-        u->move = u->step + m;
-    }
     u->work = new_doubles(3 * widest * widest + 1);
     return (belief_open(&u->held, m, sites->data->n) && belief_open(&u->proposed, m, sites->data->n) &&
             u->precision && u->prior_precision && u->slope && u->work && locate_rows(u, sites->data)) ||
@@ -161,6 +161,12 @@ static bool account_row(struct dev_run *run, size_t row, size_t entries) {
     return dev_account_item(run, row, 2e-8 + 5e-10 * (double)(entries * entries));
 }
 
+static void add_curvature(const struct uneven *u, size_t row, double curvature, double *matrix) {
+    struct field_point point = row_point(u, row);
+    for (size_t a = 0; a < u->field.entries; a++)
+        add_at(matrix + point.knots[a] * u->field.knots, point, a + 1, curvature * point.weights[a]);
+}
+
 /* Adds the rows' share of the bound, and of the posterior's precision. */
 static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double *values) {
     struct uneven *u = sites->state;
@@ -171,11 +177,23 @@ static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double
         u->most_noise = fmax(u->most_noise, gp_site_misfit(site, sites->cavities[i]));
         sites->correction -= u->held.rows[i].variance / 4;
         sites->gradient[0] += curvature - 0.5;
-        struct field_point point = row_point(u, i);
-        for (size_t a = 0; a < u->field.entries; a++)
-            add_at(u->precision + point.knots[a] * u->field.knots, point, a + 1,
-                   curvature * point.weights[a]);
+        add_curvature(u, i, curvature, u->precision);
     }
+}
+
+/* As a row's noise moves, so does its f, and the bound bends far less than with f held. This is that
+ * curvature, or its expectation where that is larger, as in Fisher scoring. */
+static bool factor_hessian(struct gp_sites *sites, struct dev_run *run, const double *values) {
+    struct uneven *u = sites->state;
+    size_t m = u->field.knots;
+    memcpy(u->hessian, u->prior_precision, m * m * sizeof(double));
+    for (size_t i = 0; i < sites->data->n && account_row(run, i, u->field.entries); i++) {
+        struct gp_site site = site_at(sites, values, i, u->proposed.rows[i]);
+        double total = sites->cavities[i].variance + site.noise, miss = site.target - sites->cavities[i].mean;
+        double share = site.noise / total, square = miss * miss / total;
+        add_curvature(u, i, share / 2 * fmax(share * square - (1 - share) * (square - 1), share), u->hessian);
+    }
+    return small_cholesky(u->hessian, m, 0);
 }
 
 /* Sets the slope at the proposed mean and Newton's step, with the cavities and the curvature held. */
@@ -189,45 +207,42 @@ static void find_step(struct gp_sites *sites, struct dev_run *run, const double 
         add_at(u->slope, row_point(u, i), u->field.entries, slope);
     }
     memcpy(u->step, u->slope, m * sizeof(double));
-    small_solve(u->precision, m, u->step);
-    small_solve_transposed(u->precision, m, u->step);
+    small_solve(u->hessian, m, u->step);
+    small_solve_transposed(u->hessian, m, u->step);
 }
 
-static void take_move(struct gp_sites *sites) {
-    static const double LONGEST = 2; /* that g may move at a row, so that exp() cannot run away */
+/* Returns the most that g moved at a row. */
+static double take_step(struct gp_sites *sites) {
+    static const double LONGEST = 2; /* so that exp() cannot run away */
     struct uneven *u = sites->state;
     size_t n = sites->data->n;
-    double longest = LONGEST;
+    double longest = 0;
     for (size_t i = 0; i < n; i++) { /* The proposed sites hold the moves meanwhile. */
-        sites->proposed[i].target = mean_at(u->move, row_point(u, i), u->field.entries);
+        sites->proposed[i].target = mean_at(u->step, row_point(u, i), u->field.entries);
         longest = fabs(sites->proposed[i].target) > longest ? fabs(sites->proposed[i].target) : longest;
     }
-    double share = LONGEST / longest;
+    double share = LONGEST / fmax(longest, LONGEST);
     for (size_t a = 0; a < u->field.knots; a++)
-        u->proposed.mean[a] += u->move[a] *= share;
+        u->proposed.mean[a] += u->step[a] * share;
     for (size_t i = 0; i < n; i++)
         u->proposed.rows[i].mean += sites->proposed[i].target * share;
+    return longest * share;
 }
 
-/* The curvature is that with f held too. Where the noise is small beside the doubt about f, the true one is
- * far less and the steps are short, so they gather momentum for as long as it leads uphill. */
 static void propose_mean(struct gp_sites *sites, struct dev_run *run, const double *values) {
-    static const double SETTLED = 1e-3; /* of the gain that the first step promises */
-    static const double MOMENTUM_STEPS = 3;
+    static const double SETTLED = 1e-2; /* of the gain that the first step promises */
+    static const double STALE = 1;      /* the move of g after which the curvature is found again */
     struct uneven *u = sites->state;
-    size_t m = u->field.knots;
-    double first_gain = 0, streak = 0;
-    memset(u->move, 0, m * sizeof(double));
+    double first_gain = 0, moved = STALE;
     for (size_t i = 0; i < MOST_MEAN_STEPS; i++) {
+        if (moved >= STALE && !factor_hessian(sites, run, values))
+            return;
         find_step(sites, run, values);
-        streak = small_dot(u->slope, u->move, m) > 0 ? streak + 1 : 0;
-        for (size_t a = 0; a < m; a++)
-            u->move[a] = u->step[a] + streak / (streak + MOMENTUM_STEPS) * u->move[a];
-        double gain = small_dot(u->slope, u->move, m);
+        double gain = small_dot(u->slope, u->step, u->field.knots);
         first_gain = i == 0 ? gain : first_gain;
-        take_move(sites);
+        moved = (moved >= STALE ? 0 : moved) + take_step(sites);
         if (!(gain > SETTLED * first_gain))
-            break;
+            return;
     }
 }
 

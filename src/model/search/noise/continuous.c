@@ -129,8 +129,8 @@ static bool adopt(struct attempt *attempt, double log_density, bool misled, bool
     if (is_costly(trial->search, &set->data)) {
         ok = mixture_add(&mixture, &attempt->converted.member, &trial_run(trial)->error);
     } else {
-        ok = (!attempt->converted.answer.mean ||
-              tune_on(attempt, &attempt->converted, &attempt->conversion, attempt->site_noise)) &&
+        ok = (!attempt->converted.answer.mean || tune_on(attempt, &attempt->converted, &attempt->conversion,
+                                                         misled ? attempt->site_noise : NULL)) &&
              (!misled || search_with_noise(attempt, log_density, &mixture)) &&
              (mixture.count || !better || convert_all(attempt, &set->mixture, &mixture));
     }

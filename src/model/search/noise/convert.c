@@ -63,8 +63,9 @@ static bool tune_task(void *tuning, size_t first, size_t last) {
     return tune_likelihood(tuning, -INFINITY);
 }
 
-bool tune_conversion(const struct search *search, const struct gp_data *seen,
-                     const struct gp_moments *cavities, struct conversion *conversion, double *site_noise) {
+static bool tune_on_rows(const struct search *search, const struct gp_data *seen,
+                         const struct gp_moments *cavities, struct conversion *conversion,
+                         double *site_noise) {
     static const double CELL_SECONDS = 2e-6;
     struct tuning tuning = {
         .spec = spec_under(search, conversion->likelihood), .data = seen, .cavities = cavities};
@@ -82,4 +83,27 @@ void replace_members(struct search_set *set, struct mixture *mixture) {
     mixture_clear(&set->mixture);
     set->mixture = *mixture;
     *mixture = (struct mixture){0};
+}
+
+static bool tune_on_some_rows(const struct search *search, const struct gp_data *seen,
+                              const struct gp_moments *cavities, struct conversion *conversion) {
+    struct error *err = &search->call->run.error;
+    struct gp_data some = {0};
+    size_t n, *rows = rows_for_uneven_noise(seen->n, &n);
+    struct gp_moments *theirs = calloc(n, sizeof *theirs);
+    bool ok = ((rows && theirs) || fail_memory(err)) && gp_data_select(&some, seen, rows, n, err);
+    for (size_t i = 0; ok && i < n; i++)
+        theirs[i] = cavities[rows[i]];
+    ok = ok && tune_on_rows(search, &some, theirs, conversion, NULL);
+    gp_data_clear(&some);
+    free(theirs);
+    free(rows);
+    return ok;
+}
+
+bool tune_conversion(const struct search *search, const struct gp_data *seen,
+                     const struct gp_moments *cavities, struct conversion *conversion, double *site_noise) {
+    return conversion->likelihood == GP_HETEROSCEDASTIC && seen->n > UNEVEN_ROWS && !site_noise
+               ? tune_on_some_rows(search, seen, cavities, conversion)
+               : tune_on_rows(search, seen, cavities, conversion, site_noise);
 }

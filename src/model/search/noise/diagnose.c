@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { FEWEST_UNEVEN_ROWS = 30, MOST_UNEVEN_ROWS = 2000 };
+enum { FEWEST_UNEVEN_ROWS = 30 };
 
 /* In deviations of the bulk. Few rows measure that roughly, and get more. */
 static const double WILD = 6, FEW_ROWS = 10;
@@ -75,10 +75,7 @@ static double heavy_gain(const double *errors, size_t n, const struct error_limi
 static bool measure_uneven_gain(const struct held_out *leader, const double *errors, double *gain) {
     static const double START_VARIANCE = 0.4, HOPELESS_IN_A_WALK = 8;
     struct gp_data all = leader->seen, some = {0};
-    size_t n = min_size(all.n, MOST_UNEVEN_ROWS), *rows = calloc(n, sizeof *rows);
-    struct random random = {0};
-    for (size_t i = 0; rows && i < n; i++)
-        rows[i] = i * all.n / n + random_below(&random, all.n / n);
+    size_t n, *rows = rows_for_uneven_noise(all.n, &n);
     all.y = (double *)errors;
     struct gp_moments *certain = calloc(n, sizeof *certain);
     struct tuning tuning = {

@@ -17,3 +17,9 @@ struct tuning {
 /* For Student's t and the heteroscedastic likelihood. It stops at the start if the bound there is under
  * `hopeless`. False means out of memory. */
 bool tune_likelihood(struct tuning *tuning, double hopeless);
+
+/* So many rows tell how uneven the noise is. */
+enum { UNEVEN_ROWS = 2000 };
+
+/* The numbers of up to UNEVEN_ROWS of n rows, one from each stretch of them, on the heap. */
+size_t *rows_for_uneven_noise(size_t n, size_t *count);
