@@ -174,8 +174,8 @@ solve(__global const job_t *jobs, int first, int last, int goal, int phases, int
 }
 
 #if !PATH_CPU
-// The largest work-group of NVIDIA's, and one that every GPU has.
-#define WIDE_GROUP (DEV_HAS_MMA ? 1024 : GROUP)
+// On NVIDIA's GPUs a still wider one has too few registers. Others may have none wider than GROUP.
+#define WIDE_GROUP (DEV_HAS_MMA ? 512 : GROUP)
 
 KERNEL(WIDE_GROUP)
 factor_wide(__global const job_t *jobs, int first, int last, int goal, __global const double *rows,
