@@ -32,10 +32,11 @@ static bool place_knots(struct field_input *input, const struct gp_data *data, s
 }
 
 static void add_term(struct field *field, const struct field_input *input, const struct field_input *other) {
-    size_t knots = other ? PAIR_KNOTS : input->knots;
-    field->terms[field->term_count++] = (struct field_term){input, other, field->knots, knots};
+    size_t knots = other ? PAIR_KNOTS : input->knots, entries = other ? 4 : input->category ? 1 : 2;
+    field->terms[field->term_count++] =
+        (struct field_term){input, other, field->knots, knots, field->entries, entries};
     field->knots += knots;
-    field->entries += other ? 4 : input->category ? 1 : 2;
+    field->entries += entries;
 }
 
 static void add_terms(struct field *field) {

@@ -25,6 +25,7 @@ struct field_input {
 struct field_term {
     const struct field_input *input, *other; /* the second is NULL unless the term is of a pair */
     size_t first, knots;                     /* its place among all the knots */
+    size_t first_entry, entries;             /* and among a point's entries */
 };
 
 struct field {

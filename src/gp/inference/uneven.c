@@ -3,7 +3,7 @@
  * `noise` exp(m - v / 2). The correction is then -v / 4 for each row, less the divergence of g's distribution
  * from its prior. */
 #include "base/util.h"
-#include "gp/inference/field.h"
+#include "gp/inference/field_rows.h"
 #include "gp/inference/kinds.h"
 #include "gp/small.h"
 
@@ -11,6 +11,8 @@
 #include <string.h>
 
 enum { MOST_MEAN_STEPS = 8 }; /* for each new covariance and set of cavities, which cost far more */
+
+static const double ROW_SECONDS = 2e-8;
 
 /* A normal distribution of g at the m knots. */
 struct belief {
@@ -21,9 +23,10 @@ struct belief {
 
 struct uneven {
     struct field field;
-    struct field_point rows; /* one after another */
+    struct field_rows rows;
     struct belief held, proposed;
     double most_noise;
+    double *curvatures;      /* of each row, for the matrix that is being made */
     double *prior_precision; /* m x m */
     double *precision;       /* m x m: the factor of the posterior's */
     double *hessian;         /* m x m: the factor of the curvature for Newton's step */
@@ -41,24 +44,12 @@ static bool belief_open(struct belief *belief, size_t m, size_t n) {
 static void close_sites(struct gp_sites *sites) {
     struct uneven *u = sites->state;
     void *arrays[] = {u->held.mean,       u->held.rows, u->proposed.mean, u->proposed.rows, u->precision,
-                      u->prior_precision, u->slope,     u->work,          u->rows.knots,    u->rows.weights};
+                      u->prior_precision, u->slope,     u->work,          u->curvatures};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+    field_rows_close(&u->rows);
     field_close(&u->field);
     free(u);
-}
-
-static struct field_point row_point(const struct uneven *u, size_t row) {
-    return (struct field_point){u->rows.knots + row * u->field.entries,
-                                u->rows.weights + row * u->field.entries};
-}
-
-static bool locate_rows(struct uneven *u, const struct gp_data *data) {
-    u->rows.knots = calloc(data->n * u->field.entries + 1, sizeof *u->rows.knots);
-    u->rows.weights = new_doubles(data->n * u->field.entries);
-    for (size_t i = 0; u->rows.knots && u->rows.weights && i < data->n; i++)
-        field_locate(&u->field, data->x + i * data->d, row_point(u, i));
-    return u->rows.knots && u->rows.weights;
 }
 
 static bool open_sites(struct gp_sites *sites, struct error *err) {
@@ -73,36 +64,12 @@ static bool open_sites(struct gp_sites *sites, struct error *err) {
     u->prior_precision = new_doubles(m * m + 1);
     if ((u->slope = new_doubles(2 * m + 1)))
         u->step = u->slope + m;
+    u->curvatures = new_doubles(sites->data->n);
     u->work = new_doubles(3 * widest * widest + 1);
     return (belief_open(&u->held, m, sites->data->n) && belief_open(&u->proposed, m, sites->data->n) &&
-            u->precision && u->prior_precision && u->slope && u->work && locate_rows(u, sites->data)) ||
+            u->precision && u->prior_precision && u->slope && u->work && u->curvatures &&
+            field_rows_open(&u->rows, &u->field, sites->data)) ||
            fail_memory(err);
-}
-
-static double mean_at(const double *mean, struct field_point point, size_t count) {
-    double even = 0, odd = 0;
-    for (size_t a = 0; a + 1 < count; a += 2) {
-        even += point.weights[a] * mean[point.knots[a]];
-        odd += point.weights[a + 1] * mean[point.knots[a + 1]];
-    }
-    return even + odd + (count % 2 ? point.weights[count - 1] * mean[point.knots[count - 1]] : 0);
-}
-
-static struct gp_moments moments_at(const struct belief *belief, const struct field *field,
-                                    struct field_point point) {
-    struct gp_moments g = {mean_at(belief->mean, point, field->entries), 0};
-    for (size_t a = 0; a < field->entries; a++) {
-        const double *row = belief->covariance + point.knots[a] * field->knots;
-        g.variance +=
-            point.weights[a] * (2 * mean_at(row, point, a) + point.weights[a] * row[point.knots[a]]);
-    }
-    return g;
-}
-
-/* Adds `scale` times the first `count` of the point's weights to their knots' places. */
-static void add_at(double *restrict sums, struct field_point point, size_t count, double scale) {
-    for (size_t a = 0; a < count; a++)
-        sums[point.knots[a]] += scale * point.weights[a];
 }
 
 static struct gp_site site_at(const struct gp_sites *sites, const double *values, size_t row,
@@ -157,27 +124,26 @@ static void weigh_term(struct gp_sites *sites, const struct field_term *term, co
     sites->gradient[1] += (misfit - (double)k) / 2;
 }
 
-static bool account_row(struct dev_run *run, size_t row, size_t entries) {
-    return dev_account_item(run, row, 2e-8 + 5e-10 * (double)(entries * entries));
+/* The factor of the prior's precision plus the rows' `curvatures`. */
+static bool factor_curvatures(const struct gp_sites *sites, struct dev_run *run, double *factor) {
+    const struct uneven *u = sites->state;
+    size_t m = u->field.knots;
+    memcpy(factor, u->prior_precision, m * m * sizeof(double));
+    field_rows_add_gram(&u->rows, run, u->curvatures, factor);
+    return small_cholesky(factor, m, 0);
 }
 
-static void add_curvature(const struct uneven *u, size_t row, double curvature, double *matrix) {
-    struct field_point point = row_point(u, row);
-    for (size_t a = 0; a < u->field.entries; a++)
-        add_at(matrix + point.knots[a] * u->field.knots, point, a + 1, curvature * point.weights[a]);
-}
-
-/* Adds the rows' share of the bound, and of the posterior's precision. */
+/* Adds the rows' share of the bound, and sets their curvatures with f held. */
 static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double *values) {
     struct uneven *u = sites->state;
     u->most_noise = values[0];
-    for (size_t i = 0; i < sites->data->n && account_row(run, i, u->field.entries); i++) {
+    for (size_t i = 0; i < sites->data->n && dev_account_item(run, i, ROW_SECONDS); i++) {
         struct gp_site site = site_at(sites, values, i, u->held.rows[i]);
         double curvature = curvature_of(site, sites->cavities[i]);
         u->most_noise = fmax(u->most_noise, gp_site_misfit(site, sites->cavities[i]));
         sites->correction -= u->held.rows[i].variance / 4;
         sites->gradient[0] += curvature - 0.5;
-        add_curvature(u, i, curvature, u->precision);
+        u->curvatures[i] = curvature;
     }
 }
 
@@ -185,15 +151,13 @@ static void weigh_rows(struct gp_sites *sites, struct dev_run *run, const double
  * curvature, or its expectation where that is larger, as in Fisher scoring. */
 static bool factor_hessian(struct gp_sites *sites, struct dev_run *run, const double *values) {
     struct uneven *u = sites->state;
-    size_t m = u->field.knots;
-    memcpy(u->hessian, u->prior_precision, m * m * sizeof(double));
-    for (size_t i = 0; i < sites->data->n && account_row(run, i, u->field.entries); i++) {
+    for (size_t i = 0; i < sites->data->n && dev_account_item(run, i, ROW_SECONDS); i++) {
         struct gp_site site = site_at(sites, values, i, u->proposed.rows[i]);
         double total = sites->cavities[i].variance + site.noise, miss = site.target - sites->cavities[i].mean;
         double share = site.noise / total, square = miss * miss / total;
-        add_curvature(u, i, share / 2 * fmax(share * square - (1 - share) * (square - 1), share), u->hessian);
+        u->curvatures[i] = share / 2 * fmax(share * square - (1 - share) * (square - 1), share);
     }
-    return small_cholesky(u->hessian, m, 0);
+    return factor_curvatures(sites, run, u->hessian);
 }
 
 /* Sets the slope at the proposed mean and Newton's step, with the cavities and the curvature held. */
@@ -202,9 +166,9 @@ static void find_step(struct gp_sites *sites, struct dev_run *run, const double 
     size_t m = u->field.knots;
     for (size_t a = 0; a < m; a++)
         u->slope[a] = -small_dot(u->prior_precision + a * m, u->proposed.mean, m);
-    for (size_t i = 0; i < sites->data->n && account_row(run, i, 0); i++) {
+    for (size_t i = 0; i < sites->data->n && dev_account_item(run, i, ROW_SECONDS); i++) {
         double slope = curvature_of(site_at(sites, values, i, u->proposed.rows[i]), sites->cavities[i]) - 0.5;
-        add_at(u->slope, row_point(u, i), u->field.entries, slope);
+        field_spread(u->slope, field_row(&u->rows, i), u->field.entries, slope);
     }
     memcpy(u->step, u->slope, m * sizeof(double));
     small_solve(u->hessian, m, u->step);
@@ -218,7 +182,7 @@ static double take_step(struct gp_sites *sites) {
     size_t n = sites->data->n;
     double longest = 0;
     for (size_t i = 0; i < n; i++) { /* The proposed sites hold the moves meanwhile. */
-        sites->proposed[i].target = mean_at(u->step, row_point(u, i), u->field.entries);
+        sites->proposed[i].target = field_sum(u->step, field_row(&u->rows, i), u->field.entries);
         longest = fabs(sites->proposed[i].target) > longest ? fabs(sites->proposed[i].target) : longest;
     }
     double share = LONGEST / fmax(longest, LONGEST);
@@ -265,16 +229,14 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     sites->correction = u->held.log_determinant / 2;
     for (size_t t = 0; t < u->field.term_count; t++)
         weigh_term(sites, &u->field.terms[t], values);
-    memcpy(u->precision, u->prior_precision, m * m * sizeof(double));
     weigh_rows(sites, run, values);
-    if (!small_cholesky(u->precision, m, 0)) {
+    if (!factor_curvatures(sites, run, u->precision)) {
         sites->unsettled = NAN;
         return gp_sites_account(run, 0);
     }
     u->proposed.log_determinant = -small_invert(u->precision, m, u->proposed.covariance);
     memcpy(u->proposed.mean, u->held.mean, m * sizeof(double));
-    for (size_t i = 0; i < n && account_row(run, i, u->field.entries); i++)
-        u->proposed.rows[i] = moments_at(&u->proposed, &u->field, row_point(u, i));
+    field_rows_moments(&u->rows, run, u->proposed.mean, u->proposed.covariance, u->proposed.rows);
     propose_mean(sites, run, values);
     for (size_t i = 0; i < n; i++)
         sites->proposed[i] = site_at(sites, values, i, u->proposed.rows[i]);
@@ -310,7 +272,7 @@ static double noise_at(const struct gp_sites *sites, const double *values, const
     double weights[FIELD_MAX_ENTRIES];
     struct field_point point = {knots, weights};
     field_locate(&u->field, x, point);
-    return expected_noise(u, values, moments_at(&u->held, &u->field, point));
+    return expected_noise(u, values, field_moments(&u->field, u->held.mean, u->held.covariance, point));
 }
 
 /* Takes the row's own slope and curvature back out of g. */
