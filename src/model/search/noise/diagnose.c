@@ -8,24 +8,31 @@
 #include <stdlib.h>
 
 enum { FEWEST_UNEVEN_ROWS = 30 };
+/* In a shorter series, mild outliers do too little harm to pay for a second search. */
+enum { LONG_SERIES_ROWS = 150 };
 
-/* In deviations of the bulk. Few rows measure that roughly, and get more. */
-static const double WILD = 6, FEW_ROWS = 10;
-/* Wild errors that make up this share of the sum of squares have bent the fit. */
-static const double GROSS_SHARE = 0.3;
+/* When errors call for a search without their rows. */
+struct strictness {
+    double wild;        /* in deviations of the bulk */
+    double few_rows;    /* measure that roughly, and get twice as many */
+    double gross_share; /* of the sum of squares; wild errors that make it up have bent the fit */
+};
 
 /* A curve can hide a stray behind a shorter length scale, and is quick to search again. */
-static const double WILD_ON_A_CURVE = 4.5, GROSS_SHARE_ON_A_CURVE = 0.15;
+static const struct strictness USUAL = {6, 10, 0.3}, ON_A_CURVE = {4.5, 10, 0.15}, SEASONAL = {3, 30, 0.08};
 
-static bool is_curve(const struct held_out *leader) {
-    return leader->seen.d == 1 && !is_a_walk(&leader->member);
+static const struct strictness *strictness_of(const struct held_out *leader) {
+    if (is_a_walk(&leader->member))
+        return is_seasonal(&leader->member) && leader->seen.n >= LONG_SERIES_ROWS ? &SEASONAL : &USUAL;
+    return leader->seen.d == 1 ? &ON_A_CURVE : &USUAL;
 }
 
 /* A skewed bulk has a long tail of its own, which the mean needs. The limit on that side moves out by the
  * square of the skew, which is more than exponential and log-normal tails reach. */
 bool find_error_limits(struct error_limits *limits, const struct held_out *leader, const double *errors) {
     size_t n = leader->seen.n;
-    static const double SHOULDER = 0.15, CHANCE_SKEW = 1.25;
+    static const double SHOULDER = 0.15, CHANCE_SKEW = 1.25, FEW_ROWS = 10;
+    const struct strictness *strictness = strictness_of(leader);
     struct gp_bulk bulk;
     size_t count;
     double *sorted = gp_sorted_sample(errors, n, 1, &count);
@@ -33,8 +40,7 @@ bool find_error_limits(struct error_limits *limits, const struct held_out *leade
     if (ok) {
         size_t shoulder = (size_t)(SHOULDER * (double)count);
         double skew = (sorted[count - 1 - shoulder] - bulk.median) / (bulk.median - sorted[shoulder]);
-        double reach =
-                   (is_curve(leader) ? WILD_ON_A_CURVE : WILD) * (1 + FEW_ROWS / (double)n) * bulk.deviation,
+        double reach = strictness->wild * (1 + strictness->few_rows / (double)n) * bulk.deviation,
                chance = CHANCE_SKEW + FEW_ROWS / (double)n;
         *limits = (struct error_limits){.middle = bulk.median,
                                         .deviation = bulk.deviation,
@@ -108,8 +114,7 @@ bool diagnose_errors(const struct held_out *leader, const double *errors, struct
     double wild = 0;
     for (size_t i = 0; i < n; i++)
         wild += wildness(&limits, errors[i]) > 1 ? errors[i] * errors[i] : 0;
-    out->gross =
-        wild > (is_curve(leader) ? GROSS_SHARE_ON_A_CURVE : GROSS_SHARE) * (double)n * mean_square(errors, n);
+    out->gross = wild > strictness_of(leader)->gross_share * (double)n * mean_square(errors, n);
     out->heavy_gain = heavy_gain(errors, n, &limits);
     return n < FEWEST_UNEVEN_ROWS || leader->seen.d > GP_MAX_HETEROSCEDASTIC_INPUTS ||
            measure_uneven_gain(leader, errors, &out->uneven_gain);

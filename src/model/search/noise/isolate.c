@@ -213,10 +213,13 @@ bool isolate_strays(const struct search *search, const struct held_out *leader, 
         s.errors[i] =
             (struct gp_moments){leader->seen.y[i] - leader->answer.mean[i], leader->answer.variance[i]};
     *found = (struct isolation){0};
-    if (ok && find_wild(search, leader, &s) && s.count > 0 && (double)s.count <= MOST_WILD_SHARE * (double)n)
-        sift(search, leader, &s, found);
-    else
+    if (!ok || !find_wild(search, leader, &s) || s.count == 0 ||
+        (double)s.count > MOST_WILD_SHARE * (double)n)
         memset(strays, false, n);
+    else if (is_seasonal(&leader->member)) /* A holiday of several days is no peak to be kept. */
+        found->strays = s.count;
+    else
+        sift(search, leader, &s, found);
     free(s.errors);
     free(s.scores);
     return dev_ok(run);

@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The worst strays hide the next worst. */
+/* The worst strays hide the next worst, except among the narrow limits of a seasonal series. */
 enum { ROUNDS = 3 };
 
 /* Once the fit is rid of them, the worst stray must lie this many deviations out. Where the uncertainty
- * is more about the function than about the noise, as for a simulator or a series that wanders, it is less to
- * be trusted. */
+ * is more about the function than about the noise, as for a simulator or a series that wanders with no
+ * season, it is less to be trusted. */
 static const double PROVEN = 5, PROVEN_WITHOUT_NOISE = 15;
 
 /* Student's t gives a row up once its squared score is several times the degrees of freedom. Beside a peak or
@@ -99,7 +99,7 @@ static bool search_the_rest(struct cleaning *cleanings, size_t count, struct sea
     ok = ok && hold_out_leaders(search, sets, leaders, taken);
     for (struct cleaning *c = cleanings; ok && c < cleanings + count; c++) {
         ok = !c->active || diagnose_trial(&c->of_kept) || fail_memory(&search->call->run.error);
-        c->active &= c->of_kept.diagnosis.gross;
+        c->active &= c->of_kept.diagnosis.gross && !is_seasonal(&c->trial->leader.member);
     }
     return ok;
 }
@@ -119,12 +119,13 @@ static bool tune_for(const struct cleaning *c, const struct member *member, stru
               form_data(member->form, member->power, search->columns, data, &seen, NULL, err) &&
               errors_without(search, member, &seen, c->absent, errors, &answered);
     double worst_kept = 0;
+    bool seasonal = is_seasonal(member);
     *proven = false;
     for (size_t i = 0; ok && answered && i < data->n; i++) {
         double latent = fmax(errors[i].variance - noise, 0),
                score = fabs(errors[i].mean) / sqrt(errors[i].variance);
-        *proven |=
-            c->absent[i] && score > (latent > noise || is_a_walk(member) ? PROVEN_WITHOUT_NOISE : PROVEN);
+        bool doubtful = !seasonal && (latent > noise || is_a_walk(member));
+        *proven |= c->absent[i] && score > (doubtful ? PROVEN_WITHOUT_NOISE : PROVEN);
         worst_kept = c->absent[i] ? worst_kept : fmax(worst_kept, score);
         errors[i] = (struct gp_moments){seen.y[i] - errors[i].mean, latent}; /* now its cavity */
     }
@@ -150,7 +151,7 @@ static bool are_exceptions(const struct cleaning *c) {
     for (size_t i = 0; i < data->n; i++)
         within += c->absent[i] && data->y[i] >= range[0] && data->y[i] <= range[1];
     return within > FEW_ROWS + FEW_SHARE * (double)data->n && !c->trial->search->spec->likelihood_given &&
-           c->of_kept.leader.answer.mean &&
+           c->of_kept.leader.answer.mean && !is_seasonal(&c->trial->leader.member) &&
            (is_noiseless(&c->of_kept.leader) ||
             c->of_kept.diagnosis.heavy_gain > HEAVY_GAIN_A_ROW * (double)data->n);
 }

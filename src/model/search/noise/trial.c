@@ -25,6 +25,14 @@ bool is_a_walk(const struct member *member) {
     return found;
 }
 
+bool is_seasonal(const struct member *member) {
+    const struct gp_kernel *kernel = &member->form->gp.kernel;
+    bool found = false;
+    for (size_t t = 0; t < kernel->term_count; t++)
+        found |= kernel->terms[t].type == GP_PRODUCT;
+    return found && is_a_walk(member);
+}
+
 void held_out_clear(struct held_out *held_out) {
     free(held_out->member.values);
     gp_data_clear(&held_out->seen);

@@ -41,6 +41,8 @@ bool is_costly(const struct search *search, const struct gp_data *data);
 
 /* Any thread. Whether the member is of a series that wanders. */
 bool is_a_walk(const struct member *member);
+/* A walk with seasons. Its wild rows are holidays, storms and the like, which would bend the seasons. */
+bool is_seasonal(const struct member *member);
 
 /* Any thread. Of the members of the heaviest form, which may be draws, the one with the most middling values.
  */
