@@ -86,6 +86,16 @@ static double spread_scale(const struct candidate *candidate, double quantile) {
                deviation * normal_quantile(quantile));
 }
 
+/* The variance that a long series' slope gains, as far as it shows a trend beyond its wandering. */
+static double latent_slope(const struct profile *profile, const double *values, size_t transform) {
+    static const double CLEAR_TREND = 3; /* times the variance of a rise by chance */
+    double length = fmax((double)profile->set->data.n - SMALL_SET, 0),
+           square = pow(profile->rises[transform], 2);
+    double trending = square / (square + CLEAR_TREND * (values[WALK] * profile->axis.span + values[SWING]));
+    return SERIES_PRIORS.latent_slope * trending * length / (length + SMALL_SET) * values[WALK] /
+           values[SLOPE_TIME];
+}
+
 static bool add_member(const struct search *search, struct form_cache *forms,
                        const struct candidate *candidate, const struct particle *particle, double quantile) {
     double values[MOST_VALUES];
@@ -94,12 +104,8 @@ static bool add_member(const struct search *search, struct form_cache *forms,
     series_candidate_values(candidate, particle->u, particle->scale * spread_scale(candidate, quantile),
                             values);
     const struct profile *profile = candidate->profile;
-    if (candidate->recipe.base == BASE_DRIFT && profile->timed) {
-        double length = fmax((double)profile->set->data.n - SMALL_SET, 0);
-        double share =
-            SERIES_PRIORS.latent_slope * exp(normal_quantile(quantile)) * length / (length + SMALL_SET);
-        values[SLOPE] += share * values[WALK] / values[SLOPE_TIME];
-    }
+    if (candidate->recipe.base == BASE_DRIFT && profile->timed)
+        values[SLOPE] += exp(normal_quantile(quantile)) * latent_slope(profile, values, particle->transform);
     double *noise = &values[candidate->value_count - 1];
     if (profile->rounded && profile->free_scale && candidate->scaled[candidate->value_count - 1])
         *noise = fmax(*noise, ROUNDING_VARIANCE * exp(2 * profile->log_slopes[particle->transform]));

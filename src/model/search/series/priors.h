@@ -31,8 +31,8 @@ struct series_priors {
     double sharpness; /* the power to which the likelihood is raised */
     /* the mean and deviation of what the logarithm of all variances gains */
     double widening, scale_deviation;
-    /* In a long series those fade. There a level that wanders may come to wander in its slope too, so the
-     * slope gains this multiple of the walk's variance over the slope's time. */
+    /* In a long series those fade. There a trend whose level wanders may come to wander in its slope too, so
+     * the slope gains up to this multiple of the walk's variance over the slope's time. */
     double latent_slope;
 };
 

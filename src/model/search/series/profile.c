@@ -251,6 +251,18 @@ static double mean_log_slope(const struct profile *profile, struct transform tra
     return total > 0 ? sum / total : 0;
 }
 
+/* Of the least-squares line through one output, from the first row to the last. */
+static double rise_of(const struct profile *profile, size_t output) {
+    const struct gp_data *rows = &profile->rows;
+    double n = (double)rows->n, sum_t = 0, sum_y = 0, squares = 0, products = 0;
+    for (size_t i = 0; i < rows->n; i++) {
+        double t = (rows->x[i * rows->d + profile->time] - rows->x[profile->time]) / profile->axis.span;
+        double y = rows->y[i * rows->p + output] - rows->y[output];
+        sum_t += t, sum_y += y, squares += t * t, products += t * y;
+    }
+    return (products - sum_t * sum_y / n) / (squares - sum_t * sum_t / n);
+}
+
 static void copy_row(const struct profile *profile, const struct search *search, size_t to, size_t row,
                      double time) {
     const struct gp_data *data = &profile->set->data, *rows = &profile->rows;
@@ -289,8 +301,10 @@ static bool take_rows(struct profile *profile, const struct search *search, cons
     }
     for (size_t i = 0; i < n; i++)
         profile->variance += (profile->first_y[i] - mean) * (profile->first_y[i] - mean) / (double)n;
-    for (size_t k = 0; k < rows->p; k++)
+    for (size_t k = 0; k < rows->p; k++) {
         profile->log_slopes[k] = mean_log_slope(profile, profile->transforms[k]);
+        profile->rises[k] = rise_of(profile, k);
+    }
     return true;
 }
 

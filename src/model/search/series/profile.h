@@ -31,10 +31,11 @@ struct profile {
 
     struct transform transforms[MOST_TRANSFORMS];
     double log_priors[MOST_TRANSFORMS], log_slopes[MOST_TRANSFORMS]; /* the second is the mean log(dz/dy) */
-    double variance;                                                 /* of the first output */
-    double recency;                                                  /* see struct gp_scoring */
-    bool rounded;                                                    /* every y is a whole number */
-    bool free_scale; /* nothing that the request gives depends on the overall variance */
+    double rises[MOST_TRANSFORMS]; /* of each output's least-squares line, over the span */
+    double variance;               /* of the first output */
+    double recency;                /* see struct gp_scoring */
+    bool rounded;                  /* every y is a whole number */
+    bool free_scale;               /* nothing that the request gives depends on the overall variance */
 
     size_t hypothesis_count;
     struct hypothesis hypotheses[MOST_HYPOTHESES];

@@ -33,18 +33,6 @@ static enum level swings_or_not(const struct candidate *candidate, double varian
     return correlation * correlation * (double)candidate->profile->rows.n > NOTABLE / 2 ? SWINGS : STEADY;
 }
 
-/* Of the least-squares line through one output, from the first row to the last. */
-static double rise_of(const struct profile *profile, size_t output) {
-    const struct gp_data *rows = &profile->rows;
-    double n = (double)rows->n, sum_t = 0, sum_y = 0, squares = 0, products = 0;
-    for (size_t i = 0; i < rows->n; i++) {
-        double t = (rows->x[i * rows->d + profile->time] - rows->x[profile->time]) / profile->axis.span;
-        double y = rows->y[i * rows->p + output] - rows->y[output];
-        sum_t += t, sum_y += y, squares += t * t, products += t * y;
-    }
-    return (products - sum_t * sum_y / n) / (squares - sum_t * sum_t / n);
-}
-
 /* Swings blur a trend or a season much as noise does, and the more the longer they last. */
 static enum level level_of(const struct candidate *candidate, const double *values, double noise,
                            double rise) {
@@ -68,14 +56,13 @@ static struct votes count_votes(const struct candidate *candidate) {
     const struct profile *profile = candidate->profile;
     const struct gp_data *rows = &profile->rows;
     struct votes votes = {0};
-    double values[MOST_VALUES], rises[MOST_TRANSFORMS];
-    for (size_t k = 0; k < rows->p; k++)
-        rises[k] = rise_of(profile, k);
+    double values[MOST_VALUES];
     for (const struct particle *particle = candidate->particles; particle < candidate->particles + PARTICLES;
          particle++) {
         series_candidate_values(candidate, particle->u, particle->scale, values);
         double noise = values[candidate->value_count - 1] + (rows->noise ? rows->noise[rows->n / 2] : 0);
-        votes.levels[level_of(candidate, values, noise, rises[particle->transform])] += 1.0 / PARTICLES;
+        votes.levels[level_of(candidate, values, noise, profile->rises[particle->transform])] +=
+            1.0 / PARTICLES;
         votes.transformed += particle->transform > 0 ? 1.0 / PARTICLES : 0;
         noise += candidate->recipe.base == BASE_DRIFT
                      ? values[SWING] * fmin(profile->axis.spacing.step / values[SWING_TIME], 1)
