@@ -25,19 +25,20 @@ struct sweeper {
 };
 
 /* In nats. Learning stops at gains ten times this large; a model that is kept must not show where it stopped.
- * Where sweeps are slow, it may stop a few thousandths of a deviation short.
- */
+ * Where sweeps are slow, it may stop a few thousandths of a deviation short, and a hundredth for a
+ * variational bound, whose own error is far larger. */
 static double tolerance_for(const struct gp_posterior *posterior, const struct gp_evaluation *evaluation) {
-    enum { MANY_ROWS = 1024 };
-    static const double LEARNING = 2e-5, KEPT_OF_MANY = 1e-5, KEPT = 1e-7,
+    enum { MANY_ROWS = 512 };
+    static const double LEARNING = 2e-5, KEPT_OF_MANY = 1e-5, BOUND_OF_MANY = 2e-4, KEPT = 1e-7,
                         COMPARED = 1e-12; /* for each row */
     size_t n = posterior->system.data->n;
     const struct gp_spec *spec = posterior->spec;
     bool compared = spec->gradient || spec->optimize.objective == GP_OBJECTIVE_ML;
-    double usual = compared                   ? COMPARED
-                   : !evaluation->keep_factor ? LEARNING
-                   : n < MANY_ROWS            ? KEPT
-                                              : KEPT_OF_MANY;
+    double usual = compared                           ? COMPARED
+                   : !evaluation->keep_factor         ? LEARNING
+                   : n < MANY_ROWS                    ? KEPT
+                   : posterior->sites->kind->is_bound ? BOUND_OF_MANY
+                                                      : KEPT_OF_MANY;
     return fmax(usual, spec->optimize.tolerance) * (double)n;
 }
 

@@ -66,4 +66,4 @@ static bool revise(struct gp_sites *sites, struct dev_run *run, const double *va
     return gp_sites_account(run, 0);
 }
 
-const struct gp_site_kind gp_robust_sites = {.start = start, .revise = revise};
+const struct gp_site_kind gp_robust_sites = {.is_bound = true, .start = start, .revise = revise};

@@ -19,6 +19,7 @@ struct gp_sites;
 
 /* A way to choose the sites. `values` are the likelihood's own flat parameters. */
 struct gp_site_kind {
+    bool is_bound; /* a variational one, which settles slowly */
     /* May set `level` and `level_precision`, and make `state`. May be NULL. */
     bool (*open)(struct gp_sites *sites, struct error *err);
     /* Sets `sites`, knowing nothing of f. */

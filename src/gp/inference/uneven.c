@@ -288,6 +288,7 @@ static double noise_without(const struct gp_sites *sites, const double *values, 
 }
 
 const struct gp_site_kind gp_uneven_sites = {
+    .is_bound = true,
     .open = open_sites,
     .start = start,
     .revise = revise,

@@ -120,7 +120,7 @@ INLINE real ss_project(struct ss_filter *filter) {
         real p11 = decay1 * decay1 * next[i + 1].v - loss1 * pending[i + 1].v;
         real sum0 = p00 * h0 + p10 * h1, sum1 = p10 * h0 + p11 * h1;
         row[i].v = p00, next[i].v = p10, next[i + 1].v = p11;
-        SMALL_LOOP for (int j = 0; j < i; j++) {
+        DISJOINT_LOOP for (int j = 0; j < i; j++) {
             real p0 = decay0 * decay[j].v * row[j].v - loss0 * pending[j].v;
             real p1 = decay1 * decay[j].v * next[j].v - loss1 * pending[j].v;
             row[j].v = p0, next[j].v = p1;

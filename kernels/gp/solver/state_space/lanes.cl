@@ -39,6 +39,9 @@ typedef long8 whole;
 #define SMALL_LOOP ROLLED
 #endif
 
+// A small loop whose arrays do not overlap.
+#define DISJOINT_LOOP SMALL_LOOP
+
 typedef struct {
     real v;
 #if GROUP > 1

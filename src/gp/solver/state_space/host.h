@@ -2,7 +2,7 @@
  * same names to the device. */
 #pragma once
 
-#include "gp/solver/state_space/shape.h"
+#include "gp/solver/state_space/launch.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -12,6 +12,11 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #define ROLLED
 #define SMALL_LOOP
+#ifdef __clang__
+#define DISJOINT_LOOP
+#else
+#define DISJOINT_LOOP _Pragma("GCC ivdep")
+#endif
 #define GLOBAL
 #define WORK
 #define SHAPE
@@ -55,6 +60,16 @@ static inline void scatter(double *to, whole at, real value) {
 #include "kernels/gp/solver/state_space/smoother.cl"
 #include "kernels/gp/solver/state_space/jobs.cl"
 /* clang-format on */
+
+static inline void ss_run_host_job(const struct ss_launch *launch, const struct ss_arrays *arrays,
+                                   size_t index, cell *cells, cell *history) {
+    const struct ss_shape *shape = launch->shapes + launch->jobs[index].shape;
+    struct ss_lanes lanes = ss_lanes_of(launch->jobs, (long)index);
+    if (launch->smooth)
+        ss_smooth_job(shape, arrays, &lanes, cells, history);
+    else
+        ss_filter_job(shape, arrays, &lanes, cells);
+}
 
 /* The default model, a Matern 3/2 of the only input with a constant mean, is worth code of its own: where a
  * function that is FLATTENED is given these constants, its loops are unrolled. */

@@ -5,6 +5,7 @@
 #include "cl/workers.h"
 #include "gp/solver/state_space/host.h"
 #include "gp/solver/state_space/program.h"
+#include "gp/solver/state_space/wide.h"
 
 #include <stdlib.h>
 
@@ -94,15 +95,6 @@ static struct room room_for(const struct ss_launch *launch, size_t first, size_t
     return (struct room){work, work + history};
 }
 
-static void run_job(const struct ss_launch *launch, const struct ss_shape *shape,
-                    const struct ss_arrays *arrays, size_t index, cell *cells, cell *history) {
-    struct ss_lanes lanes = ss_lanes_of(launch->jobs, (long)index);
-    if (launch->smooth)
-        ss_smooth_job(shape, arrays, &lanes, cells, history);
-    else
-        ss_filter_job(shape, arrays, &lanes, cells);
-}
-
 static inline void run_fixed_job(const struct ss_launch *launch, int options, struct ss_arrays arrays,
                                  size_t index, cell *history) {
     cell cells[SS_FILTER_CELLS(1, SS_MAX_ORDER, SS_DEFAULT_WIDTH + SS_MAX_ORDER) +
@@ -149,9 +141,11 @@ static bool run_on_host(void *context, size_t first, size_t last) {
     if (!cells)
         return false;
     for (size_t i = first; i < last; i++) {
-        if (!run_default_job(launch, &arrays, i, cells + room.history_from))
-            run_job(launch, launch->shapes + launch->jobs[i].shape, &arrays, i, cells,
-                    cells + room.history_from);
+        cell *history = cells + room.history_from;
+        if (ss_suits_wide_job(launch->shapes + launch->jobs[i].shape))
+            ss_run_wide_job(launch, &arrays, i, cells, history);
+        else if (!run_default_job(launch, &arrays, i, history))
+            ss_run_host_job(launch, &arrays, i, cells, history);
     }
     free(cells);
     return true;

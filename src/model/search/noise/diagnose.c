@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 enum { FEWEST_UNEVEN_ROWS = 30 };
-/* In a shorter series, mild outliers do too little harm to pay for a second search. */
-enum { LONG_SERIES_ROWS = 150 };
+/* In a shorter or a longer series, mild outliers do too little harm to pay for a second search. */
+enum { FEWEST_SEASONAL_ROWS = 150, MOST_SEASONAL_ROWS = 4095 };
 
 /* When errors call for a search without their rows. */
 struct strictness {
@@ -22,9 +22,10 @@ struct strictness {
 static const struct strictness USUAL = {6, 10, 0.3}, ON_A_CURVE = {4.5, 10, 0.15}, SEASONAL = {3, 30, 0.08};
 
 static const struct strictness *strictness_of(const struct held_out *leader) {
-    if (is_a_walk(&leader->member))
-        return is_seasonal(&leader->member) && leader->seen.n >= LONG_SERIES_ROWS ? &SEASONAL : &USUAL;
-    return leader->seen.d == 1 ? &ON_A_CURVE : &USUAL;
+    size_t n = leader->seen.n;
+    if (is_seasonal(&leader->member) && n >= FEWEST_SEASONAL_ROWS && n <= MOST_SEASONAL_ROWS)
+        return &SEASONAL;
+    return leader->seen.d == 1 && !is_a_walk(&leader->member) ? &ON_A_CURVE : &USUAL;
 }
 
 /* A skewed bulk has a long tail of its own, which the mean needs. The limit on that side moves out by the
