@@ -301,6 +301,41 @@ START_TEST(the_search_repeats_itself) {
 }
 END_TEST
 
+/* Rows [first, last) of a weekly pattern from a Monday on, as CSV on the heap. The first year has holidays.
+ */
+static char *working_weeks(size_t first, size_t last, double level) {
+    static const size_t HOLIDAYS[] = {21, 93, 120, 149, 185, 247, 326, 357};
+    enum { HOLIDAY_ROWS = 3 };
+    struct random random = {first};
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fputs("day,y\n", out);
+    for (size_t t = first; t < last; t++) {
+        bool holiday = false;
+        for (size_t h = 0; h < COUNT_OF(HOLIDAYS); h++)
+            holiday |= t >= HOLIDAYS[h] && t < HOLIDAYS[h] + HOLIDAY_ROWS;
+        fprintf(out, "%zu,%.2f\n", t, level + (holiday ? -10 : t % 7 < 5 ? 20 : 0) + random_normal(&random));
+    }
+    fclose(out);
+    return text;
+}
+
+START_TEST(holidays_are_discounted_and_a_new_level_is_not) {
+    char *year = working_weeks(0, 364, 100), *later = working_weeks(364, 385, 115);
+    expect_summary(fit_text(year), "rows are outliers");
+    expect_near("'x':[372]", 120, 0.5, 3);
+    struct reply appended = daemon_call(
+        daemon_shared(),
+        (struct call){.path = "/models/m/append", .headers = LIST("Content-Type: text/csv"), .body = later});
+    ck_assert_int_eq(appended.status, 200);
+    expect_near("'x':[386]", 135, 2, 20);
+    reply_clear(&appended);
+    free(year);
+    free(later);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, co2_goes_on_rising);
     tcase_add_test(tests, a_trend_goes_on);
@@ -316,4 +351,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_smooth_simulator_is_followed_closely);
     tcase_add_loop_test(tests, every_member_keeps_what_the_request_gives, 0, COUNT_OF(STEERING));
     tcase_add_test(tests, the_search_repeats_itself);
+    tcase_add_test(tests, holidays_are_discounted_and_a_new_level_is_not);
 }

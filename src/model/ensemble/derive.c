@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "model/ensemble/fit.h"
 #include "model/ensemble/members.h"
+#include "model/ensemble/outliers.h"
 #include "model/ensemble/rows.h"
 #include "model/gaps.h"
 
@@ -65,6 +66,19 @@ static bool carry_group(struct gp_call *call, struct ensemble *ensemble, const s
                             unit->mixture.count == older->mixture.count ? older : NULL));
     }
     return ok;
+}
+
+/* Student's t would go on ignoring a new level. A searched group is then emptied, to be fitted again. */
+static bool gives_up_group(struct ensemble *ensemble, const struct ensemble *old, size_t group) {
+    size_t p = ensemble->estimator.rows.data.p;
+    bool changed = false;
+    if (!ensemble->spec.automatic || ensemble->groups[group].data.n == old->groups[group].data.n)
+        return false;
+    for (size_t k = 0; k < p; k++)
+        changed |= unit_ends_in_outliers(unit_of(ensemble, group, k));
+    for (size_t k = 0; changed && k < p; k++)
+        unit_empty(unit_of(ensemble, group, k));
+    return changed;
 }
 
 /* For an append that adds no row with every output. */
@@ -139,6 +153,7 @@ static bool append_rows(struct gp_call *call, struct ensemble *ensemble, const s
         afresh[g] = needs_fit(ensemble, old, g, append->refit);
         ok = afresh[g] || ((!old->described || carry_described(call, ensemble, old, columns)) &&
                            carry_group(call, ensemble, old, columns, g));
+        afresh[g] = afresh[g] || (ok && gives_up_group(ensemble, old, g));
     }
     ok = ok && ensemble_fit_groups(call, ensemble, columns, afresh);
     free(afresh);

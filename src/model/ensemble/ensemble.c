@@ -14,7 +14,7 @@ struct ensemble *ensemble_new(const struct estimator_kind *kind, struct error *e
     return ensemble;
 }
 
-static void clear_unit(struct unit *unit, const struct group *group) {
+void unit_empty(struct unit *unit) {
     for (size_t i = 0; unit->gps && i <= unit->mixture.count; i++)
         gp_model_free(unit->gps[i]);
     free((void *)unit->gps);
@@ -24,7 +24,7 @@ static void clear_unit(struct unit *unit, const struct group *group) {
     free(unit->outliers);
     free(unit->cokriging.values);
     gp_model_free(unit->cokriging.gp);
-    unit_clear_rows(unit, group);
+    *unit = (struct unit){.data = unit->data, .places = unit->places, .copies = unit->copies};
 }
 
 void ensemble_free(struct estimator *estimator) {
@@ -33,8 +33,10 @@ void ensemble_free(struct estimator *estimator) {
         return;
     for (size_t g = 0, u = 0; g < ensemble->group_count; g++) {
         struct group *group = &ensemble->groups[g];
-        for (size_t k = 0; k < group->data.p; k++)
-            clear_unit(&ensemble->units[u++], group);
+        for (size_t k = 0; k < group->data.p; k++, u++) {
+            unit_empty(&ensemble->units[u]);
+            unit_clear_rows(&ensemble->units[u], group);
+        }
         if (group->owns_data)
             gp_data_clear(&group->data);
     }

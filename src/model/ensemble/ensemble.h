@@ -101,6 +101,8 @@ bool ensemble_group_rows(const struct ensemble *ensemble, size_t group, struct g
 /* Any thread. Gives an empty unit these members, which it takes over, and a copy of the plain model. */
 bool unit_fill(struct unit *unit, struct mixture *mixture, const struct member *plain, const char *summary,
                struct error *err);
+/* Any thread. Frees all but its rows. */
+void unit_empty(struct unit *unit);
 /* Any thread. Copies the values, which may be NULL. */
 bool unit_set_partner(struct unit *unit, size_t partner, const double *values, struct error *err);
 /* Any thread. Copies the numbers. */

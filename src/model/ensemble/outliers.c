@@ -14,6 +14,12 @@ bool unit_find_outliers(struct gp_call *call, struct unit *unit, struct gp_model
     return ok;
 }
 
+bool unit_ends_in_outliers(const struct unit *unit) {
+    enum { LAST_ROWS = 10, MOST = 7 };
+    return unit->outlier_count >= MOST && unit->data.n > LAST_ROWS &&
+           unit->outliers[unit->outlier_count - MOST] >= gp_row_number(&unit->data, unit->data.n - LAST_ROWS);
+}
+
 static int compare_rows(const void *left, const void *right) {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
     return (a > b) - (a < b);

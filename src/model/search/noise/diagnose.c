@@ -19,7 +19,7 @@ struct strictness {
 };
 
 /* A curve can hide a stray behind a shorter length scale, and is quick to search again. */
-static const struct strictness USUAL = {6, 10, 0.3}, ON_A_CURVE = {4.5, 10, 0.15}, SEASONAL = {3, 30, 0.08};
+static const struct strictness USUAL = {6, 10, 0.3}, ON_A_CURVE = {4.5, 10, 0.15}, SEASONAL = {3, 30, 0.15};
 
 static const struct strictness *strictness_of(const struct held_out *leader) {
     size_t n = leader->seen.n;
