@@ -111,6 +111,10 @@ static double days_and_a_weekly_peak(double t) {
     return 3 * sin(M_PI * t / 12) + 4 * exp(2 * cos(M_PI * t / 84) - 2);
 }
 
+static double opening_hours(double t) {
+    return fmod(t, 168) < 120 && fmod(t, 24) >= 9 && fmod(t, 24) < 18 ? 20 : 0;
+}
+
 static double tides(double t) {
     return 3 * sin(2 * M_PI * t / 12.42) + 2 * cos(2 * M_PI * t / 5.3);
 }
@@ -126,6 +130,7 @@ static const struct {
     {spikes, 140, 34, false, "period 17"},
     {days_and_weeks, 700, 168, false, "period 168"},
     {days_and_a_weekly_peak, 540, 168, false, "period 24 and a "},
+    {opening_hours, 680, 168, false, "period 168"},
     {tides, 200, 30, true, "period 12.4"},
 };
 

@@ -29,6 +29,8 @@ static const double SCORING_WORK = 5e6;
  * tried for unevenly spaced x. */
 static const double LEAST_Y_RATIO = 1.05, LEAST_X_RATIO = 15;
 static const double WIDE_Y_RATIO = 50;
+/* It resolves an hour of a week, and with two other seasons is within the filter's limit on states. */
+static const double SHARP_SCALE = 0.045;
 /* Box-Cox takes 1 from a power of y, in which a tiny y is lost. */
 static const double LEAST_ROOTED = 1e-4;
 
@@ -199,15 +201,18 @@ double series_season_least_scale(const struct profile *profile, const struct hyp
     double steps = hypothesis->seasons[season].period / profile->axis.spacing.step;
     if (hypothesis->seasons[season].smooth)
         return 1.2;
+    if (hypothesis->seasons[season].sharp)
+        return SHARP_SCALE;
     return fmax(profile->axis.spacing.even ? fmin(3 / steps, 0.6) : 0,
                 holds_days(hypothesis, season) || steps <= FEW_PHASES ? 0.1 : 0.15);
 }
 
 double series_season_usual_scale(const struct profile *profile, const struct hypothesis *hypothesis,
                                  size_t season) {
-    double usual = hypothesis->seasons[season].smooth ? 2
-                   : holds_days(hypothesis, season)   ? 0.13
-                                                      : exp(SERIES_PRIORS.season_scale.centre);
+    double usual = hypothesis->seasons[season].smooth  ? 2
+                   : hypothesis->seasons[season].sharp ? 0
+                   : holds_days(hypothesis, season)    ? 0.13
+                                                       : exp(SERIES_PRIORS.season_scale.centre);
     return fmax(usual, 1.2 * series_season_least_scale(profile, hypothesis, season));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "gp/learn/period.h"
+#include "gp/small.h"
 #include "model/search/series/priors.h"
 
 #include <math.h>
@@ -19,6 +20,8 @@ enum {
     COMMON_PERIODS = 3,    /* the first of the usual periods, which are tried on little evidence */
     ALTERNATING_ROWS = 30, /* in fewer, a period under 3 steps cannot be told from noise that alternates */
     HARMONICS = 12,
+    LEAST_SHARP_PHASES = 49, /* a shorter season can take any shape anyway */
+    MOST_SHARP_ROWS = 10000, /* its hundreds of states make each row slow */
 };
 
 /* Log odds from the quick screen: above the first a period is tried, and above the second taken for granted.
@@ -31,6 +34,8 @@ static const double LEAST_STRENGTH = 3;
 static const double SAME_CYCLES = 0.1;
 /* Of the variance that is left, what a further period must explain. */
 static const double LEAST_SHARE = 0.04;
+/* Of the variance that a season leaves, how much of its own must be rough for it to be sharp. */
+static const double SHARP_SHARE = 0.08;
 /* Of a pattern, how much alternation is nearly all. */
 static const double ALTERNATING_SHARE = 0.85;
 
@@ -75,8 +80,25 @@ static size_t phase_of(const struct timeline *line, size_t row, double period, s
     return min_size((size_t)((turns - floor(turns)) * (double)phases), phases - 1);
 }
 
-/* Takes away the mean at each phase. */
-static void remove_season(const struct survey *survey, double period) {
+/* The variance of white noise with fourth differences as large as those of these values. */
+static double roughness(const double *values, size_t count) {
+    static const double WHITE = 70; /* the sum of the squared weights */
+    double sum = 0;
+    for (const double *v = values; v + 4 < values + count; v++)
+        sum += pow(v[0] - 4 * v[1] + 6 * v[2] - 4 * v[3] + v[4], 2);
+    return sum / WHITE / (double)(count - 4);
+}
+
+/* Whether the means that were just taken away are rough, beyond chance and beside all that is left. */
+static bool is_sharp(const struct survey *survey, const double *means, size_t phases) {
+    size_t n = survey->line->n;
+    double left = small_dot(survey->residuals, survey->residuals, n) / (double)n;
+    double chance = roughness(survey->residuals, n) * (double)phases / (double)(n - phases);
+    return roughness(means, phases) - 2 * chance > SHARP_SHARE * left;
+}
+
+/* Takes away the mean at each phase, and says whether those make a sharp season. */
+static bool remove_season(const struct survey *survey, double period) {
     const struct timeline *line = survey->line;
     double sums[MOST_PHASES] = {0}, counts[MOST_PHASES] = {0}, steps = period / line->spacing.step;
     bool whole = line->spacing.even && fabs(steps - round(steps)) < 1e-3 && steps < MOST_PHASES;
@@ -85,9 +107,12 @@ static void remove_season(const struct survey *survey, double period) {
         sums[phase_of(line, i, period, phases)] += survey->residuals[i];
         counts[phase_of(line, i, period, phases)]++;
     }
+    for (size_t phase = 0; phase < phases; phase++)
+        sums[phase] /= fmax(counts[phase], 1);
     for (size_t i = 0; i < line->n; i++)
-        survey->residuals[i] -=
-            sums[phase_of(line, i, period, phases)] / counts[phase_of(line, i, period, phases)];
+        survey->residuals[i] -= sums[phase_of(line, i, period, phases)];
+    return phases >= LEAST_SHARP_PHASES && line->n >= 3 * phases && line->n <= MOST_SHARP_ROWS &&
+           is_sharp(survey, sums, phases);
 }
 
 static double prior_odds(const struct timeline *line, size_t phases) {
@@ -208,8 +233,9 @@ static struct hypothesis from_calendar(struct survey *survey) {
         /* Few years tell a yearly season from a drift poorly, so the shorter seasons are tried alone too. */
         if (period == DAYS_IN_YEAR && survey->span < 4 * period)
             propose(survey, all);
-        all = with(all, CALENDAR[i].season, all.count ? 0 : SERIES_PRIORS.calendar_season);
-        remove_season(survey, period);
+        struct season season = CALENDAR[i].season;
+        season.sharp = remove_season(survey, period);
+        all = with(all, season, all.count ? 0 : SERIES_PRIORS.calendar_season);
     }
     propose(survey, all);
     return all;
@@ -250,7 +276,7 @@ static struct hypothesis from_steps(struct survey *survey, struct hypothesis bas
         if (scan.log_odds[phases] < CONVINCING)
             break;
         sure = phases <= 2 * (size_t)SHORT_PERIOD ? with_steps(survey, sure, phases) : sure;
-        remove_season(survey, (double)phases * survey->line->spacing.step);
+        all.seasons[all.count - 1].sharp = remove_season(survey, (double)phases * survey->line->spacing.step);
         phases = scan_periods(survey, &scan);
     }
     propose(survey, all);

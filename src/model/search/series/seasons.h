@@ -11,6 +11,7 @@ struct season {
     const char *name; /* such as "weekly", or NULL */
     bool refined;     /* the period is a first estimate, and a parameter of the model */
     bool smooth;      /* no harmonics of it were seen, so it is close to a sine */
+    bool sharp;       /* it is long, and much of it changes from one step to the next */
 };
 
 struct hypothesis {
