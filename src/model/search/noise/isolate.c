@@ -10,6 +10,7 @@
 
 enum {
     MOST_PASSES = 8,
+    SEASONAL_PASSES = 3, /* with many states and narrow limits, more would cost much and change little */
     NEIGHBOURS = 4,
     WITNESSES = 2,      /* among those, that bear a row out */
     MOST_DIMENSIONS = 3 /* among more inputs no row is near another, and a peak is one row */
@@ -94,12 +95,13 @@ static bool mark_wildest(struct survey *s) {
 
 static bool find_wild(const struct search *search, const struct held_out *leader, struct survey *s) {
     bool answered = true;
+    size_t most = is_seasonal(&leader->member) ? SEASONAL_PASSES : MOST_PASSES;
     for (size_t pass = 0; answered; pass++) {
         for (size_t i = 0; i < s->seen->n; i++)
             s->scores[i] = s->errors[i].mean / sqrt(s->errors[i].variance);
         if (!find_error_limits(&s->limits, leader, s->scores))
             return fail_memory(&search->call->run.error);
-        if (!(s->limits.deviation > 0) || !mark_wildest(s) || pass == MOST_PASSES)
+        if (!(s->limits.deviation > 0) || !mark_wildest(s) || pass == most)
             break;
         if (!errors_without(search, &leader->member, s->seen, s->wild, s->errors, &answered))
             return false;
