@@ -35,9 +35,11 @@ bool add_converted(const struct search *search, const struct gp_data *data, cons
     return ok;
 }
 
+/* A seasonal member has many states, and more of them forecast no better. */
 void thin_mixture(struct mixture *mixture, size_t rows) {
     enum { SMALL_ROWS = 300, MIDDLE_ROWS = 2048, SMALL = 6, MIDDLE = 3, LARGE = 2 };
-    size_t most = rows <= SMALL_ROWS ? SMALL : rows <= MIDDLE_ROWS ? MIDDLE : LARGE, placed = 0;
+    bool small = rows <= SMALL_ROWS && mixture->count > 0 && !is_seasonal(mixture->members);
+    size_t most = small ? SMALL : rows <= MIDDLE_ROWS ? MIDDLE : LARGE, placed = 0;
     double total = 0, passed = 0;
     for (size_t i = 0; i < mixture->count; i++)
         total += mixture->members[i].weight;
