@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MEAN_STEPS = 8 }; /* for each new covariance and set of cavities, which cost far more */
+/* For each new covariance and set of cavities. More would fit the cavities too well, and the sweeps would
+ * swing. */
+enum { MOST_MEAN_STEPS = 4 };
 
 static const double ROW_SECONDS = 2e-8;
 
