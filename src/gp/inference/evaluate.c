@@ -25,7 +25,7 @@ struct sweeper {
 };
 
 /* In nats. Learning stops at gains ten times this large; a model that is kept must not show where it stopped.
- * Where sweeps are slow, it may stop a few thousandths of a deviation short, and a hundredth for a
+ * Where sweeps are slow, it may stop a few thousandths of a deviation short, and further for a
  * variational bound, whose own error is far larger. */
 static double tolerance_for(const struct gp_posterior *posterior, const struct gp_evaluation *evaluation) {
     enum { MANY_ROWS = 512 };

@@ -121,6 +121,17 @@ static size_t count_fields(const char *line, char delimiter) {
     return quoted ? 0 : count;
 }
 
+static bool has_digit(const char *line, size_t size) {
+    return strcspn(line, "0123456789\r\n") < size;
+}
+
+bool is_ordinary_row(const char *line, char delimiter) {
+    line += strspn(line, " \t");
+    size_t size = strcspn(line, "\r\n");
+    return has_digit(line, size) && *line != '#' && !is_comment(line, size, delimiter) &&
+           count_fields(line, delimiter) > 0;
+}
+
 static bool starts_with_number(const char *line) {
     line += strspn(line, " \"+-.");
     return isdigit((unsigned char)*line) && !isalpha((unsigned char)line[strspn(line, "0123456789")]);
@@ -139,11 +150,9 @@ static bool is_labelled_row(struct parser *p, const char *line, size_t size) {
     }
     if (!p->previous_fields)
         p->previous_fields = max_size(count_fields(p->previous, delimiter), 1);
-    bool digits = false;
-    for (size_t i = 0; i < size; i++)
-        digits |= isdigit((unsigned char)line[i]) != 0;
     return !starts_with_number(p->previous) && !starts_with_number(p->next) && p->previous_fields > 1 &&
-           count_fields(line, delimiter) == p->previous_fields && (digits || p->grid->count > 1);
+           count_fields(line, delimiter) == p->previous_fields &&
+           (has_digit(line, size) || p->grid->count > 1);
 }
 
 static bool is_full(const struct parser *p, const char *at) {

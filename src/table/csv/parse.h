@@ -26,5 +26,9 @@ bool grid_parse(struct grid *grid, const struct grid_source *source, struct erro
  * inside quotes. */
 bool grid_parse_up_to(struct grid *grid, struct grid_source *source, size_t end, struct error *err);
 
+/* Whether the line is a whole record with a digit in it, so neither blank nor a comment, and starts with no
+ * #. */
+bool is_ordinary_row(const char *line, char delimiter);
+
 /* Where the next line starts. */
 const char *skip_line(const char *at);

@@ -6,8 +6,6 @@
 #include "base/threads.h"
 #include "base/util.h"
 
-#include <ctype.h>
-
 /* Their product bounds the memory that the request is not asked for. */
 enum { PIECE_BYTES = 1 << 17, MOST_PIECES = 16 };
 /* One before a cut, and those after it from which a line with a # is judged. */
@@ -20,24 +18,15 @@ struct piece {
     bool parsed;
 };
 
-/* A whole record, which is neither blank nor a comment. */
-static bool is_ordinary(const char *line) {
-    bool digits = false, quoted = false;
-    for (const char *at = line; *at && *at != '\r' && *at != '\n'; at++) {
-        digits |= isdigit((unsigned char)*at) != 0;
-        quoted ^= *at == '"';
-    }
-    return digits && !quoted && !strchr("#`", line[strspn(line, " \t")]) && strncmp(line, "sep=", 4) != 0;
-}
-
 /* Where a piece from `start` ends, or 0 if there is no place for that within twice the usual length. */
-static size_t find_end(const char *text, size_t start, size_t size) {
+static size_t find_end(const struct grid_source *source, size_t start, size_t size) {
+    const char *text = source->text;
     if (size - start <= 2 * (size_t)PIECE_BYTES)
         return 0;
     const char *limit = text + start + 2 * (size_t)PIECE_BYTES, *cut = NULL;
     size_t rows = 0;
     for (const char *line = skip_line(text + start + PIECE_BYTES); line < limit; line = skip_line(line)) {
-        rows = is_ordinary(line) ? rows + 1 : 0;
+        rows = is_ordinary_row(line, source->delimiter) ? rows + 1 : 0;
         cut = rows == 2 ? line : cut;
         if (rows == ORDINARY_ROWS)
             return (size_t)(cut - text);
@@ -47,8 +36,8 @@ static size_t find_end(const char *text, size_t start, size_t size) {
 
 static size_t cut_pieces(struct piece *pieces, const struct grid_source *source, size_t size) {
     size_t count = 0;
-    for (size_t start = source->start, end;
-         count < MOST_PIECES && (end = find_end(source->text, start, size)); start = end) {
+    for (size_t start = source->start, end; count < MOST_PIECES && (end = find_end(source, start, size));
+         start = end) {
         struct piece *piece = &pieces[count++];
         piece->source = *source;
         piece->source.start = start;

@@ -98,8 +98,9 @@ static bool search_the_rest(struct cleaning *cleanings, size_t count, struct sea
     }
     ok = ok && hold_out_leaders(search, sets, leaders, taken);
     for (struct cleaning *c = cleanings; ok && c < cleanings + count; c++) {
+        c->active &= !is_seasonal(&c->trial->leader.member);
         ok = !c->active || diagnose_trial(&c->of_kept) || fail_memory(&search->call->run.error);
-        c->active &= c->of_kept.diagnosis.gross && !is_seasonal(&c->trial->leader.member);
+        c->active &= c->of_kept.diagnosis.gross;
     }
     return ok;
 }

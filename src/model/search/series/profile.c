@@ -18,7 +18,6 @@ enum {
     LEAST_SCORED = 1024,
     MOST_SCORED = 3072,
     STRETCHES = 6,
-    FEW_PHASES = 48,
     SHORTEST_STRETCH = 16,
     SNAP_TENTHS = 2, /* of a step: how far a time may be moved onto the grid */
 };

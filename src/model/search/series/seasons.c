@@ -20,7 +20,6 @@ enum {
     COMMON_PERIODS = 3,    /* the first of the usual periods, which are tried on little evidence */
     ALTERNATING_ROWS = 30, /* in fewer, a period under 3 steps cannot be told from noise that alternates */
     HARMONICS = 12,
-    LEAST_SHARP_PHASES = 49, /* a shorter season can take any shape anyway */
     MOST_SHARP_ROWS = 10000, /* its hundreds of states make each row slow */
 };
 
@@ -111,7 +110,7 @@ static bool remove_season(const struct survey *survey, double period) {
         sums[phase] /= fmax(counts[phase], 1);
     for (size_t i = 0; i < line->n; i++)
         survey->residuals[i] -= sums[phase_of(line, i, period, phases)];
-    return phases >= LEAST_SHARP_PHASES && line->n >= 3 * phases && line->n <= MOST_SHARP_ROWS &&
+    return phases > FEW_PHASES && line->n >= 3 * phases && line->n <= MOST_SHARP_ROWS &&
            is_sharp(survey, sums, phases);
 }
 

@@ -4,6 +4,8 @@
 #include "model/calendar.h"
 
 enum { MOST_SEASONS = 3, MOST_HYPOTHESES = 8 };
+/* A season of up to so many steps can take any shape without being sharp. */
+enum { FEW_PHASES = 48 };
 
 struct season {
     double period;
